@@ -1,0 +1,6 @@
+"""Transformers that turn signals, images and graph signals into short, stable rows."""
+
+from kerode.features._diffusion import DiffusionScattering
+from kerode.features._scattering import Scattering1D, Scattering2D
+
+__all__ = ["DiffusionScattering", "Scattering1D", "Scattering2D"]
