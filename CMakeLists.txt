@@ -1,0 +1,89 @@
+cmake_minimum_required(VERSION 3.24)
+project(kerode LANGUAGES CXX)
+
+option(KERODE_PYTHON "Build the Python modules instead of the library" ${SKBUILD})
+option(KERODE_OPENMP "Use threads where OpenMP is found" ON)
+option(KERODE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+if(MSVC)
+  message(FATAL_ERROR "kerode uses GCC's vector types: build it with GCC or Clang.")
+endif()
+
+# Eigen comes from the cmeel-eigen build requirement, or else from the system.
+if(KERODE_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+      "from importlib.metadata import distribution as d; print(d('cmeel-eigen').locate_file('cmeel.prefix'))"
+    OUTPUT_VARIABLE eigen_prefix OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+find_package(Eigen3 3.4 REQUIRED NO_MODULE HINTS ${eigen_prefix})
+if(KERODE_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+
+add_library(kerode_settings INTERFACE)
+target_compile_features(kerode_settings INTERFACE cxx_std_17)
+target_include_directories(kerode_settings INTERFACE cpp/include)
+target_link_libraries(kerode_settings INTERFACE Eigen3::Eigen $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+# The core decides for itself when threads pay.
+target_compile_definitions(kerode_settings INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+if(KERODE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(kerode_settings INTERFACE ${sanitizers} -O1 -g1)
+  target_link_options(kerode_settings INTERFACE ${sanitizers})
+endif()
+
+# Never -ffast-math: the vector exp relies on exact rounding, and line searches on NaN.
+# GCC 12 sees uninitialised values in its own AVX-512 headers.
+set(core_flags -fno-math-errno -ffp-contract=fast -Wall -Wextra
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/src/*.cpp)
+
+if(NOT KERODE_PYTHON)
+  add_library(kerode ${core_sources})
+  add_library(kerode::kerode ALIAS kerode)
+  target_link_libraries(kerode PUBLIC kerode_settings)
+  target_compile_options(kerode PRIVATE ${core_flags})
+  return()
+endif()
+
+find_package(pybind11 CONFIG REQUIRED)
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+
+set(default_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND default_sets avx2 avx512)
+endif()
+set(KERODE_INSTRUCTION_SETS "${default_sets}" CACHE STRING "The modules to build")
+set(flags_avx2 -march=x86-64-v3)
+set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
+
+# Only PyInit_* is exported. Otherwise the loader could hand one module another's copy
+# of an inline function, compiled for instructions that this CPU lacks.
+function(add_extension name)
+  pybind11_add_module(${name} NO_EXTRAS ${ARGN})
+  if(APPLE)
+    target_link_options(${name} PRIVATE "LINKER:-exported_symbol,_PyInit_${name}")
+  else()
+    target_link_options(${name} PRIVATE
+      "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/cpp/bindings/exports.map")
+  endif()
+  install(TARGETS ${name} LIBRARY DESTINATION kerode)
+endfunction()
+
+add_extension(_cpu cpp/bindings/cpu/cpu.cpp)
+foreach(instructions IN LISTS KERODE_INSTRUCTION_SETS)
+  set(module _core_${instructions})
+  add_extension(${module} ${core_sources} ${binding_sources})
+  target_link_libraries(${module} PRIVATE kerode_settings)
+  target_compile_options(${module} PRIVATE ${core_flags} ${flags_${instructions}})
+  target_compile_definitions(${module} PRIVATE KERODE_MODULE=${module})
+  # A unity build compiles Eigen's and pybind11's templates once for each group.
+  set_target_properties(${module} PROPERTIES UNITY_BUILD_MODE GROUP)
+endforeach()
+set_source_files_properties(${core_sources} PROPERTIES UNITY_GROUP core)
+set_source_files_properties(${binding_sources} PROPERTIES UNITY_GROUP bindings COMPILE_OPTIONS -O1)

@@ -1,0 +1,48 @@
+#include "common.hpp"
+#include "kerode/cholesky.hpp"
+#include "kerode/dense.hpp"
+#include "kerode/evidence.hpp"
+#include "kerode/least_squares.hpp"
+
+namespace kerode::bindings {
+
+void bind_algebra(py::module_& core) {
+  // The GIL is released inside the factory: pybind11 needs it to register the object.
+  py::class_<Cholesky>(core, "Cholesky", py::module_local())
+      .def(py::init([](MatrixView matrix, VectorView shift) {
+             const Cancellable guard;
+             return Cholesky(matrix, shift);
+           }),
+           "matrix"_a, "shift"_a)
+      .def("log_determinant", &Cholesky::log_determinant)
+      .def("whiten", &Cholesky::whiten, kCore, "b"_a)
+      .def("unwhiten", &Cholesky::unwhiten, kCore, "b"_a)
+      .def("solve", &Cholesky::solve, kCore, "b"_a)
+      .def("inverse_diagonal", &Cholesky::inverse_diagonal, kCore)
+      .def("inverse", &Cholesky::inverse, kCore);
+
+  core.def("product", &product, kCore, "a"_a, "b"_a);
+  core.def("product_transposed", &product_transposed, kCore, "a"_a, "b"_a);
+  core.def("solve_linear", &solve_linear, kCore, "a"_a, "b"_a);
+  core.def("projected_hessian", &projected_hessian, kCore, "blocks"_a, "coupling"_a);
+  core.def(
+      "least_squares",
+      [](MatrixView basis, MatrixView targets, VectorView row_weights, double ridge) {
+        auto [coefficients, residuals, factor, misfit] =
+            least_squares(basis, targets, row_weights, ridge);
+        return std::tuple(std::move(coefficients), std::move(residuals),
+                          std::move(factor), misfit);
+      },
+      kCore, "basis"_a, "targets"_a, "row_weights"_a, "ridge"_a);
+  core.def(
+      "gp_evidence",
+      [](const Kernel& kernel, MatrixView z, VectorView y, VectorView noise,
+         double count, double extra_misfit) {
+        auto [value, misfit, by_point, by_noise] =
+            gp_evidence(kernel, z, y, noise, count, extra_misfit);
+        return std::tuple(value, misfit, std::move(by_point), std::move(by_noise));
+      },
+      kCore, "kernel"_a, "z"_a, "y"_a, "noise"_a, "count"_a, "extra_misfit"_a);
+}
+
+}  // namespace kerode::bindings

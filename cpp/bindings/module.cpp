@@ -1,0 +1,17 @@
+// The entry point of one instruction set's module; python/kerode/_core.pyi types it.
+#include "common.hpp"
+
+namespace kerode::bindings {
+void bind_runtime(py::module_& core);
+void bind_kernels(py::module_& core);
+void bind_algebra(py::module_& core);
+void bind_flows(py::module_& core);
+}  // namespace kerode::bindings
+
+PYBIND11_MODULE(KERODE_MODULE, core) {
+  using namespace kerode::bindings;
+  bind_runtime(core);
+  bind_kernels(core);
+  bind_algebra(core);
+  bind_flows(core);
+}
