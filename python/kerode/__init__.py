@@ -1,0 +1,59 @@
+"""Kernel Neural ODEs: regression y ≈ f(φ(x)) through an invertible kernel flow."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from kerode import datasets, errors, integrators, kernels, solvers
+from kerode.driver import solve
+from kerode.heads import Head, PaddedReadout, Polynomial
+from kerode.kernels import Gaussian, Matern52
+from kerode.linesearch import Backtracking
+from kerode.model import Model
+from kerode.problems import ControlProblem, Problem
+from kerode.result import Result, Status
+
+if TYPE_CHECKING:
+    from kerode.estimator import KerODERegressor
+    from kerode.io import load, save
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Backtracking",
+    "ControlProblem",
+    "Gaussian",
+    "Head",
+    "KerODERegressor",
+    "Matern52",
+    "Model",
+    "PaddedReadout",
+    "Polynomial",
+    "Problem",
+    "Result",
+    "Status",
+    "datasets",
+    "errors",
+    "integrators",
+    "kernels",
+    "load",
+    "save",
+    "solve",
+    "solvers",
+]
+
+# These bring in scikit-learn, pandas or matplotlib, so they load on first use.
+_LAZY_NAMES = {
+    "KerODERegressor": "estimator",
+    "load": "io",
+    "save": "io",
+    "sweep": "sweeps",
+}
+_LAZY_MODULES = {"diagnostics", "features", "plots", "sweeps"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_NAMES:
+        return getattr(importlib.import_module(f"kerode.{_LAZY_NAMES[name]}"), name)
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f"kerode.{name}")
+    raise AttributeError(f"module 'kerode' has no attribute {name!r}")

@@ -1,0 +1,134 @@
+"""The fixed-depth optimal control problem."""
+
+import copy
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kerode._checks import (
+    Array,
+    as_floats,
+    require_count,
+    require_memory,
+    require_number,
+)
+from kerode._native import core
+from kerode.flow import Field, Layer
+from kerode.heads import Head
+from kerode.integrators import Tableau, as_tableau
+from kerode.kernels import Kernel
+from kerode.model import Model
+from kerode.problems.base import Regression
+from kerode.problems.head_fit import HeadFit
+
+
+class Trajectory(NamedTuple):
+    """Weights and the paths that they cause. Stage i of layer l has index l s + i."""
+
+    states: Array  # (L s + 1, N, d): the particles at each stage, then at time 1
+    weights: Array  # (L s, N, d): β
+    energy: float  # Σ h b βᵀKβ
+    fit: HeadFit
+
+    def objective(self, gamma: float) -> float:
+        return self.fit.loss + gamma * self.energy / 2
+
+
+class ControlProblem(Regression):
+    """The thesis's Problem 4: minimise J = Φ(z_L) + (γ/2) Σ_l h_l β_lᵀ K[z_l] β_l.
+
+    Give ``n_layers`` for a uniform grid, or ``times`` rising from 0 to 1. ``integrator``
+    is "euler", "heun", "rk4" or a ``Tableau``.
+    """
+
+    def __init__(
+        self,
+        x: ArrayLike,
+        y: ArrayLike,
+        *,
+        kernel: Kernel,
+        head: Head,
+        gamma: float,
+        n_layers: int | None = None,
+        times: ArrayLike | None = None,
+        integrator: Tableau | str = "euler",
+        weights: ArrayLike | None = None,
+        pad: int = 0,
+    ) -> None:
+        super().__init__(x, y, kernel=kernel, head=head, weights=weights, pad=pad)
+        require_number("gamma", gamma)
+        self.gamma, self.tableau = float(gamma), as_tableau(integrator)
+        self.times = _time_grid(n_layers, times)
+        self.steps = np.diff(self.times)
+        self.n_layers = len(self.steps)
+        self.stage_steps = np.outer(self.steps, self.tableau.b).ravel()  # h_l b_i
+
+    def with_gamma(self, gamma: float) -> Self:
+        other = copy.copy(self)
+        other.gamma = gamma
+        return other
+
+    def zero_weights(self) -> Array:
+        shape = len(self.stage_steps), self.n_points, self.dimension
+        require_memory(
+            8 * np.prod(shape, dtype=float),
+            f"Training {self.n_layers:,} layers on {self.n_points:,} points",
+            "Use fewer layers, or the solver 'asgd'.",
+        )
+        return np.zeros(shape)
+
+    def sweep(self, weights: Array) -> Trajectory:
+        states, energies = core.state_sweep(
+            self.native_kernel, self.tableau.native, self.steps, self.particles, weights
+        )
+        return self.trajectory(states, energies, weights)
+
+    def trajectory(self, states: Array, energies: Array, weights: Array) -> Trajectory:
+        energy = max(float(self.stage_steps @ energies), 0.0)  # NaN stays NaN.
+        return Trajectory(states, weights, energy, self.fit_head(states[-1]))
+
+    def costates(self, trajectory: Trajectory) -> tuple[Array, Array]:
+        """p at the L + 1 times, and at the L s stages (Proposition 2.1.8)."""
+        states, weights, _, fit = trajectory
+        return core.costate_sweep(
+            self.native_kernel, self.tableau.native, self.steps, states, weights,
+            -fit.gradient(), self.gamma,
+        )  # fmt: skip
+
+    def field_norm(self, states: Array, weights: Array) -> float:
+        """The RKHS norm, over time, of the fields with these weights on ``states``."""
+        velocities = core.stage_velocities(self.native_kernel, states, weights)
+        square = np.einsum("k,knd,knd->", self.stage_steps, velocities, weights)
+        return float(np.sqrt(max(square, 0.0)))
+
+    def layers(self, centers: Array, weights: Array) -> list[Layer]:
+        s = self.tableau.n_stages
+        fields = [Field(c, w) for c, w in zip(centers, weights, strict=False)]
+        return [
+            Layer(step, tuple(fields[index * s : (index + 1) * s]), self.tableau)
+            for index, step in enumerate(self.steps.tolist())
+        ]
+
+    def model(self, trajectory: Trajectory) -> Model:
+        nodes = trajectory.states[:: self.tableau.n_stages]
+        return self.assemble(
+            self.layers(trajectory.states, trajectory.weights),
+            [self.fit_head(z).coefficients for z in nodes],
+        )
+
+
+def _time_grid(n_layers: int | None, times: ArrayLike | None) -> Array:
+    if times is None:
+        require_count("n_layers (or else times)", n_layers)
+        return np.linspace(0, 1, (n_layers or 0) + 1)
+    grid = as_floats("times", times)
+    rises = grid.ndim == 1 and grid.size > 1 and (np.diff(grid) > 0).all()
+    if not (rises and grid[0] == 0 and abs(grid[-1] - 1) < 1e-12):
+        raise ValueError(f"times must rise strictly from 0 to 1, got {grid}.")
+    if n_layers not in (None, len(grid) - 1):
+        raise ValueError(
+            f"times has {len(grid) - 1} intervals but n_layers={n_layers}. "
+            "Pass only one of them."
+        )
+    return grid.copy()

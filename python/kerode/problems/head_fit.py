@@ -1,0 +1,62 @@
+"""The loss Φ(z) with the head's coefficients solved out, and its derivatives."""
+
+import numpy as np
+
+from kerode._checks import Array
+from kerode._native import core
+from kerode.heads import Head
+
+
+class HeadFit:
+    """Φ = (Σ_i w_i |e_i|² + η |c|²) / 2N at the best c (2.29); e = f(z) - y, N = Σ w.
+
+    ``points`` are (N, d) and ``y`` is (N, q). Non-finite points give a NaN loss.
+    """
+
+    def __init__(self, head: Head, points: Array, y: Array, row_weights: Array) -> None:
+        self.head, self.points, self.row_weights = head, points, row_weights
+        self.total_weight = float(row_weights.sum())
+        fixed = head.fixed_slope(points.shape[1], y.shape[1])
+        self.basis = head.basis(points)
+        self.coefficients, self.residuals, self._whitening, misfit = core.least_squares(
+            self.basis,
+            y if fixed is None else y - points @ fixed,
+            row_weights,
+            head.ridge,
+        )
+        self.loss = misfit / (2 * self.total_weight)
+
+    def slopes(self) -> Array:
+        """∇f at the points, (N, d, q)."""
+        return self.head.slopes(self.points, self.coefficients)
+
+    def loads(self) -> Array:
+        """∂Φ/∂f = w e / N, (N, q)."""
+        return self.residuals * (self.row_weights / self.total_weight)[:, None]
+
+    def gradient(self) -> Array:
+        """∇Φ, (N, d). The coefficients are optimal, so they add no term."""
+        return np.einsum("ndq,nq->nd", self.slopes(), self.loads())
+
+    def hessian_parts(self) -> tuple[Array, Array]:
+        """Blocks (N, d, d) and C (N d, r) with ∇²Φ = blockdiag(blocks) - C Cᵀ.
+
+        C Cᵀ is what re-solving the coefficients takes off; without it Newton stalls.
+        """
+        n, d = self.points.shape
+        share = (self.row_weights / self.total_weight)[:, None, None]
+        slopes, loads = self.slopes(), self.loads()
+        curvature = self.head.basis(self.points, 2) @ self.coefficients
+        blocks = share * (slopes @ slopes.transpose(0, 2, 1))
+        blocks += np.einsum("nabq,nq->nab", curvature, loads)
+        # ∂²Φ/∂z∂c, (N, d, q, m)
+        mixed = (share * slopes)[..., None] * self.basis[:, None, None, :]
+        mixed += (
+            loads[:, None, :, None] * self.head.basis(self.points, 1)[:, :, None, :]
+        )
+        whitened = mixed.reshape(-1, mixed.shape[-1]) @ self._whitening
+        return blocks, np.sqrt(self.total_weight) * whitened.reshape(n * d, -1)
+
+    def hessian(self) -> Array:
+        """∇²Φ, (N d, N d), with each point's coordinates adjacent."""
+        return core.projected_hessian(*self.hessian_parts())

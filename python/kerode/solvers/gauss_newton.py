@@ -1,0 +1,89 @@
+"""Gauss-Newton in the tangent kernel: the control problem by N × N factors alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kerode._checks import require_memory
+from kerode.errors import NotPositiveDefinite, Stall
+from kerode.model import Model
+from kerode.problems import ControlProblem
+from kerode.problems.warm_start import initial_weights
+from kerode.result import Iterate
+from kerode.solvers.base import Solver, require_continuous_kernel, require_euler
+from kerode.solvers.linearisation import Linearisation
+
+_STEPS_PER_STAGE = 6
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussNewton(Solver):
+    """The residual is the RKHS norm of the objective's gradient.
+
+    With ``staging``, a run from the identity lowers γ to the problem's by factors of 10.
+    An iteration costs O(L N² d + L N³) time and O(N²) memory for one output.
+    """
+
+    name = "gauss-newton"
+    problem_type = ControlProblem
+    default_max_iter = 1000
+
+    staging: bool = True
+
+    def iterates(
+        self, problem: ControlProblem, start: Model | None
+    ) -> Iterator[Iterate]:
+        require_euler(self, problem)
+        require_continuous_kernel(self, problem)
+        block = 1 if problem.kernel.is_scalar else problem.dimension
+        require_memory(
+            3 * (problem.n_points * max(problem.n_outputs, block)) ** 2,
+            f"Gauss-Newton on {problem.n_points:,} points",
+            "Use the solver 'asgd', or KerODERegressor, which turns to landmarks.",
+        )
+        here = Linearisation(problem, problem.sweep(initial_weights(problem, start)))
+        yield _report(problem, here, "start")
+
+        if self.staging and start is None:
+            for gamma in _stages(problem, here):
+                for _ in range(_STEPS_PER_STAGE):
+                    before = here.trajectory.objective(gamma)
+                    try:
+                        here = here.step(gamma)
+                    except Stall:
+                        break
+                    yield _report(problem, here, "staging")
+                    if here.trajectory.objective(gamma) > 0.999 * before:
+                        break
+        while True:
+            try:
+                here = here.step(problem.gamma)
+            except NotPositiveDefinite:
+                raise Stall(
+                    f"gamma={problem.gamma:g} is lost in the rounding of the tangent "
+                    "kernel; raise gamma, or the kernel's rate"
+                ) from None
+            yield _report(problem, here, self.name)
+
+
+def _stages(problem: ControlProblem, here: Linearisation) -> list[float]:
+    """Penalties downwards from where the ridge matches Θ's diagonal."""
+    first = max(here.theta.diagonal().mean() / problem.n_points, problem.gamma)
+    count = int(np.log10(first / problem.gamma)) if np.isfinite(first) else 0
+    return [
+        g for k in range(count, 0, -1) if (g := problem.gamma * 10.0**k) > 1e-12 * first
+    ]
+
+
+def _report(problem: ControlProblem, here: Linearisation, kind: str) -> Iterate:
+    objective = here.trajectory.objective(problem.gamma)
+    # J - J* is about residual² / 2γ, so this asks for ten digits of J.
+    tolerance = 1e-5 * np.sqrt(problem.gamma * objective)
+    residual = here.gradient_norm(problem.gamma)
+    if objective <= problem.negligible_objective:
+        tolerance = residual
+    return Iterate(
+        partial(problem.model, here.trajectory), objective, residual, tolerance, kind
+    )

@@ -1,0 +1,3 @@
+"""The layer-by-layer solvers, for ``Problem``."""
+
+__all__: list[str] = []
