@@ -1,0 +1,30 @@
+"""Fixtures for every test: each instruction set's core, and the thread count."""
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import ThreadpoolController
+
+from kerode import _native
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=30
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", params=_native.instruction_sets())
+def core(request):
+    """Each compiled module that this CPU can run. ``kernel.build(core, d)`` suits it."""
+    return _native.load(request.param)
+
+
+@pytest.fixture(scope="session")
+def openmp():
+    """``with openmp.limit(limits=n):`` gives the core n threads."""
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@pytest.fixture(params=[1, 2], ids=["1 thread", "2 threads"])
+def threads(request, openmp):
+    with openmp.limit(limits=request.param):
+        yield request.param

@@ -1,0 +1,1 @@
+"""Plain, dense NumPy versions of the core's bindings. Nothing here imports kerode."""
