@@ -1,0 +1,1 @@
+"""Many runs, unattended: on all local cores or on a Dask cluster."""
