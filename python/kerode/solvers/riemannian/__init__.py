@@ -1,3 +1,13 @@
 """The layer-by-layer solvers, for ``Problem``."""
 
-__all__: list[str] = []
+from kerode.solvers.riemannian.gradient import RiemannianGradient
+from kerode.solvers.riemannian.momentum import RiemannianMomentum
+from kerode.solvers.riemannian.newton import RiemannianNewton
+from kerode.solvers.riemannian.stochastic import StochasticRiemannianGradient
+
+__all__ = [
+    "RiemannianGradient",
+    "RiemannianMomentum",
+    "RiemannianNewton",
+    "StochasticRiemannianGradient",
+]

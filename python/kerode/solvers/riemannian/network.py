@@ -1,0 +1,138 @@
+"""What the layer-by-layer solvers share: a network that grows, and a descent step."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from math import sqrt
+
+import numpy as np
+
+from kerode._checks import Array
+from kerode._native import core
+from kerode.flow import Field, Flow, Layer
+from kerode.linesearch import Backtracking
+from kerode.model import Model
+from kerode.problems import Problem
+from kerode.problems.head_fit import HeadFit
+from kerode.result import Iterate
+from kerode.solvers.base import Solver
+
+
+@dataclass(frozen=True, kw_only=True)
+class LayerwiseSolver(Solver):
+    """Its residual is ‖grad Φ‖, the RKHS norm of the gradient on all rows."""
+
+    problem_type = Problem
+
+    line_search: Backtracking = Backtracking()  # noqa: RUF009
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.line_search, Backtracking):
+            raise TypeError(
+                "line_search must be a Backtracking, such as "
+                f"Backtracking(first_step=2.0); got {self.line_search!r}."
+            )
+
+    def descend(
+        self,
+        fit_head: Callable[[Array], HeadFit],
+        fit: HeadFit,
+        velocity: Array,
+        slope: float,
+    ) -> tuple[float, HeadFit]:
+        """Armijo's step (3.34) from ``fit`` along ``velocity``, and the fit there."""
+
+        def trial(step: float) -> tuple[float, HeadFit]:
+            moved = fit_head(fit.points + step * velocity)
+            return moved.loss, moved
+
+        return self.line_search.search(trial, merit=fit.loss, slope=slope)
+
+
+class Network:
+    """The layers so far, the head at each depth, and where the particles are now.
+
+    Validation rows move along with the particles (3.35), so no call but the building of
+    a model costs more as the network deepens.
+    """
+
+    def __init__(self, problem: Problem, start: Model | None) -> None:
+        self.problem, self.kernel = problem, problem.native_kernel
+        self.fit = problem.fit_head(problem.particles)
+        self._layers: list[Layer] = []
+        self._coefficients = [self.fit.coefficients]
+        self._held_out = None
+        if problem.validation is not None:
+            self._held_out = problem.input_map(problem.validation[0])
+        self._negligible = problem.negligible_objective
+        # With √Φ, this has the gradient's units.
+        spread = np.ptp(problem.particles, axis=0).max() or 1.0
+        self._scale = sqrt(self.fit.loss) / float(spread)
+        if start is not None:
+            self._replay(start)
+
+    def steepest_descent(self, fit: HeadFit) -> tuple[Array, Array, float]:
+        """The weights β = -∇Φ, the velocity Kβ at the points, and ‖grad‖² = βᵀKβ."""
+        weights = -fit.gradient()
+        velocity = core.velocity(self.kernel, fit.points, fit.points, weights)
+        return weights, velocity, squared_norm(weights, velocity)
+
+    def append(self, step: float, field: Field, fit: HeadFit) -> None:
+        """Add the layer z + step u(z), which takes the particles to ``fit.points``."""
+        if (held_out := self._held_out) is not None:
+            motion = field.native().velocity(self.kernel, held_out)
+            self._held_out = held_out + step * motion
+        self._record(Layer(step, (field,)), fit)
+
+    def report(self, norm_sq: float, kind: str) -> Iterate:
+        loss, residual = self.fit.loss, sqrt(norm_sq)
+        solved = loss <= self._negligible
+        return Iterate(
+            partial(self._model, len(self._layers)),
+            loss,
+            residual,
+            residual if solved else 1e-8 * self._scale * sqrt(loss),
+            kind,
+            self._validation_loss(),
+        )
+
+    def _record(self, layer: Layer, fit: HeadFit) -> None:
+        self.fit = fit
+        self._layers.append(layer)
+        self._coefficients.append(fit.coefficients)
+
+    def _model(self, depth: int) -> Model:
+        return self.problem.assemble(
+            self._layers[:depth], self._coefficients[: depth + 1]
+        )
+
+    def _validation_loss(self) -> float | None:
+        """(3.36), over twice the number of rows so that it compares with Φ."""
+        if self._held_out is None or self.problem.validation is None:
+            return None
+        values = self.problem.head.values(self._held_out, self.fit.coefficients)
+        errors = values - self.problem.validation[1]
+        return float(np.vdot(errors, errors)) / (2 * len(errors))
+
+    def _replay(self, start: Model) -> None:
+        """Take over the layers of ``start``, and refit the head after each."""
+        problem = self.problem
+        for layer in start.flow.layers:
+            flow = Flow(problem.kernel, problem.dimension, (layer,)).native
+            if self._held_out is not None:
+                self._held_out = flow.forward(self._held_out)
+            self._record(layer, problem.fit_head(flow.forward(self.fit.points)))
+        # Comparing the warps also recognises an equal kernel that was read from a file.
+        if start.n_features != problem.x.shape[1] or not np.allclose(
+            start.warp(problem.x), self.fit.points, rtol=1e-9, atol=0, equal_nan=True
+        ):
+            raise ValueError(
+                "New layers are added to those of start, so it needs the problem's "
+                f"kernel and unscaled inputs. It has {start.flow.kernel!r}, and the "
+                f"problem has {problem.kernel!r}."
+            )
+
+
+def squared_norm(weights: Array, velocity: Array) -> float:
+    """βᵀKβ, which rounding can push below zero. NaN stays NaN."""
+    return max(float(np.vdot(weights, velocity)), 0.0)
