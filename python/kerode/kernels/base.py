@@ -60,6 +60,11 @@ class Kernel(HoldsNative, ABC):
         points = as_points("points", points)
         centers = as_points("centers", centers, points.shape[1])
         weights = as_rows("weights", weights, len(centers))
+        if not self.is_scalar and weights.shape != centers.shape:
+            raise ValueError(
+                f"A kernel with a matrix needs weights of shape {centers.shape}, a "
+                f"vector for each center, got {weights.shape}."
+            )
         kernel = self.native(points.shape[1])
         sums = core.velocity(kernel, points, centers, weights.reshape(len(centers), -1))
         return sums.reshape(len(points), *weights.shape[1:])

@@ -1,7 +1,7 @@
 """Kernels ψ(x)·ψ(x') with finitely many polynomial features."""
 
 from dataclasses import dataclass, field
-from math import factorial, prod
+from math import factorial, log10, prod
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,11 @@ class PolynomialKernel(ScalarKernel):
     def __post_init__(self) -> None:
         require_count("degree", self.degree)
         require_number("offset", self.offset, zero_ok=True)
+        if self.degree * log10(1 + self.offset) > 300:
+            raise ValueError(
+                f"offset={self.offset:g} to the degree={self.degree} overflows. "
+                "Lower one of them."
+            )
 
     def build_scalar(self, module: Any, dimension: int) -> "core.ScalarKernel":
         powers = exponents(dimension, self.degree)

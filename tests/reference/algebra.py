@@ -1,0 +1,73 @@
+"""Dense algebra by LAPACK, explicit inverses and the SVD."""
+
+import numpy as np
+
+from reference.fields import gram
+
+
+class Cholesky:
+    def __init__(self, matrix, shift):
+        self.matrix = np.triu(matrix) + np.triu(matrix, 1).T + np.diag(shift)
+        self.lower = np.linalg.cholesky(self.matrix)
+
+    def log_determinant(self):
+        return np.linalg.slogdet(self.matrix).logabsdet
+
+    def whiten(self, b):
+        return np.linalg.solve(self.lower, b)
+
+    def unwhiten(self, b):
+        return np.linalg.solve(self.lower.T, b)
+
+    def solve(self, b):
+        return np.linalg.solve(self.matrix, b)
+
+    def inverse_diagonal(self):
+        return self.inverse().diagonal()
+
+    def inverse(self):
+        return np.linalg.inv(self.matrix)
+
+
+def product(a, b):
+    return a @ b
+
+
+def product_transposed(a, b):
+    return a @ b.T
+
+
+def solve_linear(a, b):
+    return np.linalg.solve(a, b)
+
+
+def projected_hessian(blocks, coupling):
+    diagonal = np.einsum("ij,iab->iajb", np.eye(len(blocks)), blocks)
+    return diagonal.reshape(len(coupling), -1) - coupling @ coupling.T
+
+
+def least_squares(basis, targets, row_weights, ridge):
+    roots = np.sqrt(row_weights)[:, None]
+    stacked = np.vstack([roots * basis, np.sqrt(ridge) * np.eye(basis.shape[1])])
+    u, singular, vt = np.linalg.svd(stacked, full_matrices=False)
+    kept = singular > 1e-12 * singular[0]
+    factor = vt[kept].T / singular[kept]
+    coefficients = factor @ u[: len(basis), kept].T @ (roots * targets)
+    residuals = basis @ coefficients - targets
+    misfit = ((roots * residuals) ** 2).sum() + ridge * (coefficients**2).sum()
+    return coefficients, residuals, factor, misfit
+
+
+def gp_evidence(kernel, z, y, noise, count, extra_misfit):
+    covariance = gram(kernel, z, z, False) + np.diag(noise)
+    precision = np.linalg.inv(covariance)
+    residual = y - (precision @ y).sum() / precision.sum()
+    alpha = precision @ residual
+    misfit = residual @ alpha + extra_misfit
+    value = count * np.log(misfit / count) + np.linalg.slogdet(covariance).logabsdet
+    sensitivity = precision - count / misfit * np.outer(alpha, alpha)
+    by_point = sum(
+        term.scale * np.einsum("ij,ija->ia", sensitivity, term.scalar.first(z, z))
+        for term in kernel.terms
+    )
+    return value / 2, misfit, by_point, sensitivity.diagonal() / 2
