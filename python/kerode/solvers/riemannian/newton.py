@@ -15,7 +15,7 @@ from kerode.problems import Problem
 from kerode.problems.head_fit import HeadFit
 from kerode.result import Iterate
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
-from kerode.solvers.riemannian.newton_system import NewtonSystem
+from kerode.solvers.riemannian.newton_system import NewtonSystem, system_type
 
 _MAX_SLOPE_AT_PARTICLES = 0.5
 _MAX_SLOPE_ANYWHERE = 0.99
@@ -25,9 +25,11 @@ _MAX_SLOPE_ANYWHERE = 0.99
 class RiemannianNewton(LayerwiseSolver):
     """The residual is the RKHS norm of the loss's gradient.
 
-    The damping is ω = m ‖grad‖ (3.41). With ``safeguard``, m rises from ``damping`` until
-    the whole step lowers the loss and its layer is invertible. Without it, m is
+    The damping is ω = m ‖grad‖ (3.41). With ``safeguard``, m rises from ``damping``
+    until the whole step lowers the loss and its layer is invertible. Without it, m is
     ``damping`` and the line search shortens the step, as printed; layers may then fold.
+
+    An iteration costs O(N³ + N² d²) time and O(N²) memory for one output.
     """
 
     name = "rdn"
@@ -42,16 +44,17 @@ class RiemannianNewton(LayerwiseSolver):
 
     def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         _require_diagonal_kernel(problem)
+        make_system = system_type(problem)
         network, kind, boldness = Network(problem, start), "start", 1.0
         while True:
             fit = network.fit
             weights, velocity, norm_sq = network.steepest_descent(fit)
             yield network.report(norm_sq, kind)
 
-            # Departure: the norm of (3.41); the square in the algorithm's line 4 diverges.
+            # Departure: the norm of (3.41); the square in line 4 diverges.
             if (damping := self.damping * sqrt(norm_sq)) == 0:
                 raise Stall("the gradient is lost in rounding")
-            system = NewtonSystem(problem, fit, -weights, velocity)
+            system = make_system(problem, fit, -weights, velocity)
             if self.safeguard:
                 boldness = min(boldness / self.line_search.shrink, 1.0)
                 boldness, (field, moved) = self._damp(
@@ -72,7 +75,7 @@ class RiemannianNewton(LayerwiseSolver):
     ) -> tuple[float, tuple[Field, HeadFit]]:
         """Backtrack on ``boldness``, the least damping over the damping used.
 
-        Departure: a line search on the loss alone lets layers fold between the particles.
+        Departure: a line search on the loss alone lets layers fold.
         """
         fit, z = network.fit, network.fit.points
         steepness = _steepness(network.problem, z)
@@ -134,7 +137,7 @@ def _require_diagonal_kernel(problem: Problem) -> None:
     matrices = [term.matrix for term in problem.kernel.terms if term.matrix is not None]
     if any(np.triu(matrix, 1).any() for matrix in matrices):
         raise ValueError(
-            "The solver 'rdn' needs a diagonal kernel, for which its Hessian (2.174) is "
-            "derived, but this kernel's matrix couples the coordinates. Rotate x so that "
-            "the matrix is diagonal, or use 'momentum'."
+            "The solver 'rdn' needs a diagonal kernel, for which its Hessian (2.174) "
+            "is derived, but this kernel's matrix couples the coordinates. Rotate x so "
+            "that the matrix is diagonal, or use 'momentum'."
         )

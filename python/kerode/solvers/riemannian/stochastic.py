@@ -23,9 +23,9 @@ from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 class StochasticRiemannianGradient(LayerwiseSolver):
     """The residual is the RKHS norm of the loss's gradient on all rows.
 
-    An iteration is an epoch, which adds ⌈N / batch_size⌉ layers of ``batch_size`` centers
-    in O(N² d) time and O(N d) memory. Each step lowers its batch's loss, so the whole
-    loss may rise. By default a batch has 32 rows, or 8 for each function of the head.
+    An iteration is an epoch, which adds ⌈N / batch_size⌉ layers, in O(N² d) time and
+    O(N d) memory. Each step lowers its batch's loss, so the whole loss may rise.
+    By default a batch has 8 rows for each function of the head, and at least 32.
     """
 
     name = "srgd"
@@ -61,9 +61,9 @@ class StochasticRiemannianGradient(LayerwiseSolver):
         size = min(self.batch_size or max(32, 8 * m), n)
         if size <= m and size < n and problem.head.ridge == 0:
             raise ValueError(
-                f"batch_size={size} is too small for a head of {m} functions, which fits "
-                f"so few rows exactly and leaves no gradient. Use batch_size={m + 1} or "
-                "more, or a smaller head."
+                f"batch_size={size} is too small for a head of {m} functions, which "
+                "fits so few rows exactly and leaves no gradient. Use "
+                f"batch_size={m + 1} or more, or a smaller head."
             )
         return size
 
