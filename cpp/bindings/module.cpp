@@ -6,6 +6,7 @@ void bind_runtime(py::module_& core);
 void bind_kernels(py::module_& core);
 void bind_algebra(py::module_& core);
 void bind_flows(py::module_& core);
+void bind_shooting(py::module_& core);
 }  // namespace kerode::bindings
 
 PYBIND11_MODULE(KERODE_MODULE, core) {
@@ -14,4 +15,5 @@ PYBIND11_MODULE(KERODE_MODULE, core) {
   bind_kernels(core);
   bind_algebra(core);
   bind_flows(core);
+  bind_shooting(core);
 }

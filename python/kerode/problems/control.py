@@ -59,14 +59,24 @@ class ControlProblem(Regression):
         super().__init__(x, y, kernel=kernel, head=head, weights=weights, pad=pad)
         require_number("gamma", gamma)
         self.gamma, self.tableau = float(gamma), as_tableau(integrator)
-        self.times = _time_grid(n_layers, times)
-        self.steps = np.diff(self.times)
+        self._set_times(_time_grid(n_layers, times))
+
+    def _set_times(self, times: Array) -> None:
+        self.times, self.steps = times, np.diff(times)
         self.n_layers = len(self.steps)
         self.stage_steps = np.outer(self.steps, self.tableau.b).ravel()  # h_l b_i
 
     def with_gamma(self, gamma: float) -> Self:
+        """The same problem under another penalty."""
+        require_number("gamma", gamma)
         other = copy.copy(self)
-        other.gamma = gamma
+        other.gamma = float(gamma)
+        return other
+
+    def with_times(self, times: ArrayLike) -> Self:
+        """The same problem on another time grid."""
+        other = copy.copy(self)
+        other._set_times(_time_grid(None, times))
         return other
 
     def zero_weights(self) -> Array:

@@ -1,12 +1,15 @@
 """Weights for a control problem that imitate an earlier model."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
 from kerode._checks import Array, require_memory
 from kerode._native import core
-from kerode.flow import Field
+from kerode.flow import Field, Flow
 from kerode.model import Model
-from kerode.problems.control import ControlProblem
+from kerode.problems.control import ControlProblem, Trajectory
 
 
 def initial_weights(problem: ControlProblem, start: Model | None) -> Array:
@@ -14,26 +17,61 @@ def initial_weights(problem: ControlProblem, start: Model | None) -> Array:
 
     ``start`` may have any depth, kernel, centers and kind of layer.
     """
-    weights = problem.zero_weights()
     if start is None or start.n_layers == 0:
-        return weights
-    fields = [field for layer in start.flow.layers for field in layer.stages]
-    if len(fields) == len(weights) and all(
-        _is_on_particles(problem, f) for f in fields
+        return problem.zero_weights()
+    stored = stored_trajectory(problem, start)
+    return _follow_paths(problem, start.flow) if stored is None else stored.weights
+
+
+def stored_trajectory(problem: ControlProblem, model: Model) -> Trajectory | None:
+    """The model's own trajectory, if it has this problem's points, kernel and grid."""
+    fields = [field for layer in model.flow.layers for field in layer.stages]
+    if len(fields) != len(problem.stage_steps) or not all(
+        _is_on_particles(problem, field) for field in fields
     ):
-        stored = np.array([field.weights for field in fields])
-        centers = np.array([field.centers for field in fields])
-        if np.allclose(problem.sweep(stored).states[:-1], centers, rtol=0, atol=1e-7):
-            return stored
-    return _follow_paths(problem, start, weights)
+        return None
+    trajectory = problem.sweep(np.array([field.weights for field in fields]))
+    last = replace(model.flow, layers=model.flow.layers[-1:])
+    end = last.native.forward(last.layers[0].stages[0].centers)
+    path = np.array([*(field.centers for field in fields), end])
+    close = np.abs(trajectory.states - path).max() <= 1e-7 * np.abs(path).max()
+    return trajectory if close else None
 
 
 def _is_on_particles(problem: ControlProblem, field: Field) -> bool:
     return field.moments is None and field.weights.shape == problem.particles.shape
 
 
-def _follow_paths(problem: ControlProblem, start: Model, weights: Array) -> Array:
-    """Layer by layer, fit the displacement that ``start`` gives the particles.
+def _positions(flow: Flow, points: Array, times: Array) -> Iterator[Array]:
+    """Where the flow has taken the points at each of these rising times."""
+    done = 0
+    for time in times:
+        index, fraction = flow.locate(time)
+        if index > done:
+            points = replace(flow, layers=flow.layers[done:index]).native.forward(
+                points
+            )
+            done = index
+        layer = flow.layers[index]
+        part = layer._replace(step=fraction * layer.step)
+        yield replace(flow, layers=(part,)).native.forward(points)
+
+
+def _prior(problem: ControlProblem, flow: Flow, time: float) -> Array:
+    """The earlier weights at this time, if they belong to the same particles."""
+    first, field = flow.layers[0].stages[0], flow.layers[flow.locate(time)[0]].stages[0]
+    if (
+        _is_on_particles(problem, field)
+        and np.array_equal(first.centers, problem.particles)
+        and repr(flow.kernel) == repr(problem.kernel)
+        and abs(flow.steps.sum() - 1) < 1e-9
+    ):
+        return field.weights
+    return np.zeros_like(problem.particles)
+
+
+def _follow_paths(problem: ControlProblem, flow: Flow) -> Array:
+    """Layer by layer, fit the displacement that ``flow`` gives the particles.
 
     The fit shrinks towards the earlier weights where those exist, since Newton's methods
     also read the part of the weights that K cannot see.
@@ -45,18 +83,16 @@ def _follow_paths(problem: ControlProblem, start: Model, weights: Array) -> Arra
         "Start from a result with the same points and time grid.",
     )
     kernel, s = problem.native_kernel, problem.tableau.n_stages
+    weights = problem.zero_weights()
     z = followed = problem.particles
-    for index, step in enumerate(problem.steps):
-        begin, end = problem.times[index : index + 2]
-        earlier = start.flow.layers[start.flow.locate((begin + end) / 2)[0]].stages[0]
-        prior = earlier.weights if _is_on_particles(problem, earlier) else 0 * z
-        reached = start.flow.until(min(end, 1.0)).native.forward(problem.particles)
-        gap = (reached - followed) / step - core.velocity(kernel, z, z, prior)
+    for index, reached in enumerate(_positions(flow, z, problem.times[1:])):
+        step, stages = problem.steps[index], weights[index * s : (index + 1) * s]
+        stages[:] = _prior(problem, flow, problem.times[index] + step / 2)
         gram = core.gram(kernel, z, z, True)
-        ridge = np.full(size, 1e-7 * size * gram.diagonal().mean())
-        correction = core.Cholesky(gram, ridge).solve(gap.reshape(size, -1))
-        stages = weights[index * s : (index + 1) * s]
-        stages[:] = prior + correction.reshape(z.shape)
+        ridge = 1e-7 * size * (gram.diagonal().mean() or 1.0)
+        factor = core.Cholesky(gram, np.full(size, ridge))
+        gap = (reached - followed) / step - core.velocity(kernel, z, z, stages[0])
+        stages += factor.solve(gap.reshape(size, -1)).reshape(z.shape)
         states, _ = core.state_sweep(
             kernel, problem.tableau.native, np.array([step]), z, stages
         )

@@ -1,3 +1,19 @@
 """The thesis's fixed-depth solvers, for ``ControlProblem``."""
 
-__all__: list[str] = []
+from kerode.solvers.control.first_order import (
+    GradientDescent,
+    PreconditionedGradient,
+    SuccessiveApproximation,
+)
+from kerode.solvers.control.multigrid import TimeParallelMultigrid
+from kerode.solvers.control.newton import Newton
+from kerode.solvers.control.time_parallel import TimeParallel
+
+__all__ = [
+    "GradientDescent",
+    "Newton",
+    "PreconditionedGradient",
+    "SuccessiveApproximation",
+    "TimeParallel",
+    "TimeParallelMultigrid",
+]

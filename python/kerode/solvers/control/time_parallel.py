@@ -1,0 +1,86 @@
+"""The time-parallel algorithm (3.1.2): Newton's method on the shooting equations."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from kerode._checks import require_number
+from kerode._native import core
+from kerode.linesearch import Backtracking
+from kerode.model import Model
+from kerode.problems import ControlProblem
+from kerode.problems.warm_start import initial_weights
+from kerode.result import Iterate
+from kerode.solvers.base import Solver
+from kerode.solvers.control.options import require_flag, require_line_search
+from kerode.solvers.control.safeguard import (
+    Safeguard,
+    contracting_step,
+    guarded_damping,
+)
+from kerode.solvers.control.shooting import Shot, require_blocks_fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeParallel(Solver):
+    """Algorithm 3.1.2, which works on all layers at once.
+
+    ``damping`` is ρ₀ of (3.20), and ``line_search`` holds ω, α and τ. With
+    ``safeguard=False`` it runs as printed, and at a small γ seldom converges.
+
+    The residual is the norm of the shooting equations (3.12). An iteration costs
+    O(L N³ d³) time, shared among the threads, and O(L N² d²) memory.
+    """
+
+    name = "tp"
+    problem_type = ControlProblem
+    default_max_iter = 1000
+
+    damping: float = 0.5
+    line_search: Backtracking = field(default_factory=Backtracking)
+    safeguard: bool = True
+
+    def __post_init__(self) -> None:
+        require_number("damping", self.damping, zero_ok=True)
+        require_line_search(self.line_search)
+        require_flag("safeguard", self.safeguard)
+
+    def iterates(
+        self, problem: ControlProblem, start: Model | None
+    ) -> Iterator[Iterate]:
+        require_blocks_fit(self, problem, per_layer=11)
+        shot = Shot.along(problem, problem.sweep(initial_weights(problem, start)))
+        yield shot.report(problem.gamma, "start")
+
+        jacobian = core.ShootingJacobian()
+        if self.safeguard:
+            step = partial(self._guarded_step, jacobian)
+            yield from Safeguard(shot, step, self.name).iterates(staging=start is None)
+        else:
+            while True:
+                shot = self._printed_step(jacobian, shot)
+                yield shot.report(problem.gamma, self.name)
+
+    def _printed_step(self, jacobian: "core.ShootingJacobian", shot: Shot) -> Shot:
+        gamma, rho = shot.problem.gamma, self.damping * shot.residual
+        shot.linearise(jacobian, rho)
+        jacobian.factor(0)
+        dz, db = jacobian.solve(shot.fz, shot.fb, 1)
+        # (3.24) without a product: J d is -f less the damping's part.
+        damped = rho * gamma * (np.vdot(shot.fz, db) - np.vdot(shot.fb, dz))
+
+        def trial(omega: float) -> tuple[float, Shot]:
+            moved = shot.moved(omega, dz, db)
+            return moved.residual**2, moved
+
+        merit = shot.residual**2
+        return self.line_search.search(trial, merit=merit, slope=2 * (damped - merit))[
+            1
+        ]
+
+    def _guarded_step(self, jacobian: "core.ShootingJacobian", shot: Shot) -> Shot:
+        shot.linearise(jacobian, guarded_damping(shot, self.damping))
+        jacobian.factor(0)
+        return contracting_step(shot, jacobian, self.line_search, shot.moved)
