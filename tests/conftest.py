@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", params=_native.instruction_sets())
 def core(request):
-    """Each compiled module that this CPU can run. ``kernel.build(core, d)`` suits it."""
+    """Each module that this CPU can run; ``kernel.build(core, d)`` suits it."""
     return _native.load(request.param)
 
 

@@ -14,12 +14,16 @@ void bind_algebra(py::module_& core) {
              return Cholesky(matrix, shift);
            }),
            "matrix"_a, "shift"_a)
-      .def("log_determinant", &Cholesky::log_determinant)
+      // Without named arguments, a member pointer would accept None as `self`.
+      .def("log_determinant",
+           [](const Cholesky& self) { return self.log_determinant(); })
       .def("whiten", &Cholesky::whiten, kCore, "b"_a)
       .def("unwhiten", &Cholesky::unwhiten, kCore, "b"_a)
       .def("solve", &Cholesky::solve, kCore, "b"_a)
-      .def("inverse_diagonal", &Cholesky::inverse_diagonal, kCore)
-      .def("inverse", &Cholesky::inverse, kCore);
+      .def(
+          "inverse_diagonal",
+          [](const Cholesky& self) { return self.inverse_diagonal(); }, kCore)
+      .def("inverse", [](const Cholesky& self) { return self.inverse(); }, kCore);
 
   core.def("product", &product, kCore, "a"_a, "b"_a);
   core.def("product_transposed", &product_transposed, kCore, "a"_a, "b"_a);

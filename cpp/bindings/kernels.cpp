@@ -10,11 +10,6 @@ namespace {
 
 using Scalar = std::shared_ptr<ScalarKernel>;
 
-template <class Profile>
-Scalar make_radial(double parameter) {
-  return std::make_shared<Radial<Profile>>(Profile{parameter});
-}
-
 void bind_kernel_types(py::module_& core) {
   py::class_<PolynomialBasis>(core, "PolynomialBasis", py::module_local())
       .def(py::init([](MatrixView exponents, VectorView center, VectorView half_width,
@@ -28,9 +23,9 @@ void bind_kernel_types(py::module_& core) {
 
   const py::class_<ScalarKernel, Scalar> scalar_kernel(core, "ScalarKernel",
                                                        py::module_local());
-  core.def("gaussian", &make_radial<Gaussian>, "rate"_a);
-  core.def("matern52", &make_radial<Matern52>, "rate"_a);
-  core.def("nugget", &make_radial<Nugget>, "radius"_a);
+  core.def("gaussian", &gaussian, "rate"_a);
+  core.def("matern52", &matern52, "rate"_a);
+  core.def("nugget", &nugget, "radius"_a);
   core.def(
       "feature_map",
       [](const PolynomialBasis& basis, MatrixView mixing) -> Scalar {

@@ -4,103 +4,101 @@
 #include <string>
 
 #include "kerode/checks.hpp"
-#include "kerode/dense.hpp"
 
 namespace kerode {
 namespace {
 
+using simd::kLanes;
+
 // Fewer right-hand sides than this would leave most lanes idle.
 constexpr Index kManyColumns = kTile / 2;
 
-using PanelView =
-    Eigen::Map<const Eigen::Matrix<double, Eigen::Dynamic, kTile, Eigen::RowMajor>>;
-using Segment = Eigen::Matrix<double, kTile, 1>;
-
-// out[r] -= sum_k left[k][r] right[k] over `depth` rows, in cache-sized pieces.
-void subtract_product(const Strip* left, const Strip* right, Index depth, Index count,
-                      Strip* out) {
-  constexpr Index kPiece = 8192 / sizeof(Strip) * 3 / 2;
-  for (Index first = 0; first < depth; first += kPiece) {
-    const Strip* factors = left + first;
-    accumulate_with(right + first, std::min(kPiece, depth - first), count, out,
-                    [=](Index k, Index r, int) { return -factors[k].lanes()[r]; });
-  }
-}
-
-// row - sum_k column[k][lane] done[k] over the `lane` rows of a tile that are done.
-Strip reduced_row(Strip row, const Strip* column, const Strip* done, Index lane) {
-  for (Index k = 0; k < lane; ++k) {
-    const double factor = column[k].lanes()[lane];
-    for (int p = 0; p < kPacks; ++p) row.pack[p] -= factor * done[k].pack[p];
-  }
-  return row;
-}
-
-void load_strip(const double* values, Index count, Strip& strip) {
-  if (count == kTile) {
-    std::copy_n(values, kTile, strip.lanes());
-  } else {
-    strip = {};
-    std::copy_n(values, count, strip.lanes());
-  }
+// out[r] -= sum_k left[k][r] right[k] over `depth` rows, in cache-sized pieces, for
+// the rows r from `first` to `last` and the lanes from `first` to `width`.
+void subtract_product(const Strip* left, const Strip* right, Index depth, Index first,
+                      Index last, Index width, Strip* out) {
+  constexpr Index kPiece = 12288 / sizeof(Strip);
+  with_packs(width - first, [&](auto packs) {
+    for (Index top = 0; top < depth; top += kPiece) {
+      const Sources factors(left[top].lanes() + first, kTile);
+      accumulate_with<packs>(
+          right + top, std::min(kPiece, depth - top), last - first, out + first,
+          [=](Index k, Index r, int) { return -factors(k, r); }, first / kLanes);
+    }
+  });
 }
 
 }  // namespace
 
 Cholesky::Cholesky(MatrixView matrix, VectorView shift)
-    : n_(matrix.rows()), blocks_(chunks(n_, kTile)), inverse_pivots_(n_) {
+    : Cholesky(shift, [&](Index first, Panel panel) {
+        require_shape("matrix", matrix, shift.size(), shift.size());
+        panel = matrix.block(0, first, panel.rows(), panel.cols());
+      }) {
   require_shape("matrix", matrix, n_, n_);
-  require_shape("shift", shift, n_);
-  strips_.reset(new Strip[kTile * blocks_ * (blocks_ + 1) / 2]);
+}
+
+Cholesky::Cholesky(VectorView shift, const std::function<void(Index, Panel)>& fill)
+    : n_(shift.size()),
+      blocks_(chunks(n_, kTile)),
+      strips_(kTile * blocks_ * (blocks_ + 1) / 2),
+      inverse_pivots_(n_) {
+  parallel_for(blocks_, threads_for(flops(n_, n_, 20)), [&](Index p) {
+    const Index first = p * kTile, width = block_size(n_, p);
+    std::fill_n(panel(p), first + kTile, Strip{});
+    Eigen::Map<Matrix> rows(panel(p)->lanes(), first + width, kTile);
+    fill(first, rows.leftCols(width));
+    rows.bottomLeftCorner(width, width).diagonal() += shift.segment(first, width);
+  });
   for (Index i = 0; i < blocks_; ++i) {
-    const Index first = i * kTile, count = block_size(n_, i);
-    const auto load_and_eliminate = [&](Index p) {
-      Strip* tile = panel(p) + first;
-      for (Index r = 0; r < count; ++r) {
-        load_strip(matrix.row(first + r).data() + p * kTile, block_size(n_, p),
-                   tile[r]);
-        if (p == i) tile[r].lanes()[r] += shift[first + r];
-      }
-      eliminate(i, panel(p), 0);
-    };
-    load_and_eliminate(i);
     factor_diagonal(i);
     const Index rest = blocks_ - i - 1;
     parallel_for(rest, threads_for(flops(rest, 2 * i + 1, kTile * kTile * kTile)),
                  [&](Index item) {
-                   load_and_eliminate(blocks_ - 1 - item);
-                   substitute(i, panel(blocks_ - 1 - item));
+                   const Index p = blocks_ - 1 - item;
+                   substitute(i, panel(p), 0, block_size(n_, p));
                  });
   }
 }
 
-void Cholesky::eliminate(Index i, Strip* target, Index top) const {
-  subtract_product(panel(i) + top * kTile, target + top * kTile, (i - top) * kTile,
-                   block_size(n_, i), target + i * kTile);
-}
-
-void Cholesky::substitute(Index i, Strip* target) const {
-  Strip* tile = target + i * kTile;
-  for (Index r = 0; r < block_size(n_, i); ++r) {
-    const Strip row = reduced_row(tile[r], panel(i) + i * kTile, tile, r);
-    for (int p = 0; p < kPacks; ++p)
-      tile[r].pack[p] = row.pack[p] * inverse_pivots_[i * kTile + r];
-  }
-}
-
 void Cholesky::factor_diagonal(Index i) {
+  const Index count = block_size(n_, i);
   Strip* tile = panel(i) + i * kTile;
-  for (Index r = 0; r < block_size(n_, i); ++r) {
-    const Strip row = reduced_row(tile[r], tile, tile, r);
-    const double pivot = row.lanes()[r];
-    if (!(pivot > 0 && std::isfinite(pivot))) {
-      throw NotPositiveDefinite("the matrix is not positive definite at row " +
-                                std::to_string(i * kTile + r));
+  for (Index first = 0; first < count; first += kLanes) {
+    const Index last = std::min(first + kLanes, count);
+    subtract_product(panel(i), panel(i), i * kTile + first, first, last, count, tile);
+    for (Index r = first; r < last; ++r) {
+      const double pivot = tile[r].lanes()[r];
+      if (!(pivot > 0 && std::isfinite(pivot))) {
+        throw NotPositiveDefinite("the matrix is not positive definite at row " +
+                                  std::to_string(i * kTile + r));
+      }
+      inverse_pivots_[i * kTile + r] = 1 / std::sqrt(pivot);
+      const Strip row = tile[r] = tile[r] * inverse_pivots_[i * kTile + r];
+      for (Index below = r + 1; below < last; ++below)
+        tile[below] = tile[below] - row * tile[r].lanes()[below];
     }
-    const double scale = inverse_pivots_[i * kTile + r] = 1 / std::sqrt(pivot);
-    for (Index k = 0; k < kTile; ++k)
-      tile[r].lanes()[k] = k < r ? 0 : row.lanes()[k] * scale;
+    for (Index r = first; r < last; ++r) std::fill_n(tile[r].lanes(), r, 0.0);
   }
+}
+
+void Cholesky::substitute(Index i, Strip* target, Index top, Index width) const {
+  const Index count = block_size(n_, i);
+  const Strip* u = panel(i) + i * kTile;
+  Strip* tile = target + (i - top) * kTile;
+  subtract_product(panel(i) + top * kTile, target, (i - top) * kTile, 0, count, width,
+                   tile);
+  with_packs(width, [&](auto packs) {
+    for (Index r = 0; r < count; ++r) {
+      Strip row = tile[r];
+      for (Index k = 0; k < r; ++k) {
+        for (int p = 0; p < packs; ++p)
+          row.pack[p] -= u[k].lanes()[r] * tile[k].pack[p];
+      }
+      for (int p = 0; p < packs; ++p)
+        tile[r].pack[p] = row.pack[p] * inverse_pivots_[i * kTile + r];
+    }
+  });
 }
 
 double Cholesky::log_determinant() const {
@@ -110,104 +108,104 @@ double Cholesky::log_determinant() const {
 Matrix Cholesky::whiten(MatrixView b) const {
   require_shape("the right-hand side", b, n_, b.cols());
   const Index cols = b.cols();
+  Matrix x(n_, cols);
   if (cols >= kManyColumns) {
-    Matrix out(n_, cols);
     parallel_for(chunks(cols, kTile), threads_for(flops(n_, n_, cols)), [&](Index p) {
       std::vector<Strip> target(n_);
       const Index width = block_size(cols, p);
       for (Index r = 0; r < n_; ++r)
-        load_strip(b.row(r).data() + p * kTile, width, target[r]);
-      for (Index i = 0; i < blocks_; ++i) {
-        eliminate(i, target.data(), 0);
-        substitute(i, target.data());
-      }
+        std::copy_n(b.row(r).data() + p * kTile, width, target[r].lanes());
+      for (Index i = 0; i < blocks_; ++i) substitute(i, target.data(), 0, width);
       for (Index r = 0; r < n_; ++r)
-        std::copy_n(target[r].lanes(), width, &out(r, p * kTile));
+        std::copy_n(target[r].lanes(), width, &x(r, p * kTile));
     });
-    return out;
+    return x;
   }
   // Few columns: the unknowns of a block take the lanes.
-  Matrix out = b;
-  std::vector<Strip> known(cols);
+  Blocks known(n_, cols);
   for (Index i = 0; i < blocks_; ++i) {
     const Index first = i * kTile;
-    std::fill(known.begin(), known.end(), Strip{});
-    accumulate(panel(i), first, {out, 0}, cols, known.data());
-    for (Index r = 0; r < block_size(n_, i); ++r) {
-      for (Index c = 0; c < cols; ++c) {
-        const double x =
-            (b(first + r, c) - known[c].lanes()[r]) * inverse_pivots_[first + r];
-        out(first + r, c) = x;
-        for (int p = 0; p < kPacks; ++p)
-          known[c].pack[p] += x * panel(i)[first + r].pack[p];
-      }
-    }
+    accumulate(panel(i), first, {x, 0}, cols, known[i]);
+    for (Index r = first; r < first + block_size(n_, i); ++r)
+      solve_row(r, panel(i)[r], b, known[i], x);
   }
-  return out;
+  return x;
 }
 
 Matrix Cholesky::unwhiten(MatrixView b) const {
   require_shape("the right-hand side", b, n_, b.cols());
-  Eigen::MatrixXd x = b;
+  Matrix x(n_, b.cols());
+  Blocks known(n_, b.cols());
+  Tile columns;
   for (Index i = blocks_ - 1; i >= 0; --i) {
     poll_cancel();
     const Index first = i * kTile, count = block_size(n_, i);
-    const PanelView u(panel(i)->lanes(), first + count, kTile);
-    for (Index c = 0; c < x.cols(); ++c) {
-      Segment rest = Segment::Zero(), solved = Segment::Zero();
-      rest.head(count) = x.col(c).segment(first, count);
-      for (Index r = count - 1; r >= 0; --r) {
-        const double value = solved[r] = rest[r] * inverse_pivots_[first + r];
-        for (Index k = 0; k < r; ++k) rest[k] -= u(first + k, r) * value;
-      }
-      x.col(c).segment(first, count) = solved.head(count);
-      x.col(c).head(first).noalias() -= u.topRows(first) * solved;
+    transpose(panel(i) + first, kTile, columns.data());
+    for (Index r = count - 1; r >= 0; --r)
+      solve_row(first + r, columns[r], b, known[i], x);
+    for (Index j = 0; j < i; ++j) {
+      transpose(panel(i) + j * kTile, kTile, columns.data());
+      accumulate(columns.data(), count, {x, first}, b.cols(), known[j]);
     }
   }
   return x;
 }
 
-std::vector<Strip> Cholesky::whitened_identity(Index p) const {
-  std::vector<Strip> target(n_);
-  for (Index r = 0; r < block_size(n_, p); ++r) target[p * kTile + r].lanes()[r] = 1;
-  for (Index i = p; i < blocks_; ++i) {
-    eliminate(i, target.data(), p);
-    substitute(i, target.data());
+void Cholesky::solve_row(Index r, const Strip& coupling, MatrixView b, Strip* known,
+                         Matrix& x) const {
+  for (Index c = 0; c < b.cols(); ++c) {
+    const double value = (b(r, c) - known[c].lanes()[r % kTile]) * inverse_pivots_[r];
+    x(r, c) = value;
+    known[c] = known[c] + value * coupling;
   }
-  return target;
+}
+
+void Cholesky::whiten_identity(Index p, Strip* target) const {
+  std::fill_n(target, n_ - p * kTile, Strip{});
+  for (Index r = 0; r < block_size(n_, p); ++r) target[r].lanes()[r] = 1;
+  for (Index i = p; i < blocks_; ++i) substitute(i, target, p, block_size(n_, p));
 }
 
 Vector Cholesky::inverse_diagonal() const {
   Vector out(n_);
   parallel_for(blocks_, threads_for(flops(n_, n_, n_) / 3), [&](Index p) {
-    const std::vector<Strip> columns = whitened_identity(p);
-    Strip squares{};
-    for (const Strip& row : columns) {
-      for (int k = 0; k < kPacks; ++k) squares.pack[k] += row.pack[k] * row.pack[k];
-    }
+    std::vector<Strip> rows(n_ - p * kTile);
+    whiten_identity(p, rows.data());
+    const Strip squares =
+        sum_over(n_ - p * kTile, [&](Index r) { return rows[r] * rows[r]; });
     std::copy_n(squares.lanes(), block_size(n_, p), &out[p * kTile]);
   });
   return out;
 }
 
+// A^-1 = W^T W with W = U^-T, whose panel p starts at the diagonal.
 Matrix Cholesky::inverse() const {
   const int threads = threads_for(flops(n_, n_, n_) / 3);
-  std::vector<std::vector<Strip>> columns(blocks_);
-  parallel_for(blocks_, threads, [&](Index p) { columns[p] = whitened_identity(p); });
-  Matrix out(n_, n_);
-  parallel_for(blocks_, threads, [&](Index p) {
-    const Index top = p * kTile;
-    for (Index i = 0; i <= p; ++i) {
-      Tile negated{};
-      subtract_product(&columns[i][top], &columns[p][top], n_ - top, block_size(n_, i),
-                       negated.data());
+  Workspace strips(kTile * blocks_ * (blocks_ + 1) / 2);
+  const auto w = [&](Index p) {
+    return strips.data() + kTile * (blocks_ - p) * (blocks_ - p - 1) / 2;
+  };
+  parallel_for(blocks_, threads, [&](Index p) { whiten_identity(p, w(p)); });
+
+  Matrix out = large_matrix(n_, n_);
+  const auto store = [&](const Tile& negated, Index i, Index j) {
+    with_width(block_size(n_, j), [&](auto width) {
       for (Index r = 0; r < block_size(n_, i); ++r) {
-        for (Index k = 0; k < block_size(n_, p); ++k)
-          out(i * kTile + r, top + k) = -negated[r].lanes()[k];
+        double* __restrict target = &out(i * kTile + r, j * kTile);
+        for (Index k = 0; k < width; ++k) target[k] = -negated[r].lanes()[k];
       }
+    });
+  };
+  parallel_for(blocks_, threads, [&](Index i) {
+    for (Index j = 0; j <= i; ++j) {
+      Tile negated{}, mirror;
+      subtract_product(w(i), w(j) + (i - j) * kTile, n_ - i * kTile, 0,
+                       block_size(n_, i), block_size(n_, j), negated.data());
+      store(negated, i, j);
+      transpose(negated.data(), block_size(n_, i), mirror.data());
+      if (j < i) store(mirror, j, i);
     }
   });
-  mirror_upper(out);
   return out;
 }
 

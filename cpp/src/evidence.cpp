@@ -14,7 +14,8 @@ Evidence gp_evidence(const Kernel& kernel, MatrixView z, VectorView y, VectorVie
   require(kernel.is_scalar(), "a Gaussian process needs a scalar kernel");
   require(n > 0, "z must not be empty");
   require_shape("y", y, n);
-  const Cholesky factor(gram(kernel, z, z, /*upper=*/true), noise);
+  require_shape("noise", noise, n);
+  const Cholesky factor = factor_gram(kernel, z, noise);
 
   Matrix columns(n, 2);
   columns << y, Vector::Ones(n);

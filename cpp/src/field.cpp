@@ -48,7 +48,7 @@ Matrix pairing_gradient(const Kernel& kernel, MatrixView z, MatrixView p,
   left << p, beta;
   return kernel.total([&](const Term& term) {
     right << term.mix(beta), term.mix(p);
-    return term.scalar->pullback(z, z, {left, right});
+    return term.scalar->pullback(z, z, {left, right, /*symmetric=*/true});
   });
 }
 

@@ -1,11 +1,15 @@
 #include "kerode/gram.hpp"
 
+#include "kerode/checks.hpp"
+#include "kerode/memory.hpp"
+
 namespace kerode {
 
 Matrix gram(const Kernel& kernel, MatrixView points, MatrixView centers, bool upper) {
   if (!kernel.is_scalar()) return block_gram(kernel, points, centers);
   kernel.check(points, centers);
-  Matrix out = Matrix::Zero(points.rows(), centers.rows());
+  Matrix out = large_matrix(points.rows(), centers.rows());
+  out.setZero();
   for (const Term& term : kernel.terms()) {
     term.scalar->add_gram(term.scale, points, centers, {}, upper, out);
   }
@@ -30,6 +34,27 @@ Matrix block_gram(const Kernel& kernel, MatrixView points, MatrixView centers) {
     }
   }
   return out;
+}
+
+Cholesky factor_gram(const Kernel& kernel, MatrixView z, VectorView shift) {
+  if (!kernel.is_scalar()) return {block_gram(kernel, z, z), shift};
+  kernel.check(z, z);
+  require_shape("the diagonal", shift, z.rows());
+  return {shift, [&](Index first, Cholesky::Panel panel) {
+            for (const Term& term : kernel.terms()) {
+              term.scalar->add_gram(term.scale, row_range(z, 0, panel.rows()),
+                                    row_range(z, first, panel.cols()), {}, false,
+                                    panel);
+            }
+          }};
+}
+
+double mean_diagonal(const Kernel& kernel, MatrixView z) {
+  kernel.check(z, z);
+  double mean = 0;
+  for (const Term& term : kernel.terms())
+    mean += term.scalar->diagonal(z).mean() * term.block(z.cols()).diagonal().mean();
+  return mean;
 }
 
 }  // namespace kerode

@@ -3,6 +3,7 @@
 #include "kerode/cholesky.hpp"
 #include "kerode/field.hpp"
 #include "kerode/gram.hpp"
+#include "kerode/memory.hpp"
 
 namespace kerode {
 namespace {
@@ -63,7 +64,8 @@ Matrix tangent_gram(const Kernel& kernel, VectorView steps, Tangents rows,
           "the sets differ in outputs");
   kernel.check(rows.states[0], columns.states[0]);
   const Index m = rows.states.rows, n = columns.states.rows;
-  Matrix theta = Matrix::Zero(q * m, q * n);
+  Matrix theta = large_matrix(q * m, q * n);
+  theta.setZero();
   for (Index l = 0; l < steps.size(); ++l) {
     for (const Term& term : kernel.terms()) {
       for (Index right = 0; right < q; ++right) {
@@ -109,11 +111,12 @@ Recentered recenter(const EulerFlow& flow, double jitter) {
     auto weights = out.weights.slice(l);
     weights = old;
     if (l > 0) {
-      const Matrix k = gram(flow.kernel, z, z, /*upper=*/true);
-      const double e = jitter * k.diagonal().mean();
+      const Index size = flow.kernel.is_scalar() ? n : n * d;
+      const double e = jitter * mean_diagonal(flow.kernel, z);
       const Matrix right = u + e * old;
-      const Matrix solved = Cholesky(k, Vector(Vector::Constant(k.rows(), e)))
-                                .solve({right.data(), k.rows(), n * d / k.rows()});
+      const Matrix solved =
+          factor_gram(flow.kernel, z, Vector(Vector::Constant(size, e)))
+              .solve({right.data(), size, n * d / size});
       weights = MatrixView(solved.data(), n, d);
       u -= e * (weights - old);  // K new, without another product.
     }

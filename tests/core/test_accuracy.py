@@ -18,9 +18,9 @@ def test_exp_is_within_three_ulp(core):
     rng = np.random.default_rng(0)
     roots = np.concatenate([rng.uniform(0, 15, 4000), np.geomspace(1e-10, 1, 500)])
     roots = roots.astype(np.float32).astype(float)  # So that their squares are exact.
-    values = profile(core, kerode.Gaussian(1.0), roots)
+    values = profile(core, kerode.Gaussian(np.log(2)), roots)  # In base 2, exactly 1.
     errors = [
-        abs(Decimal(value) - Decimal(-root * root).exp()) / Decimal(np.spacing(value))
+        abs(Decimal(value) - 2 ** Decimal(-root * root)) / Decimal(np.spacing(value))
         for root, value in zip(roots, values, strict=True)
     ]
     assert max(errors) < 3

@@ -135,3 +135,13 @@ def test_objects_keep_their_own_copies(core):
     before = flow.forward(x)
     s.paths[:] = s.fields[:] = s.moments[:] = np.nan
     np.testing.assert_array_equal(flow.forward(x), before)
+
+
+def test_methods_refuse_none_as_self(core):
+    classes = [kind for kind in vars(core).values() if isinstance(kind, type)]
+    for kind in classes:
+        for name, member in vars(kind).items():
+            if not name.startswith("_") and callable(member):
+                for arguments in ([], [np.eye(2)]):
+                    with pytest.raises(TypeError):
+                        member(None, *arguments)

@@ -39,7 +39,7 @@ class PolynomialBasis(NamedTuple):
 
 
 class ScalarKernel:
-    """``value`` is (M, N), ``first`` (M, N, d), ``second`` and ``mixed`` (M, N, d, d)."""
+    """value (M, N); first (M, N, d); second and mixed (M, N, d, d)."""
 
 
 class _Radial(ScalarKernel):

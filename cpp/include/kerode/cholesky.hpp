@@ -5,10 +5,10 @@
 // where a fit spends most of its time. The thread count does not change the result.
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <stdexcept>
-#include <vector>
 
+#include "kerode/memory.hpp"
 #include "kerode/tile.hpp"
 
 namespace kerode {
@@ -22,6 +22,11 @@ class Cholesky {
   // Factors matrix + diag(shift), reading the upper triangle only. n^3 / 3 flops.
   Cholesky(MatrixView matrix, VectorView shift);
 
+  // The same for a matrix that is never stored: fill(first, panel) adds its columns
+  // from `first` on to a zero panel, which ends at the diagonal.
+  using Panel = Eigen::Ref<Matrix>;
+  Cholesky(VectorView shift, const std::function<void(Index, Panel)>& fill);
+
   Index size() const { return n_; }
   double log_determinant() const;
 
@@ -33,17 +38,21 @@ class Cholesky {
 
  private:
   // Columns [p kTile, (p + 1) kTile) of U, down to the diagonal.
-  const Strip* panel(Index p) const { return strips_.get() + kTile * p * (p + 1) / 2; }
-  Strip* panel(Index p) { return strips_.get() + kTile * p * (p + 1) / 2; }
+  const Strip* panel(Index p) const { return strips_.data() + kTile * p * (p + 1) / 2; }
+  Strip* panel(Index p) { return strips_.data() + kTile * p * (p + 1) / 2; }
 
-  // Forward substitution on block row i of a panel that is zero above block `top`.
-  void eliminate(Index i, Strip* target, Index top) const;
-  void substitute(Index i, Strip* target) const;
   void factor_diagonal(Index i);
-  std::vector<Strip> whitened_identity(Index p) const;
+  // Forward substitution on block row i of `width` columns that are zero above block
+  // `top`, where `target` starts.
+  void substitute(Index i, Strip* target, Index top, Index width) const;
+  // Panel p of U^-T, from the diagonal down.
+  void whiten_identity(Index p, Strip* target) const;
+  // Finds row r of x, and adds its share to the sums `known` of the rows in its block.
+  void solve_row(Index r, const Strip& coupling, MatrixView b, Strip* known,
+                 Matrix& x) const;
 
   Index n_, blocks_;
-  std::unique_ptr<Strip[]> strips_;
+  Workspace strips_;
   Vector inverse_pivots_;
 };
 

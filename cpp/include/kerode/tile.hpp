@@ -16,16 +16,12 @@
 
 namespace kerode {
 
-constexpr int kPacks = 4;  // Independent chains, to hide the latency of an FMA.
+using simd::kPacks;
+using simd::Strip;
+
 constexpr Index kTile = Index{kPacks} * simd::kLanes;
 constexpr int kGroup = simd::kLanes == 8 ? 4 : 2;  // Strips that fit in registers.
 
-struct Strip {
-  simd::Pack pack[kPacks];
-
-  double* lanes() { return reinterpret_cast<double*>(pack); }
-  const double* lanes() const { return reinterpret_cast<const double*>(pack); }
-};
 using Tile = std::array<Strip, kTile>;
 
 // Consecutive rows of a row-major matrix, from some column on.
@@ -45,22 +41,12 @@ class Blocks {
  public:
   Blocks(Index rows, Index cols)
       : rows_(rows), cols_(cols), strips_(chunks(rows, kTile) * cols) {}
-  explicit Blocks(MatrixView matrix) : Blocks(matrix.rows(), matrix.cols()) {
-    for (Index i = 0; i < rows_; ++i) {
-      Strip* block = (*this)[i / kTile];
-      for (Index k = 0; k < cols_; ++k) block[k].lanes()[i % kTile] = matrix(i, k);
-    }
-  }
+  explicit Blocks(MatrixView matrix);
 
   Strip* operator[](Index block) { return strips_.data() + block * cols_; }
   const Strip* operator[](Index block) const { return strips_.data() + block * cols_; }
 
-  void add_to(Matrix& matrix) const {
-    for (Index i = 0; i < rows_; ++i) {
-      const Strip* block = (*this)[i / kTile];
-      for (Index k = 0; k < cols_; ++k) matrix(i, k) += block[k].lanes()[i % kTile];
-    }
-  }
+  void add_to(Matrix& matrix) const;
 
  private:
   Index rows_, cols_;
@@ -81,43 +67,49 @@ inline void for_column_groups(Index width, const Body& body, Index first = 0) {
   if constexpr (Group > 1) for_column_groups<Group - 1>(width, body, first);
 }
 
-// out[k] += sum_j tile[j] * factor(j, k, pack), for k < width.
-template <class Factor>
+// Calls body(packs) with the compile-time number of packs that cover `width` lanes.
+template <int Packs = kPacks, class Body>
+inline void with_packs(Index width, const Body& body) {
+  if constexpr (Packs > 1) {
+    if (width <= Index{Packs - 1} * simd::kLanes)
+      return with_packs<Packs - 1>(width, body);
+  }
+  body(std::integral_constant<int, Packs>{});
+}
+
+// Calls body(width), with a compile-time width if it is that of a whole strip.
+template <class Body>
+inline void with_width(Index width, const Body& body) {
+  width == kTile ? body(std::integral_constant<Index, kTile>{}) : body(width);
+}
+
+// The sum of term(k) for k < count; count must be positive.
+template <class Term>
+KERODE_INLINE Strip sum_over(Index count, const Term& term) {
+  Strip sum = term(0);
+  for (Index k = 1; k < count; ++k) sum = sum + term(k);
+  return sum;
+}
+
+// out[k] += sum_j tile[j] * factor(j, k, pack), for k < width and `Packs` packs from
+// the one at `skip` on.
+template <int Packs = kPacks, class Factor>
 inline void accumulate_with(const Strip* tile, Index count, Index width, Strip* out,
-                            const Factor& factor) {
+                            const Factor& factor, Index skip = 0) {
   for_column_groups(width, [&](Index first, auto group) {
-    simd::Pack sum[decltype(group)::value][kPacks];
+    simd::Pack sum[decltype(group)::value][Packs];
     for (int k = 0; k < group; ++k) {
-      for (int p = 0; p < kPacks; ++p) sum[k][p] = out[first + k].pack[p];
+      for (int p = 0; p < Packs; ++p) sum[k][p] = out[first + k].pack[skip + p];
     }
     for (Index j = 0; j < count; ++j) {
       for (int k = 0; k < group; ++k) {
-        for (int p = 0; p < kPacks; ++p)
-          sum[k][p] += tile[j].pack[p] * factor(j, first + k, p);
+        for (int p = 0; p < Packs; ++p)
+          sum[k][p] += tile[j].pack[skip + p] * factor(j, first + k, p);
       }
     }
     for (int k = 0; k < group; ++k) {
-      for (int p = 0; p < kPacks; ++p) out[first + k].pack[p] = sum[k][p];
+      for (int p = 0; p < Packs; ++p) out[first + k].pack[skip + p] = sum[k][p];
     }
-  });
-}
-
-// tile[j] = sum_k term(j, k, pack), for k < width; width must be positive.
-template <class Term>
-inline void fill_with(Strip* tile, Index count, Index width, const Term& term) {
-  for_column_groups<4>(width, [&](Index first, auto group) {
-    const auto pass = [&](auto adds) {
-      for (Index j = 0; j < count; ++j) {
-        simd::Pack sum[kPacks];
-        for (int p = 0; p < kPacks; ++p) {
-          sum[p] = term(j, first, p);
-          if constexpr (adds) sum[p] += tile[j].pack[p];
-          for (int k = 1; k < group; ++k) sum[p] += term(j, first + k, p);
-        }
-        for (int p = 0; p < kPacks; ++p) tile[j].pack[p] = sum[p];
-      }
-    };
-    first == 0 ? pass(std::false_type{}) : pass(std::true_type{});
   });
 }
 
@@ -133,13 +125,11 @@ void accumulate_offsets(const Strip* tile, Index count, const Strip* x, Sources 
 void squared_distances(const Strip* x, Sources centers, Index count, Index d,
                        Strip* tile);
 
-// tile[j] = left . right(j)
-void dot_products(const Strip* left, Sources right, Index count, Index width,
-                  Strip* tile);
+// tile[j] *= left . right(j)
+void multiply_by_dots(const Strip* left, Sources right, Index count, Index width,
+                      Strip* tile);
 
-// tile[j] *= other[j]
-void multiply(Strip* tile, const Strip* other, Index count);
-
-void transpose(const Tile& tile, Tile& out);
+// Turns the first `count` strips of a tile, rounded up to a pack, into lanes of `out`.
+void transpose(const Strip* tile, Index count, Strip* out);
 
 }  // namespace kerode

@@ -18,14 +18,16 @@ int pair_threads(MatrixView points, MatrixView centers) {
   return threads_for(flops(points.rows(), centers.rows(), 25 + 5 * points.cols()));
 }
 
-// Returns the (M, width) sums that `visit` builds from the profile of this order.
+// Returns the (M, width) sums that `visit` builds from the profile of this order, which
+// `weigh` may first multiply by a symmetric factor.
 //
 // When points and centers are the same memory, each tile is evaluated once and visited
 // again as its transpose. Threads then need sums of their own, so the rounding depends
 // on their number; otherwise it does not.
-template <class Visit>
-Matrix reduce_pairs(const RadialKernel& kernel, int order, MatrixView points,
-                    MatrixView centers, Index width, const Visit& visit) {
+template <class Visit, class Weigh = void (*)(const Pairs&)>
+Matrix reduce_pairs(
+    const RadialKernel& kernel, int order, MatrixView points, MatrixView centers,
+    Index width, const Visit& visit, const Weigh& weigh = [](const Pairs&) {}) {
   const Index m = points.rows(), n = centers.rows();
   const bool symmetric = same_memory(points, centers);
   const int threads = pair_threads(points, centers);
@@ -35,15 +37,19 @@ Matrix reduce_pairs(const RadialKernel& kernel, int order, MatrixView points,
   parallel_for(chunks(m, kTile), threads, [&](Index i, int thread) {
     Blocks& out = sums[symmetric ? thread : 0];
     Tile phi, mirror;
-    for (Index j = 0; j < (symmetric ? i + 1 : chunks(n, kTile)); ++j) {
-      const Index count = block_size(n, j);
-      squared_distances(x[i], {centers, j * kTile}, count, points.cols(), phi.data());
-      kernel.profile(order, phi.data(), count, phi.data());
-      if (symmetric && j < i) {
-        transpose(phi, mirror);
-        visit(Pairs{j, i * kTile, block_size(n, i), x[j], mirror.data(), out[j]});
+    if (symmetric) mirror = {};
+    // Rightwards from the diagonal, so that a short last block leaves no lanes idle.
+    for (Index j = symmetric ? i : 0; j < chunks(n, kTile); ++j) {
+      const Pairs pairs{i, j * kTile, block_size(n, j), x[i], phi.data(), out[i]};
+      squared_distances(x[i], {centers, pairs.first}, pairs.count, points.cols(),
+                        pairs.phi);
+      kernel.profile(order, pairs.phi, pairs.count, pairs.phi);
+      weigh(pairs);
+      if (symmetric && j > i) {
+        transpose(pairs.phi, pairs.count, mirror.data());
+        visit(Pairs{j, i * kTile, kTile, x[j], mirror.data(), out[j]});
       }
-      visit(Pairs{i, j * kTile, count, x[i], phi.data(), out[i]});
+      visit(pairs);
     }
   });
 
@@ -58,10 +64,7 @@ void accumulate_outer(const Pairs& pairs, MatrixView centers, MatrixView weights
   const Sources w(weights, pairs.first);
   Tile scaled;
   for (Index a = 0; a < weights.cols(); ++a) {
-    for (Index j = 0; j < pairs.count; ++j) {
-      for (int p = 0; p < kPacks; ++p)
-        scaled[j].pack[p] = pairs.phi[j].pack[p] * w(j, a);
-    }
+    for (Index j = 0; j < pairs.count; ++j) scaled[j] = pairs.phi[j] * w(j, a);
     accumulate_offsets(scaled.data(), pairs.count, pairs.x, {centers, pairs.first}, d,
                        pairs.out + a * d);
   }
@@ -70,12 +73,17 @@ void accumulate_outer(const Pairs& pairs, MatrixView centers, MatrixView weights
 // phi[j] *= (x - c_j) . direction_j
 void project_offsets(const Pairs& pairs, const Dipoles& dipoles) {
   const Sources c(dipoles.centers, pairs.first), along(dipoles.directions, pairs.first);
-  Tile projection;
-  fill_with(projection.data(), pairs.count, dipoles.centers.cols(),
-            [&](Index j, Index k, int p) {
-              return (pairs.x[k].pack[p] - c(j, k)) * along(j, k);
-            });
-  multiply(pairs.phi, projection.data(), pairs.count);
+  for (Index j = 0; j < pairs.count; ++j) {
+    pairs.phi[j] = pairs.phi[j] * sum_over(dipoles.centers.cols(), [&](Index k) {
+                     return (pairs.x[k] - c(j, k)) * along(j, k);
+                   });
+  }
+}
+
+// out += sum_j phi[j] (x - c_j)
+void accumulate_pull(const Pairs& pairs, MatrixView centers) {
+  accumulate_offsets(pairs.phi, pairs.count, pairs.x, {centers, pairs.first},
+                     centers.cols(), pairs.out);
 }
 
 }  // namespace
@@ -107,24 +115,20 @@ void RadialKernel::add_gram(double scale, MatrixView points, MatrixView centers,
   const Blocks c(centers), right(coupling.right);
   parallel_for(chunks(m, kTile), pair_threads(points, centers), [&](Index i) {
     const Index first = i * kTile, count = block_size(m, i);
-    Tile phi, dots;
+    Tile phi;
     for (Index j = upper ? i : 0; j < chunks(n, kTile); ++j) {
       squared_distances(c[j], {points, first}, count, points.cols(), phi.data());
       profile(0, phi.data(), count, phi.data());
       if (!coupling.empty()) {
-        dot_products(right[j], {coupling.left, first}, count, coupling.left.cols(),
-                     dots.data());
-        multiply(phi.data(), dots.data(), count);
+        multiply_by_dots(right[j], {coupling.left, first}, count, coupling.left.cols(),
+                         phi.data());
       }
-      const auto add_rows = [&](auto width) {
+      with_width(block_size(n, j), [&](auto width) {
         for (Index row = 0; row < count; ++row) {
           double* __restrict target = &out(first + row, j * kTile);
           for (Index k = 0; k < width; ++k) target[k] += scale * phi[row].lanes()[k];
         }
-      };
-      const Index width = block_size(n, j);
-      width == kTile ? add_rows(std::integral_constant<Index, kTile>{})
-                     : add_rows(width);
+      });
     }
   });
 }
@@ -157,29 +161,33 @@ Matrix RadialKernel::jacobian(MatrixView points, MatrixView centers,
 
 Matrix RadialKernel::pullback(MatrixView points, MatrixView centers,
                               const Coupling& coupling) const {
-  const Index d = points.cols();
   const Blocks left(coupling.left);
-  return 2 * reduce_pairs(*this, 1, points, centers, d, [&](const Pairs& pairs) {
-           Tile dots;
-           dot_products(left[pairs.block], {coupling.right, pairs.first}, pairs.count,
-                        coupling.right.cols(), dots.data());
-           multiply(pairs.phi, dots.data(), pairs.count);
-           accumulate_offsets(pairs.phi, pairs.count, pairs.x, {centers, pairs.first},
-                              d, pairs.out);
-         });
+  const auto couple = [&](const Pairs& pairs) {
+    multiply_by_dots(left[pairs.block], {coupling.right, pairs.first}, pairs.count,
+                     coupling.right.cols(), pairs.phi);
+  };
+  const auto weigh = [&](const Pairs& pairs) {
+    if (coupling.symmetric) couple(pairs);
+  };
+  const auto visit = [&](const Pairs& pairs) {
+    if (!coupling.symmetric) couple(pairs);
+    accumulate_pull(pairs, centers);
+  };
+  return 2 * reduce_pairs(*this, 1, points, centers, points.cols(), visit, weigh);
 }
 
 Matrix RadialKernel::dense_pullback(MatrixView z, MatrixView dense) const {
-  return 2 * reduce_pairs(*this, 1, z, z, z.cols(), [&](const Pairs& pairs) {
-           const Index width = block_size(z.rows(), pairs.block);
-           for (Index j = 0; j < pairs.count; ++j) {
-             const double* row =
-                 dense.row(pairs.first + j).data() + pairs.block * kTile;
-             for (Index k = 0; k < width; ++k) pairs.phi[j].lanes()[k] *= row[k];
-           }
-           accumulate_offsets(pairs.phi, pairs.count, pairs.x, {z, pairs.first},
-                              z.cols(), pairs.out);
-         });
+  const auto weigh = [&](const Pairs& pairs) {
+    with_width(block_size(z.rows(), pairs.block), [&](auto width) {
+      for (Index j = 0; j < pairs.count; ++j) {
+        const double* row = dense.row(pairs.first + j).data() + pairs.block * kTile;
+        double* __restrict phi = pairs.phi[j].lanes();
+        for (Index k = 0; k < width; ++k) phi[k] *= row[k];
+      }
+    });
+  };
+  const auto visit = [&](const Pairs& pairs) { accumulate_pull(pairs, z); };
+  return 2 * reduce_pairs(*this, 1, z, z, z.cols(), visit, weigh);
 }
 
 // d k / d c = -2 phi' (x - c)

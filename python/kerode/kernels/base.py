@@ -104,8 +104,8 @@ class Kernel(HoldsNative, ABC):
         for term in self.terms:
             if term.matrix is not None and len(term.matrix) != dimension:
                 raise ValueError(
-                    f"The kernel's matrix has shape {term.matrix.shape}, but the points "
-                    f"have {dimension} coordinates, counting any padding."
+                    f"The kernel's matrix has shape {term.matrix.shape}, but the "
+                    f"points have {dimension} coordinates, counting any padding."
                 )
         return module.Kernel(
             [

@@ -1,4 +1,4 @@
-"""Kernels of the distance alone. Their profiles are in the core's profiles.hpp."""
+"""Kernels of the distance alone. Their profiles are in the core's profiles.cpp."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -11,7 +11,7 @@
 namespace kerode {
 
 struct Jet {
-  simd::Pack value, slope, curvature;
+  Strip value, slope, curvature;
 };
 
 class RadialKernel : public ScalarKernel {
@@ -46,9 +46,7 @@ class Radial final : public RadialKernel {
 
   void profile(int order, const Strip* s, Index count, Strip* out) const override {
     const auto fill = [&, phi = profile_](auto pick) {
-      for (Index j = 0; j < count; ++j) {
-        for (int p = 0; p < kPacks; ++p) out[j].pack[p] = pick(phi(s[j].pack[p]));
-      }
+      for (Index j = 0; j < count; ++j) out[j] = pick(phi(s[j]));
     };
     if (order == 0) fill([](const Jet& jet) { return jet.value; });
     if (order == 1) fill([](const Jet& jet) { return jet.slope; });

@@ -21,6 +21,7 @@ struct Derivatives {
 struct Coupling {
   MatrixView left = no_matrix();
   MatrixView right = no_matrix();
+  bool symmetric = false;  // The points are the centers, and (j, i) weighs as (i, j).
 
   bool empty() const { return left.cols() == 0; }
 };

@@ -1,0 +1,33 @@
+#include "kerode/memory.hpp"
+
+#include <cstddef>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace kerode {
+namespace {
+
+void prefer_huge_pages([[maybe_unused]] void* start,
+                       [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::size_t kHugePage = std::size_t{1} << 21;
+  if (std::align(kHugePage, kHugePage, start, bytes) != nullptr)
+    madvise(start, bytes - bytes % kHugePage, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace
+
+Matrix large_matrix(Index rows, Index cols) {
+  Matrix matrix(rows, cols);
+  prefer_huge_pages(matrix.data(), matrix.size() * sizeof(double));
+  return matrix;
+}
+
+Workspace::Workspace(Index size) : strips_(new simd::Strip[size]) {
+  prefer_huge_pages(data(), size * sizeof(simd::Strip));
+}
+
+}  // namespace kerode
