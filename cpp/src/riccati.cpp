@@ -16,6 +16,15 @@ Vector times_g(const Response& interval, const Vector& x) {
   return VectorView(y.data(), y.size());
 }
 
+// A solve's error is large but structured. The mean keeps that structure, whereas
+// reading one triangle costs several digits at a small gamma.
+Matrix symmetrised(Matrix m) {
+  for (Index i = 1; i < m.rows(); ++i) {
+    for (Index j = 0; j < i; ++j) m(i, j) = m(j, i) = (m(i, j) + m(j, i)) / 2;
+  }
+  return m;
+}
+
 }  // namespace
 
 int ShootingJacobian::threads(double flops_per_layer) const {
@@ -123,7 +132,8 @@ const ShootingJacobian::Interval* ShootingJacobian::merge(const Interval* before
   out.open_start = before->open_start;
   out.open_end = after->open_end;
   if (out.open_start) {
-    const Matrix qwa = product(junction.lu.solve_transposed(after->q), before->a);
+    const Matrix qwa =
+        product(symmetrised(junction.lu.solve_transposed(after->q)), before->a);
     out.q.noalias() = before->q + symmetric_product(before->a, qwa);
     if (out.open_end) {
       const Matrix wa = before->a + kronecker_product(before->g, qwa);
@@ -134,7 +144,8 @@ const ShootingJacobian::Interval* ShootingJacobian::merge(const Interval* before
     Matrix g = Matrix::Zero(n, n);
     add_kronecker(before->g, g);
     const Matrix at = after->a.transpose();
-    out.g.noalias() = symmetric_product(at, product(junction.lu.solve(g), at));
+    out.g.noalias() =
+        symmetric_product(at, product(symmetrised(junction.lu.solve(g)), at));
     add_kronecker(after->g, out.g);
   }
   order.push_back(before->end);

@@ -68,7 +68,10 @@ class AveragedStochasticGradient(Solver):
         best = space.evaluate(weights)
         yield space.report(best, "start")
 
-        batch, shares = min(self.batch_size, n), problem.row_weights / problem.total_weight
+        batch, shares = (
+            min(self.batch_size, n),
+            problem.row_weights / problem.total_weight,
+        )
         for step in self.step * 0.5 ** np.arange(_MAX_HALVINGS):
             steps = [step, 2 * step] if self.richardson else [step]
             chains = [_Chain(space, best, each, batch) for each in steps]
@@ -115,7 +118,11 @@ class _Chain:
         return self.mean
 
     def _step(self, rows: NDArray[np.int_]) -> None:
-        problem, head, c = self.space.problem, self.space.problem.head, self.coefficients
+        problem, head, c = (
+            self.space.problem,
+            self.space.problem.head,
+            self.coefficients,
+        )
         paths = self.space.paths(self.weights, problem.particles[rows])
         loads = (head.values(paths[-1], c) - problem.y[rows]) / len(rows)
         slopes = np.einsum("ndq,nq->nd", head.slopes(paths[-1], c), loads)

@@ -27,8 +27,13 @@ _DETOUR = 200  # Feasible steps that may be spent on passing a saddle.
 
 
 def guarded_damping(shot: Shot, damping: float) -> float:
-    """Departure: (3.20) counts the states' residual too, which doubles the iterations."""
-    return damping * shot.problem.gamma * norm(shot.fb)
+    """The damping of the states, which vanishes at a solution.
+
+    Departure: (3.20) depends on the units of x and y, and it counts the states'
+    residual too, which nearly doubles the iterations.
+    """
+    radius = np.ptp(shot.problem.particles, axis=0).max() / 2
+    return float(damping * norm(shot.fb) / (radius or 1.0))
 
 
 def contracting_step(

@@ -130,12 +130,14 @@ class Shot:
     def _hessian(self) -> Array:
         return self.fit.hessian()
 
-    def linearise(self, jacobian: "core.ShootingJacobian", rho: float = 0.0) -> None:
-        """Load the matrix of (3.19) into ``jacobian``."""
+    def linearise(
+        self, jacobian: "core.ShootingJacobian", rho_z: float = 0.0, rho_b: float = 0.0
+    ) -> None:
+        """Load the matrix of (3.19) into ``jacobian``; its ρ is γ rho_z = rho_b / γ."""
         problem = self.problem
         jacobian.linearise(
             problem.native_kernel, problem.steps, self.z, self.b, self.curvature(),
-            rho / problem.gamma, rho * problem.gamma,
+            rho_z, rho_b,
         )  # fmt: skip
 
     def report(self, gamma: float, kind: str) -> Iterate:

@@ -42,7 +42,9 @@ class Subspace:
     def gradient(self, weights: Array, paths: Array, slopes: Array) -> Array:
         """The weights of the RKHS gradient of Σ_i slopes_i · z_i, in O(L M (M + N) d)."""
         kernel, steps = self.problem.native_kernel, self.problem.steps
-        pulled = core.pull_back(kernel, steps, self.centers, weights, paths, slopes[None])
+        pulled = core.pull_back(
+            kernel, steps, self.centers, weights, paths, slopes[None]
+        )
         sums = [
             core.velocity(kernel, *layer)
             for layer in zip(self.centers, paths, pulled, strict=False)
@@ -50,7 +52,9 @@ class Subspace:
         return self._apply(self._inverses, np.array(sums))
 
     def evaluate(self, weights: Array) -> Evaluation:
-        ends = [self.paths(weights, x)[-1].copy() for x in _chunks(self.problem.particles)]
+        ends = [
+            self.paths(weights, x)[-1].copy() for x in _chunks(self.problem.particles)
+        ]
         fit = self.problem.fit_head(np.concatenate(ends))
         penalty = self.problem.gamma * self._squared_norm(weights) / 2
         return Evaluation(weights, fit, fit.loss + penalty)
@@ -75,11 +79,15 @@ class Subspace:
 
     def _squared_norm(self, weights: Array) -> float:
         values = self._apply(self._grams, weights)
-        return max(float(np.einsum("l,lmd,lmd", self.problem.steps, values, weights)), 0)
+        return max(
+            float(np.einsum("l,lmd,lmd", self.problem.steps, values, weights)), 0
+        )
 
     @staticmethod
     def _apply(matrices: Array, weights: Array) -> Array:
-        return (matrices @ weights.reshape(*matrices.shape[:2], -1)).reshape(weights.shape)
+        return (matrices @ weights.reshape(*matrices.shape[:2], -1)).reshape(
+            weights.shape
+        )
 
 
 def _chunks(rows: Array) -> list[Array]:
@@ -92,7 +100,9 @@ def starting_fields(
     """Centers and weights: the sampled rows, on the paths that ``start`` gives them."""
     if start is not None and _has_fixed_centers(problem, start, len(rows)):
         fields = [layer.stages[0] for layer in start.flow.layers]
-        return np.array([f.centers for f in fields]), np.array([f.weights for f in fields])
+        return np.array([f.centers for f in fields]), np.array(
+            [f.weights for f in fields]
+        )
     sample = ControlProblem(
         problem.particles[rows], problem.y[rows], kernel=problem.kernel,
         head=problem.head, gamma=problem.gamma, times=problem.times,

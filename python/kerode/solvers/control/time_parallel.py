@@ -65,7 +65,7 @@ class TimeParallel(Solver):
 
     def _printed_step(self, jacobian: "core.ShootingJacobian", shot: Shot) -> Shot:
         gamma, rho = shot.problem.gamma, self.damping * shot.residual
-        shot.linearise(jacobian, rho)
+        shot.linearise(jacobian, rho / gamma, rho * gamma)
         jacobian.factor(0)
         dz, db = jacobian.solve(shot.fz, shot.fb, 1)
         # (3.24) without a product: J d is -f less the damping's part.
