@@ -35,7 +35,15 @@ def gaussian_process(
 
 
 def _gp(family: Callable[..., Any], x: Array, y: Array, queries: Array) -> Moments:
-    model = gaussian_process(family, x.shape[1]).fit(x, y)
+    model = gaussian_process(family, x.shape[1])
+    if (
+        len(x) > 2000
+    ):  # Tuning on every row would take hours; the final fit has them all.
+        rows = np.random.default_rng(0).choice(len(x), 1000, replace=False)
+        model = GaussianProcessRegressor(
+            model.fit(x[rows], y[rows]).kernel_, optimizer=None
+        )
+    model.fit(x, y)
     return model.predict(queries, return_std=True)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from kerode._checks import Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class InputMap:
     """z = [g((x - shift) / scale) @ matrix, 0, ..., 0], with ``pad`` zeros.
 
@@ -29,6 +29,16 @@ class InputMap:
     @property
     def n_features(self) -> int:
         return len(self.shift)
+
+    @property
+    def length_scale(self) -> Array:
+        """For each column, about the change that moves z by 1."""
+        return self.scale / np.linalg.norm(self.matrix, axis=1)
+
+    def __repr__(self) -> str:
+        lengths = ", ".join(f"{length:.3g}" for length in self.length_scale)
+        rotated = ", rotated" * bool(np.count_nonzero(self.matrix) > self.n_features)
+        return f"InputMap(length scales [{lengths}]{rotated}{', bent' * bool(self.bend.any())})"
 
     def __call__(self, x: Array) -> Array:
         t = (x - self.shift) / self.scale

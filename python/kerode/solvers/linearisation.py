@@ -9,6 +9,7 @@ from kerode._native import core
 from kerode.linesearch import Backtracking
 from kerode.problems.control import ControlProblem, Trajectory
 
+_MAX_CORRECTIONS = 2
 _LINE_SEARCH = Backtracking(max_trials=20)
 
 
@@ -58,33 +59,80 @@ class Linearisation:
     def gradient_norm(self, gamma: float) -> float:
         states, weights, _, fit = self.trajectory
         return self.problem.field_norm(
-            states, self._spread(fit.loads().T.ravel()) + gamma * weights
+            states, self.spread(fit.loads().T.ravel()) + gamma * weights
         )
+
+    def direction(self, gamma: float) -> tuple[Array, Array]:
+        """α and Θα at the linearised optimum."""
+        return self._solve(gamma, self.ju - self.trajectory.fit.residuals.T.ravel())
+
+    def optimal_weights(self, gamma: float) -> Array:
+        """Where a full step leads."""
+        return self.spread(self.direction(gamma)[0])
 
     def step(self, gamma: float) -> "Linearisation":
-        """Move towards the linearised optimum, centers still; then re-center."""
+        """Move towards the linearised optimum, centers still; then re-center.
+
+        For small γ the objective is a narrow, curved valley, and a straight step soon
+        climbs its wall. So a trial that falls short is pulled back to the predictions
+        that the linearisation promised, which needs no new factorisation.
+        """
         problem, (states, weights, energy, fit) = self.problem, self.trajectory
-        kernel = problem.native_kernel
-        ju = np.einsum("lqnd,lnd->qn", self._by_layer, states[1:] - states[:-1]).ravel()
-        alpha, theta_alpha = self._solve(gamma, ju - fit.residuals.T.ravel())
-        direction = self._spread(alpha) - weights
-        cross, square = alpha @ ju, alpha @ theta_alpha
+        kernel, merit = problem.native_kernel, self.trajectory.objective(gamma)
+        alpha, theta_alpha = self.direction(gamma)
+        errors, last_errors = fit.residuals.T.ravel(), -self.ridge(gamma) * alpha
+        gain = merit - gamma * alpha @ (theta_alpha - last_errors) / 2  # Predicted.
+
+        def move(
+            keep: float, add: Array, theta_add: Array
+        ) -> tuple[float, Array, Array]:
+            """The objective, weights and residuals of the fields keep·u + Jᵀ add."""
+            moved = keep * weights + self.spread(add)
+            end = core.transport(kernel, problem.steps, states, moved, states[0])[-1]
+            end_fit = problem.fit_head(end)
+            norm = keep**2 * energy + add @ (2 * keep * self.ju + theta_add)
+            return end_fit.loss + gamma * norm / 2, moved, end_fit.residuals.T.ravel()
 
         def trial(t: float) -> tuple[float, Array]:
-            moved = weights + t * direction
-            end = core.transport(kernel, problem.steps, states, moved, states[0])[-1]
-            mixed = (1 - t) ** 2 * energy + 2 * t * (1 - t) * cross + t**2 * square
-            return problem.fit_head(end).loss + gamma * mixed / 2, moved
+            add, theta_add = t * alpha, t * theta_alpha
+            promised = errors + t * (last_errors - errors)
+            value, moved, reached = move(1 - t, add, theta_add)
+            for _ in range(_MAX_CORRECTIONS):
+                if not merit - t * (2 - t) * gain / 2 < value < np.inf:
+                    break
+                fix, theta_fix = self._solve(gamma, promised - reached)
+                add, theta_add, before = add + fix, theta_add + theta_fix, value
+                better, corrected, reached = move(1 - t, add, theta_add)
+                if better < value:
+                    value, moved = better, corrected
+                if not better < before or 0 < before - merit < 2 * (better - merit):
+                    break
+            return value, moved
 
         t, moved = _LINE_SEARCH.search(
-            trial,
-            merit=self.trajectory.objective(gamma),
-            slope=0.0,
-            first_step=min(1.0, 2 * self._last_step),
+            trial, merit=merit, slope=0.0, first_step=min(1.0, 2 * self._last_step)
         )
-        jitter = 1e-11 * np.sqrt(problem.n_points)
-        recentered = core.recenter(kernel, problem.steps, states, moved, jitter)
-        return Linearisation(problem, problem.trajectory(*recentered), t)
+        return Linearisation(problem, self.recentered(moved), t)
+
+    def recentered(self, weights: Array) -> Trajectory:
+        """The flow with these weights on the present centers, moved onto its particles."""
+        problem, jitter = self.problem, 1e-11 * np.sqrt(self.problem.n_points)
+        return problem.trajectory(
+            *core.recenter(
+                problem.native_kernel,
+                problem.steps,
+                self.trajectory.states,
+                weights,
+                jitter,
+            )
+        )
+
+    @cached_property
+    def ju(self) -> Array:
+        states = self.trajectory.states
+        return np.einsum(
+            "lqnd,lnd->qn", self._by_layer, states[1:] - states[:-1]
+        ).ravel()
 
     @property
     def _by_layer(self) -> Array:
@@ -92,7 +140,7 @@ class Linearisation:
             self.problem.n_layers, -1, *self.covectors.shape[1:]
         )
 
-    def _spread(self, alpha: Array) -> Array:
+    def spread(self, alpha: Array) -> Array:
         """The weights α ⊙ a of the fields Jᵀα, (L, N, d)."""
         return np.einsum(
             "lqnd,qn->lnd", self._by_layer, alpha.reshape(self.problem.n_outputs, -1)

@@ -1,0 +1,234 @@
+"""The self-tuning surrogate, with scikit-learn's conventions and the user's units."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kerode._checks import Array, as_points, as_row_weights, as_rows, require_number
+from kerode.input_map import InputMap
+from kerode.kernels import Kernel
+from kerode.model import Model
+from kerode.solvers import Solver
+from kerode.tuning import Settings, Surrogate, fit_outputs
+
+
+class KerODERegressor(
+    ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin, BaseEstimator
+):
+    """A Gaussian process that warps its inputs where that explains the data better.
+
+    Each output gets a model of its own. Every "auto" is tuned, and reported in ``tuning_``.
+
+    Args:
+        kernel: "gaussian", "matern52", or a kernel on inputs divided by ``length_scale``.
+        length_scale: one number, or one for each column, in the units of X.
+        input_map: an earlier fit's, in place of ``length_scale``. The tuner may also
+            rotate the inputs and shorten their tails, and this fixes those too.
+        readout_scale: in standard deviations of y. The smaller, the more the flow warps.
+        ridge: the noise's variance over ``readout_scale`` squared.
+        n_layers: the flow's depth; 1 gives a Gaussian process.
+        solver: any solver or its name. Gauss-Newton tunes; another then trains afresh.
+        n_landmarks: how many rows carry the kernels. By default all, up to 2,000 rows.
+        max_iter: a limit on the solver's iterations for each candidate.
+        max_time: seconds, after which the best model so far is kept.
+        warm_start: keep the last fit's tuning and go on from its warp, as rows are added.
+        random_state: seeds the choice of subsamples and landmarks.
+        progress: show a bar on stderr.
+
+    Attributes:
+        models_: a ``Model`` for each output, in the user's units.
+        tuning_: for each output, the options that would fix what was chosen.
+        noise_std_: the estimated noise: a number, or one for each output.
+        min_determinant_: the least determinant of any layer at the training points and
+            at probes between them. It is positive unless the warp folds.
+        data_min_, data_median_, data_max_: of each column of the training rows.
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: Kernel | str = "auto",
+        length_scale: ArrayLike | str = "auto",
+        input_map: InputMap | str = "auto",
+        readout_scale: float | str = "auto",
+        ridge: float | str = "auto",
+        n_layers: int | str = "auto",
+        solver: Solver | str = "gauss-newton",
+        n_landmarks: int | str = "auto",
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.length_scale = length_scale
+        self.input_map = input_map
+        self.readout_scale = readout_scale
+        self.ridge = ridge
+        self.n_layers = n_layers
+        self.solver = solver
+        self.n_landmarks = n_landmarks
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Tune and train. After Ctrl-C the estimator holds the best model so far."""
+        earlier = getattr(self, "surrogates_", None) if self.warm_start else None
+        before = dict(vars(self))
+        try:
+            x, targets, weights, settings = self._training_inputs(
+                X, y, sample_weight, earlier
+            )
+            columns = targets.reshape(len(x), -1).T
+            surrogates, interrupted = fit_outputs(
+                x, columns, weights, settings, earlier, self.max_time, self.progress
+            )
+        except BaseException:
+            self.__dict__ = before  # A failed fit leaves the last one whole.
+            raise
+        self.surrogates_, self.flat_output_ = surrogates, targets.ndim == 1
+        self.target_names_, self.n_samples_ = _target_names(y), len(x)
+        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
+            x[weights > 0], [0, 0.5, 1], axis=0
+        )
+        if interrupted:
+            raise KeyboardInterrupt
+        for message in dict.fromkeys(text for s in surrogates for text in s.warnings):
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(
+        self, X: ArrayLike, return_std: bool = False, include_noise: bool = True
+    ) -> Array | tuple[Array, Array]:
+        """The mean, and its standard deviation if asked: each (n,), or (n, q) like y."""
+        x = self._queries(X)
+        mean = self._joined([model.predict(x) for model in self.models_])
+        if not return_std:
+            return mean
+        return mean, self._joined(
+            [s.std(x, include_noise=include_noise) for s in self.surrogates_]
+        )
+
+    def predict_gradient(self, X: ArrayLike) -> Array:
+        """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
+        x = self._queries(X)
+        return self._joined([model.predict_gradient(x) for model in self.models_])
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Each output's d + 1 warped coordinates, side by side, in the warp's units."""
+        x = self._queries(X)
+        return np.hstack([model.warp(x) for model in self.models_])
+
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """The inputs that ``transform`` maps to X, found through the first output's warp."""
+        check_is_fitted(self)
+        z = as_points("X", X, self._n_features_out)
+        return self.models_[0].inverse(z[:, : self.n_features_in_ + 1])
+
+    @property
+    def models_(self) -> list[Model]:
+        return [surrogate.model for surrogate in self.surrogates_]
+
+    @property
+    def tuning_(self) -> list[dict[str, Any]]:
+        return [surrogate.summary() for surrogate in self.surrogates_]
+
+    @property
+    def n_outputs_(self) -> int:
+        return len(self.surrogates_)
+
+    @property
+    def n_iter_(self) -> int:
+        return sum(surrogate.n_iter for surrogate in self.surrogates_)
+
+    @property
+    def noise_std_(self) -> float | Array:
+        levels = [surrogate.noise_std for surrogate in self.surrogates_]
+        return levels[0] if self.flat_output_ else np.array(levels)
+
+    @property
+    def min_determinant_(self) -> float:
+        return min(surrogate.min_determinant for surrogate in self.surrogates_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_outputs_ * (self.n_features_in_ + 1)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "surrogates_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _training_inputs(
+        self, X: Any, y: Any, sample_weight: Any, earlier: list[Surrogate] | None
+    ) -> tuple[Array, Array, Array, Settings]:
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None.")
+        x = self._validated(X, reset=earlier is None)
+        targets = as_rows("y", y, len(x))
+        if earlier is not None and targets.size != len(earlier) * len(x):
+            raise ValueError(
+                f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
+                f"shape {targets.shape}. Set warm_start=False."
+            )
+        if self.max_time is not None:
+            require_number("max_time, unless None,", self.max_time)
+        # None asks for fresh randomness, which must not come from the global generator.
+        state = (
+            np.random.RandomState() if self.random_state is None else self.random_state
+        )
+        seed = int(check_random_state(state).randint(2**31 - 1))
+        settings = Settings.checked(self.get_params(), x, seed)
+        return (
+            x,
+            targets,
+            as_row_weights("sample_weight", sample_weight, len(x)),
+            settings,
+        )
+
+    def _validated(self, X: Any, *, reset: bool) -> Array:
+        x = validate_data(
+            self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
+        )
+        return as_points("X", x)
+
+    def _queries(self, X: Any) -> Array:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        # scikit-learn's validation takes longer than predicting one row.
+        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
+        if (
+            is_plain
+            and X.shape[1:] == (self.n_features_in_,)
+            and "feature_names_in_" not in vars(self)
+        ):
+            return as_points("X", X)
+        return self._validated(X, reset=False)
+
+    def _joined(self, outputs: list[Array]) -> Array:
+        return outputs[0] if self.flat_output_ else np.stack(outputs, axis=1)
+
+
+def _target_names(y: Any) -> list[str] | None:
+    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return names if all(isinstance(name, str) for name in names) else None

@@ -1,0 +1,74 @@
+"""Save and load models and estimators; docs/model-format.md describes the file."""
+
+import os
+import tokenize
+import zipfile
+import zlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kerode.errors import TooLarge
+from kerode.io.archive import Reader, Writer
+from kerode.io.models import read_model, write_model
+from kerode.model import Model
+from kerode.result import Result
+
+if TYPE_CHECKING:
+    from kerode.estimator import KerODERegressor
+
+__all__ = ["load", "save"]
+
+# What the zip, NumPy and JSON readers raise on bytes that are not what they expect.
+_DAMAGE = (
+    zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
+    SyntaxError, LookupError, TypeError, AttributeError, OverflowError,
+)  # fmt: skip
+
+
+def save(
+    fitted: "KerODERegressor | Model | Result", path: str | os.PathLike[str]
+) -> None:
+    """Write a fitted estimator, a model, or a result's model, to exactly ``path``.
+
+    An earlier file there is replaced only once the new one is complete.
+    """
+    out = Writer()
+    fitted = fitted.model if isinstance(fitted, Result) else fitted
+    if isinstance(fitted, Model):
+        out.write(Path(path), {"model": write_model(fitted, out, "model")})
+        return
+    from kerode.estimator import KerODERegressor  # A plain model needs no scikit-learn.
+    from kerode.io.estimators import write_estimator
+
+    if not isinstance(fitted, KerODERegressor):
+        raise TypeError(
+            "save takes a KerODERegressor, a Model or a Result, and then a path; "
+            f"got {type(fitted).__name__}."
+        )
+    if not fitted.__sklearn_is_fitted__():
+        raise ValueError("This estimator is not fitted. Call fit before save.")
+    out.write(Path(path), {"estimator": write_estimator(fitted, out)})
+
+
+def load(path: str | os.PathLike[str]) -> "KerODERegressor | Model":
+    """Read what ``save`` wrote. No code in the file is ever run."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                source = Reader(archive, os.fstat(file.fileno()).st_size)
+                if "model" in source.manifest:
+                    return read_model(source.manifest["model"], source)
+                from kerode.io.estimators import read_estimator
+
+                return read_estimator(source.manifest["estimator"], source)
+        except TooLarge:
+            raise
+        except ValueError as error:
+            raise ValueError(
+                f"Cannot load {path}: {str(error).rstrip('.')}."
+            ) from error
+        except _DAMAGE as error:
+            raise ValueError(
+                f"Cannot load {path}: it is damaged, cut short or not a kerode model "
+                f"({type(error).__name__}: {error})."
+            ) from error

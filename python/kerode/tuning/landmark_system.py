@@ -1,0 +1,152 @@
+"""Gauss-Newton with the layers centered on M landmarks, streamed over the rows.
+
+The new field is sought among the landmarks' tangent functions and the current field;
+the latter keeps every step a descent step. A pass costs O(L N M d + N M²) time and
+O(M² + N d) memory.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kerode._checks import Array
+from kerode._native import core
+from kerode.linesearch import Backtracking
+from kerode.posterior import LANDMARK_JITTER, factor_with_jitter
+from kerode.problems.control import ControlProblem, Trajectory
+from kerode.solvers.linearisation import Linearisation
+
+_LINE_SEARCH = Backtracking(max_trials=8)
+_CHUNK_FLOATS = 2**20
+
+
+class Rows(NamedTuple):
+    particles: Array
+    y: Array
+    weights: Array
+
+    def chunks(self, n_landmarks: int) -> Iterator["Rows"]:
+        size = max(_CHUNK_FLOATS // n_landmarks, 512)
+        for start in range(0, len(self.y), size):
+            yield Rows(*(part[start : start + size] for part in self))
+
+
+class Solution(NamedTuple):
+    coefficients: Array  # Of the M tangent functions, the rest of the field, and 1.
+    misfit: float  # Σ w e²
+    norm: float  # Of the field, squared.
+    n_used: float  # The effective number of parameters.
+    log_determinant: float
+
+
+class LandmarkSystem:
+    """``problem`` holds the landmarks alone, and ``trajectory`` their paths."""
+
+    def __init__(
+        self,
+        problem: ControlProblem,
+        trajectory: Trajectory,
+        rows: Rows,
+        step: float = 1.0,
+    ) -> None:
+        self.problem, self.trajectory, self.rows, self._last_step = (
+            problem,
+            trajectory,
+            rows,
+            step,
+        )
+        self._slope = problem.head.slopes(problem.particles[:1], np.zeros((1, 1)))[
+            0, :, 0
+        ]
+        self.marks = Linearisation(problem, trajectory)
+        self._factor = factor_with_jitter(
+            self.marks.theta, LANDMARK_JITTER * self.marks.theta.diagonal()
+        )
+        # The current field's coordinates along the orthonormal tangent functions.
+        self._inside = self._factor.whiten(self.marks.ju[:, None])[:, 0]
+        rest = trajectory.energy - self._inside @ self._inside
+        self._rest_norm = np.sqrt(max(rest, 1e-8 * trajectory.energy, 1e-100))
+        self._assemble()
+
+    def _assemble(self) -> None:
+        problem, (centers, weights, _, _), m = (
+            self.problem,
+            self.trajectory,
+            self.problem.n_points,
+        )
+        flow = problem.native_kernel, problem.steps, centers, weights
+        self.information, border = np.zeros((m, m)), np.zeros((m + 3, 3))
+        residuals = []
+        for z, y, w in self.rows.chunks(m):
+            root, states = np.sqrt(w), core.transport(*flow, z)
+            covectors = core.pull_back(*flow, states, np.outer(root, self._slope)[None])
+            cross = core.tangent_gram(
+                *flow[:2], centers, self.marks.covectors, states, covectors, False
+            )
+            psi = self._factor.whiten(cross)
+            ju = np.einsum("lnd,lnd->n", covectors, np.diff(states, axis=0))
+            residuals.append(states[-1] @ self._slope - y)
+            others = np.array(
+                [
+                    (ju - self._inside @ psi) / self._rest_norm,
+                    root,
+                    ju - root * residuals[-1],
+                ]
+            )
+            self.information += core.product_transposed(psi, psi)
+            border += np.vstack([psi @ others.T, others @ others.T])
+        # The Gram matrix of [ψ, the rest of the field, 1, the target J u - e].
+        self._gram = np.block([[self.information, border[:m]], [border.T]])
+        self.bias, self.misfit = self._centered(np.concatenate(residuals))
+
+    def _centered(self, residuals: Array) -> tuple[float, float]:
+        mean = np.average(residuals, weights=self.rows.weights)
+        return -float(mean), float(self.rows.weights @ (residuals - mean) ** 2)
+
+    def solve(self, penalty: float) -> Solution:
+        """The linearised optimum at λ = ``penalty``."""
+        gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
+        shift = np.append(np.full(len(right) - 1, penalty), 0.0)
+        factor = factor_with_jitter(gram, shift)
+        c = factor.solve(right[:, None])[:, 0]
+        norm = float(c[:-1] @ c[:-1])
+        misfit = max(
+            self._gram[-1, -1] - c @ right - penalty * norm, 1e-14 * self._gram[-1, -1]
+        )
+        n_used = len(c) - shift @ factor.inverse_diagonal()
+        return Solution(
+            c,
+            misfit,
+            norm,
+            n_used,
+            factor.log_determinant() - (len(c) - 1) * np.log(penalty),
+        )
+
+    def step(self, penalty: float, solution: Solution) -> "LandmarkSystem":
+        problem, (centers, weights, energy, _) = self.problem, self.trajectory
+        kept = solution.coefficients[-2] / self._rest_norm
+        added = solution.coefficients[:-2] - kept * self._inside
+        direction = self.marks.spread(self._factor.unwhiten(added[:, None])[:, 0])
+
+        def trial(t: float) -> tuple[float, Array]:
+            keep = 1 - t + t * kept
+            moved = keep * weights + t * direction
+            residuals = [
+                core.transport(problem.native_kernel, problem.steps, centers, moved, z)[
+                    -1
+                ]
+                @ self._slope
+                - y
+                for z, y, _ in self.rows.chunks(64)
+            ]
+            norm = keep**2 * energy + t * added @ (2 * keep * self._inside + t * added)
+            return self._centered(np.concatenate(residuals))[1] + penalty * norm, moved
+
+        t, moved = _LINE_SEARCH.search(
+            trial,
+            merit=self.misfit + penalty * energy,
+            slope=0.0,
+            first_step=min(1.0, 2 * self._last_step),
+        )
+        return LandmarkSystem(problem, self.marks.recentered(moved), self.rows, t)

@@ -1,0 +1,106 @@
+"""One output's training rows as the tuner sees them: distinct, weighted, standardised."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from kerode._checks import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows with the same x are merged, and their scatter is kept for the noise.
+
+    Identical (x, y) rows count as one heavier observation: as two, they would suggest
+    that there is no noise. Rows are sorted, so their order cannot change a fit.
+    """
+
+    x: Array  # In the user's units.
+    y: Array  # (y - shift) / scale
+    weights: Array  # 1 on average over the observations.
+    scatter: Array  # Σ w (y - mean)² within each row.
+    counts: Array  # Observations in each row.
+    shift: float
+    scale: float
+
+    @classmethod
+    def merged(cls, x: Array, y: Array, weights: Array) -> Self:
+        kept = np.flatnonzero(weights > 0)
+        order = kept[np.lexsort((y[kept], *x[kept].T[::-1]))]
+        x, y, weights = x[order], y[order], weights[order] / weights.max()
+        new_x = np.concatenate([[True], (x[1:] != x[:-1]).any(axis=1)])
+        distinct = np.flatnonzero(new_x | np.concatenate([[True], y[1:] != y[:-1]]))
+        weights = np.add.reduceat(weights, distinct)
+        weights /= weights.mean()
+        y, row = y[distinct], np.cumsum(new_x[distinct]) - 1
+
+        shift, scale = standardisation(y)
+        y = (y - shift) / scale if scale else 0 * y
+        total = np.bincount(row, weights)
+        mean = np.bincount(row, weights * y) / total
+        scatter = np.bincount(row, weights * (y - mean[row]) ** 2)
+        return cls(x[new_x], mean, total, scatter, 1.0 * np.bincount(row), shift, scale)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def n_observations(self) -> float:
+        return float(self.counts.sum())
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            weights=self.weights[rows],
+            scatter=self.scatter[rows],
+            counts=self.counts[rows],
+        )
+
+    def rescaled(self, shift: float, scale: float) -> Self:
+        ratio = self.scale / scale
+        y = self.y * ratio + (self.shift - shift) / scale
+        return replace(
+            self, y=y, scatter=self.scatter * ratio**2, shift=shift, scale=scale
+        )
+
+    def thinned(self, size: int, seed: int) -> Self:
+        """At most ``size`` random rows; a larger size with the same seed contains them."""
+        if len(self) <= size:
+            return self
+        return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
+
+    def neg_log_evidence(
+        self, misfit: float, log_determinant: float, penalty: float
+    ) -> tuple[float, float]:
+        """Minus the log evidence with the prior's amplitude solved out, and that amplitude.
+
+        ``misfit`` is yᵀ(Θ + λ/w)⁻¹y for the merged rows, and ``penalty`` is λ.
+        """
+        count = self.n_observations
+        amplitude = max(misfit + self.scatter.sum() / penalty, 1e-300) / count
+        replicates = (count - len(self)) * np.log(penalty)
+        return (count * np.log(amplitude) + log_determinant + replicates) / 2, amplitude
+
+    def balanced_penalty(
+        self, penalty: float, misfit: float, norm: float, n_used: float
+    ) -> float:
+        """A step towards the evidence's best λ, by MacKay's rule.
+
+        That is the misfit for each spare observation over the norm for each one used.
+        """
+        spare = self.n_observations - n_used
+        if not min(spare, norm, n_used) > 0:
+            return penalty
+        wanted = (misfit + self.scatter.sum()) / spare / (norm / n_used)
+        return float(np.clip(wanted, penalty / 4, 4 * penalty))
+
+
+def standardisation(values: Array) -> tuple[float, float]:
+    """The mean and standard deviation; the latter is 0 for a constant up to rounding."""
+    size = float(np.abs(values).max())
+    if size == 0 or np.ptp(values / size) <= 1e-14:
+        return float(np.median(values)), 0.0
+    return size * float(np.mean(values / size)), size * float(np.std(values / size))

@@ -1,0 +1,118 @@
+"""What the user has fixed by hand; the tuner chooses the rest."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from kerode._checks import Array, as_floats, require_count, require_number
+from kerode.input_map import InputMap
+from kerode.kernels import Gaussian, Kernel, Matern52
+from kerode.solvers import SOLVERS, GaussNewton, Solver
+
+# Both have length scale 1, which is what the input map scales to.
+KERNELS: dict[str, Kernel] = {"gaussian": Gaussian(0.5), "matern52": Matern52(0.5)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """None stands for "auto"."""
+
+    kernels: tuple[Kernel, ...]
+    input_map: InputMap | None
+    readout_scale: float | None
+    ridge: float | None
+    n_layers: int | None
+    solver: Solver
+    n_landmarks: int | None
+    max_iter: int | None
+    seed: int
+
+    @classmethod
+    def checked(cls, options: dict[str, Any], x: Array, seed: int) -> Self:
+        """From the estimator's parameters."""
+        given = {name: value for name, value in options.items() if not _is_auto(value)}
+        for name in given.keys() & {"readout_scale", "ridge"}:
+            require_number(f"{name}, unless 'auto',", given[name])
+        for name in given.keys() & {"n_layers", "n_landmarks"}:
+            require_count(f"{name}, unless 'auto',", given[name])
+        if options["max_iter"] is not None:
+            require_count("max_iter, unless None,", options["max_iter"])
+        return cls(
+            kernels=(_kernel(given["kernel"]),)
+            if "kernel" in given
+            else (*KERNELS.values(),),
+            input_map=_input_map(given, x),
+            readout_scale=given.get("readout_scale"),
+            ridge=given.get("ridge"),
+            n_layers=given.get("n_layers"),
+            solver=_solver(options["solver"]),
+            n_landmarks=given.get("n_landmarks"),
+            max_iter=options["max_iter"],
+            seed=seed,
+        )
+
+    @property
+    def retrains(self) -> bool:
+        """Whether another solver trains the problem that Gauss-Newton has tuned."""
+        return not isinstance(self.solver, GaussNewton)
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _kernel(kernel: Any) -> Kernel:
+    if isinstance(kernel, str) and kernel in KERNELS:
+        return KERNELS[kernel]
+    if isinstance(kernel, Kernel) and kernel.is_scalar and kernel.is_continuous:
+        return kernel
+    raise ValueError(
+        f"kernel must be 'auto', 'gaussian', 'matern52', or a kernel without matrices "
+        f"or a nugget, since tuning starts from a Gaussian process; got {kernel!r}."
+    )
+
+
+def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:
+    n_features = x.shape[1]
+    if "input_map" in given:
+        chosen = given["input_map"]
+        if "length_scale" in given:
+            raise ValueError(
+                "Pass length_scale or input_map, not both: a map holds its scales."
+            )
+        if not isinstance(chosen, InputMap) or (chosen.n_features, chosen.pad) != (
+            n_features,
+            1,
+        ):
+            raise ValueError(
+                "input_map must be 'auto', or tuning_[k]['input_map'] from a fit on the "
+                f"same {n_features} columns."
+            )
+        return chosen
+    if "length_scale" not in given:
+        return None
+    lengths = _lengths(given["length_scale"], n_features)
+    return replace(
+        InputMap.identity(n_features, pad=1), shift=np.median(x, axis=0), scale=lengths
+    )
+
+
+def _lengths(value: Any, n_features: int) -> Array:
+    lengths = as_floats("length_scale", value)
+    if lengths.shape not in ((), (n_features,)) or not np.all(
+        (lengths > 0) & (lengths < np.inf)
+    ):
+        raise ValueError(
+            f"length_scale must be 'auto', a positive number, or one for each of the "
+            f"{n_features} columns; got {value!r}."
+        )
+    return lengths * np.ones(n_features)
+
+
+def _solver(solver: Any) -> Solver:
+    if isinstance(solver, Solver):
+        return solver
+    if isinstance(solver, str) and solver in SOLVERS:
+        return SOLVERS[solver]()
+    raise ValueError(f"solver must be one of {', '.join(SOLVERS)}; got {solver!r}.")
