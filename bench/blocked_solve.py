@@ -1,4 +1,4 @@
-"""The blocked solve of the shooting system against dense and sparse LU, on one thread."""
+"""The blocked solve of the shooting system against dense and sparse LU."""
 
 import time
 from collections.abc import Callable

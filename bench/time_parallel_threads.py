@@ -39,12 +39,12 @@ def run(quick: bool = False) -> str:
     lines = [
         "## Training in parallel over time",
         "",
-        f"Whole runs from the identity to the same minimum, at dN = {2 * n_points}, "
+        f"Runs from the identity to the same minimum, at dN = {2 * n_points}, "
         f"L = {n_layers} and γ = 1e-4. On one thread the blocked solve takes its "
         "cheapest route, a single Riccati sweep. The last column compares two threads "
         f"with the fastest solver on one, `{fastest}`; below 1 is a loss.",
         "",
-        "| Solver | Iterations | 1 thread | 2 threads | Speed-up | Against the fastest |",
+        "| Solver | Iterations | 1 thread | 2 threads | Speed-up | Against fastest |",
         "|---|---|---|---|---|---|",
     ]
     for name in SOLVERS:

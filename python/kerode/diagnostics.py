@@ -122,7 +122,8 @@ def taylor_check(problem: Problem | ControlProblem, *, seed: int = 0) -> TaylorC
     """Test the gradient and Hessian of the loss Φ that the problem's head gives."""
     if not isinstance(problem, Problem | ControlProblem):
         raise TypeError(
-            f"problem must be a Problem or a ControlProblem, got {type(problem).__name__}."
+            "problem must be a Problem or a ControlProblem, "
+            f"got {type(problem).__name__}."
         )
     require_count("seed", seed, minimum=0)
     spread = np.ptp(problem.particles, axis=0).max() or 1.0
@@ -135,7 +136,7 @@ def taylor_check(problem: Problem | ControlProblem, *, seed: int = 0) -> TaylorC
     curvature = np.einsum("na,nab,nb->", direction, blocks, direction)
     curvature -= np.sum((direction.ravel() @ coupling) ** 2)
 
-    steps = 0.5 ** np.arange(6, 30)
+    steps = np.logspace(-6, -29, 24, base=2.0, dtype=np.float64)
     losses = np.array([problem.fit_head(z + t * direction).loss for t in steps])
     first = losses - fit.loss - steps * np.vdot(fit.gradient(), direction)
     first, second = np.abs(first), np.abs(first - steps**2 * curvature / 2)
@@ -172,8 +173,8 @@ def _trajectory(problem: ControlProblem, model: Model | Result) -> Trajectory:
     trajectory = stored_trajectory(problem, _as_model(model))
     if trajectory is None:
         raise ValueError(
-            "model does not have this problem's points as its centers, or not its kernel "
-            "and time grid. solve(problem, 'gd', start=model, max_iter=0) converts it."
+            "model is not centered on this problem's points, or has another kernel or "
+            "time grid. solve(problem, 'gd', start=model, max_iter=0) converts it."
         )
     return trajectory
 

@@ -48,7 +48,7 @@ def newton_step(matrix, fz, fb, held=()):
 
 
 def feasible_trial(kernel, steps, z, b, fb, curvature, rho):
-    """The Riccati recursion with inverses, then the true dynamics under its feedback."""
+    """The Riccati recursion with inverses, then the dynamics under its feedback."""
     identity = np.eye(z[0].size)
     values, decrease = [(curvature + rho * identity, fb[-1].ravel())], 0.0
     for k in reversed(range(len(steps))):

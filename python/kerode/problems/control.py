@@ -38,8 +38,8 @@ class Trajectory(NamedTuple):
 class ControlProblem(Regression):
     """The thesis's Problem 4: minimise J = Φ(z_L) + (γ/2) Σ_l h_l β_lᵀ K[z_l] β_l.
 
-    Give ``n_layers`` for a uniform grid, or ``times`` rising from 0 to 1. ``integrator``
-    is "euler", "heun", "rk4" or a ``Tableau``.
+    Give ``n_layers`` for a uniform grid, or ``times`` rising from 0 to 1. The
+    ``integrator`` is "euler", "heun", "rk4" or a ``Tableau``.
     """
 
     def __init__(

@@ -73,8 +73,8 @@ def _prior(problem: ControlProblem, flow: Flow, time: float) -> Array:
 def _follow_paths(problem: ControlProblem, flow: Flow) -> Array:
     """Layer by layer, fit the displacement that ``flow`` gives the particles.
 
-    The fit shrinks towards the earlier weights where those exist, since Newton's methods
-    also read the part of the weights that K cannot see.
+    The fit shrinks towards the earlier weights where those exist, since Newton's
+    methods also read the part of the weights that K cannot see.
     """
     size = problem.n_points * (1 if problem.kernel.is_scalar else problem.dimension)
     require_memory(

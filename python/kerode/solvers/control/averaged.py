@@ -58,7 +58,7 @@ class AveragedStochasticGradient(Solver):
         size = count * (1 if problem.kernel.is_scalar else problem.dimension)
         require_memory(
             problem.n_layers * (5 * size**2 + 3 * min(n, 4096) * problem.dimension),
-            f"The solver 'asgd', with {problem.n_layers:,} layers of {count:,} centers,",
+            f"The solver 'asgd', with {problem.n_layers:,} × {count:,} centers,",
             "Lower n_centers, or use fewer layers.",
         )
         rng = np.random.default_rng(self.seed)
@@ -99,7 +99,7 @@ class _Chain:
         self.weights, self.mean = start.weights, start.weights.copy()
         self.coefficients = fit.coefficients
         self.rate = step / _curvature(space, start)
-        # The head steps in an orthonormal basis, where a row's curvature is its leverage.
+        # In an orthonormal basis of the head, a row's curvature is its leverage.
         self.ridge = problem.head.ridge / problem.total_weight
         shares = problem.row_weights[:, None] / problem.total_weight
         moments = fit.basis.T @ (shares * fit.basis)

@@ -13,6 +13,7 @@ _MAX_TRIALS = 60
 STEPS_PER_STAGE = 10
 _PATIENCE = 20  # Steps that change neither the objective nor the residual.
 _FLAT = 1e-4  # Negative curvature that counts as none, relative to the penalty's.
+_REMEDY = "a larger gamma, or a larger rate of the kernel, is better conditioned"
 
 
 class FeasibleSteps:
@@ -44,7 +45,7 @@ class FeasibleSteps:
                     self._idle = self._idle + 1 if unmeasurable else 0
                     return Shot.along(problem, trajectory)
             self._rho = max(4 * self._rho, 1e-8)
-        raise Stall(f"no damping gave a step that improves on {shot.objective:.3e}")
+        raise Stall(f"no damping improves on {shot.objective:.3e}; {_REMEDY}")
 
     def has_settled(self, gain: float = 1e-3) -> bool:
         """Whether the last step gained little although the damping left it free."""
@@ -71,8 +72,8 @@ class FeasibleSteps:
             self._least_residual, self._idle = shot.residual, 0
         if self._idle >= _PATIENCE:
             raise Stall(
-                f"rounding holds the residual at {shot.residual:.1e}, and the objective "
-                "has stopped changing; a larger gamma is better conditioned"
+                "the objective has stopped changing, and rounding holds the residual "
+                f"at {shot.residual:.1e}; {_REMEDY}"
             )
 
 
@@ -89,7 +90,7 @@ def penalties(shot: Shot) -> list[float]:
 
 
 def staged(shot: Shot, steps: FeasibleSteps) -> Iterator[Shot]:
-    """A few steps at each larger penalty, keeping the weights. It finds lower minima."""
+    """A few steps at each larger penalty, which leads to lower minima."""
     for gamma in penalties(shot):
         shot = shot.at_gamma(gamma)
         for _ in range(STEPS_PER_STAGE):

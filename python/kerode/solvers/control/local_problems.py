@@ -25,7 +25,7 @@ class LocalProblems:
         self._jacobian = core.ShootingJacobian()
 
     def solve(self, shot: Shot, accuracy: float) -> Shot:
-        """Solve them to ``accuracy`` times the coarse residual, or as far as they go."""
+        """Solve them to ``accuracy`` times the coarse residual, if they allow it."""
         errors, stale = self._errors(shot), True
         for _ in range(_MAX_STEPS):
             coarse = np.hypot(norm(shot.fz[self.cuts]), norm(shot.fb[self.cuts[:-1]]))

@@ -30,11 +30,11 @@ _MAX_COARSE_STEPS = 50
 
 @dataclass(frozen=True, kw_only=True)
 class TimeParallelMultigrid(Solver):
-    """Algorithm 3.1.3: local problems on ``n_coarse`` intervals, and Newton between them.
+    """Algorithm 3.1.3: local problems on ``n_coarse`` intervals, joined by Newton.
 
     ``n_coarse`` is about √L unless given, and need not divide L. With
-    ``safeguard=False`` it runs as printed: undamped, with the Jacobian of one Euler step
-    for each interval, and starting from the solution of the coarse problem.
+    ``safeguard=False`` it runs as printed: undamped, with the Jacobian of one Euler
+    step for each interval, and starting from the solution of the coarse problem.
 
     The residual is the norm of the shooting equations (3.12) on the fine grid. An
     iteration costs O(L N³ d³) time, shared among the threads, and O(L N² d²) memory.

@@ -17,7 +17,7 @@ from kerode.solvers.control.shooting import Shot, require_blocks_fit
 class Newton(Solver):
     """Damped Newton steps with the exact Hessian, along paths that obey the dynamics.
 
-    With ``staging``, a run from the identity lowers γ to the problem's by factors of 10.
+    With ``staging``, a run from the identity lowers γ in steps, by factors of 10.
     The residual is the norm of the shooting equations (3.12). An iteration costs
     O(L N³ d³) time and O(L N² d²) memory.
     """
@@ -40,7 +40,7 @@ class Newton(Solver):
 
         steps = FeasibleSteps(shot)
         if self.staging and start is None:
-            for shot in staged(shot, steps):
+            for shot in staged(shot, steps):  # noqa: B020
                 yield shot.report(problem.gamma, "staging")
         shot = shot.at_gamma(problem.gamma)
         while True:

@@ -21,8 +21,8 @@ from kerode.solvers.control.feasible import STEPS_PER_STAGE, FeasibleSteps, pena
 from kerode.solvers.control.shooting import Shot, norm
 
 _SHORTEST_STEP = 0.2  # Below this, a feasible step gains more.
-_PATIENCE = 4  # Own steps that may pass without a better path.
-_LONGEST_BURST = 4  # Feasible steps between two attempts.
+_PATIENCE = 3  # Own steps that may pass without a better path.
+_LONGEST_BURST = 16  # Feasible steps between two attempts.
 _DETOUR = 200  # Feasible steps that may be spent on passing a saddle.
 
 

@@ -96,7 +96,7 @@ class Shot:
     @cached_property
     def residual(self) -> float:
         """The norm of (3.12), which is in z and p."""
-        return float(np.hypot(norm(self.fz), self.problem.gamma * norm(self.fb)))
+        return float(np.hypot(norm(self.fz), norm(self.problem.gamma * self.fb)))
 
     @property
     def tolerance(self) -> float:
@@ -121,7 +121,8 @@ class Shot:
         problem = self.problem
         penalty = problem.gamma * norm(self.b) ** 2 / problem.n_layers
         misfit = np.sqrt(self.trajectory.fit.loss * np.mean(problem.y**2))
-        return float(1e-12 * self.objective + 1e-16 * (penalty + misfit))
+        error = 1e-12 * self.objective + 1e-16 * (penalty + misfit)
+        return float(min(error, 1e-7 * self.objective))  # More is not to be forgiven.
 
     def curvature(self) -> Array:
         return self._hessian / self.problem.gamma

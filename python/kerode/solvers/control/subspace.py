@@ -26,7 +26,7 @@ class Evaluation(NamedTuple):
 
 
 class Subspace:
-    """u_l = Σ_j K(·, c_lj) w_lj. The objective is the problem's own, on these fields."""
+    """u_l = Σ_j K(·, c_lj) w_lj. The objective is the problem's own."""
 
     def __init__(self, problem: ControlProblem, centers: Array) -> None:
         self.problem, self.centers = problem, centers  # (L, M, d)
@@ -40,7 +40,7 @@ class Subspace:
         return core.transport(kernel, steps, self.centers, weights, points)
 
     def gradient(self, weights: Array, paths: Array, slopes: Array) -> Array:
-        """The weights of the RKHS gradient of Σ_i slopes_i · z_i, in O(L M (M + N) d)."""
+        """The weights of the RKHS gradient of Σ_i slopes_i · z_i."""
         kernel, steps = self.problem.native_kernel, self.problem.steps
         pulled = core.pull_back(
             kernel, steps, self.centers, weights, paths, slopes[None]
