@@ -1,7 +1,9 @@
 """Runs independent tasks on this machine's cores or on a Dask cluster."""
 
 import importlib
+import warnings
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import CancelledError
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -103,7 +105,7 @@ def _on_cluster(
         distributed: Any = importlib.import_module("distributed")
     except ImportError:
         raise ImportError(
-            'A scheduler needs Dask: pip install "kerode[cluster]".'
+            'A scheduler needs the cluster extra: pip install "dask[distributed]".'
         ) from None
     try:
         client = distributed.Client(
@@ -115,6 +117,11 @@ def _on_cluster(
             "`dask scheduler`, and pass the address that it prints."
         ) from None
     with client:
+        if tasks and not client.nthreads():
+            warnings.warn(
+                f"The scheduler has no workers yet. Waiting for `dask worker {address}`.",
+                stacklevel=2,
+            )
         # Dask would look inside dicts and tuples for tasks of its own.
         futures = {
             client.submit(partial(_on_one_thread, function, i, task), pure=False): i
@@ -128,3 +135,8 @@ def _on_cluster(
                 if on_crash is None:
                     raise
                 yield index, on_crash(tasks[index])
+            except CancelledError:
+                raise ConnectionError(
+                    f"The scheduler at {address!r} was lost or cancelled the work. "
+                    "Start it again, and repeat the command."
+                ) from None
