@@ -1,0 +1,66 @@
+"""The ``kerode`` command. Data go to stdout; progress, notes and errors to stderr."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import kerode
+from kerode.cli import cv, demo, fit, info, plot, predict, research
+from kerode.cli.terminal import note
+
+__all__ = ["main"]
+
+_app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _command in (
+    demo.demo,
+    fit.fit,
+    predict.predict,
+    cv.cv,
+    info.info,
+    plot.plot,
+    research.sweep,
+    research.reproduce,
+):
+    _app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"kerode {kerode.__version__}")
+        raise typer.Exit
+
+
+@_app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, help="Print the version."),
+    ] = False,
+) -> None:
+    """Kernel Neural ODEs: from a table of runs to predictions with error bars."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        try:
+            _app(arguments, prog_name="kerode")
+        except (ValueError, OSError, ImportError, MemoryError) as error:
+            note(f"Error: {_explained(error)}")
+            sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows, or fewer --landmarks."
+    return str(error)

@@ -1,0 +1,73 @@
+from typing import Annotated, Any
+
+import typer
+
+from kerode._checks import require_memory
+from kerode.cli import options as o
+from kerode.cli.terminal import note, print_table, shows_progress
+from kerode.tables.layout import TableOptions
+
+
+def cv(
+    table: o.TablePath,
+    target: o.Targets,
+    folds: Annotated[int, typer.Option(min=2, help="The number of folds.")] = 5,
+    compare: Annotated[
+        bool,
+        typer.Option("--compare", help="Also try a Gaussian process and boosting."),
+    ] = False,
+    inputs: o.Inputs = None,
+    ignore: o.Ignore = None,
+    jobs: o.Jobs = None,
+    max_time: o.MaxTime = None,
+    seed: o.Seed = 0,
+    kernel: o.Kernel = "auto",
+    layers: o.Layers = None,
+    landmarks: o.Landmarks = None,
+    solver: o.SolverName = "gauss-newton",
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    header_row: o.HeaderRow = None,
+    encoding: o.Encoding = o.UTF_8,
+) -> None:
+    """Cross-validate: errors on unseen rows, and how often the intervals hold."""
+    from kerode import comparison
+    from kerode.tables.training import read_training_table
+
+    x, y = read_training_table(
+        table,
+        TableOptions(sep, decimal, header_row, encoding),
+        targets=target,
+        inputs=inputs or (),
+        ignore=ignore or (),
+        notify=note,
+    )
+    regressors: dict[str, Any] = {
+        "kerode": o.new_estimator(kernel, layers, landmarks, solver, max_time, seed)
+    }
+    if compare:
+        require_memory(
+            8 * len(x) ** 2,
+            f"A Gaussian process on {len(x):,} rows",
+            "Leave out --compare, or use fewer rows.",
+        )
+        regressors["Gaussian process"] = comparison.GaussianProcess()
+        regressors["boosting"] = comparison.Boosting()
+    note(
+        f"Predicting {', '.join(y.columns)} from {', '.join(x.columns)}: "
+        f"{len(x):,} rows, {folds} folds."
+    )
+    held_out = comparison.cross_validate(
+        regressors,
+        x.to_numpy(),
+        y.to_numpy(),
+        n_folds=folds,
+        seed=seed,
+        n_jobs=jobs,
+        progress=shows_progress(),
+    )
+    rows = [
+        {"target": y.columns[i], "model": name} | found.scores(y.to_numpy()[:, i])
+        for (i, name), found in held_out.items()
+    ]
+    print_table(list(rows[0]), [list(row.values()) for row in rows])

@@ -1,0 +1,58 @@
+import platform
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+import kerode
+from kerode import _native
+from kerode._columns import input_names, target_names
+from kerode.cli.terminal import as_text, print_table
+
+
+def info(
+    model: Annotated[Path | None, typer.Argument(help="A saved model.")] = None,
+) -> None:
+    """Describe a saved model, or else the instruction set and threads in use."""
+    if model is None:
+        _describe_installation()
+    elif isinstance(loaded := kerode.load(model), kerode.Model):
+        rows = {
+            "inputs": loaded.n_features,
+            "layers": loaded.n_layers,
+            "kernel": loaded.flow.kernel,
+            "head": loaded.head,
+        }
+        print_table(None, rows.items())
+    else:
+        _describe_estimator(loaded)
+
+
+def _describe_installation() -> None:
+    from kerode.sweeps.run import cpu_name
+
+    rows = {
+        "kerode": kerode.__version__,
+        "Python": platform.python_version(),
+        "CPU": cpu_name(),
+        "instruction set": _native.INSTRUCTION_SET,
+        "available": ", ".join(_native.instruction_sets()),
+        "threads": _native.core.max_threads(),
+    }
+    print_table(None, rows.items())
+
+
+def _describe_estimator(estimator: Any) -> None:
+    inputs, targets = input_names(estimator), target_names(estimator)
+    print(f"Fitted on {estimator.n_samples_:,} rows.\n")
+    ranges = estimator.data_min_, estimator.data_median_, estimator.data_max_
+    print_table(["input", "min", "median", "max"], zip(inputs, *ranges, strict=True))
+    print()
+    rows = {"noise std": np.atleast_1d(estimator.noise_std_).tolist()}
+    for key in estimator.tuning_[0]:
+        if key != "input_map":  # A matrix, to be read from Python.
+            rows[key] = [tuning[key] for tuning in estimator.tuning_]
+    print_table(["target", *targets], [[key, *values] for key, values in rows.items()])
+    print(f"\nLeast layer determinant: {as_text(estimator.min_determinant_)}", end=" ")
+    print("(no folds)." if estimator.min_determinant_ > 0 else "(the warp folds).")

@@ -1,0 +1,84 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import kerode
+
+if TYPE_CHECKING:
+    from kerode.estimator import KerODERegressor
+
+
+def _reading(*names: str, help: str) -> Any:
+    return Option(*names, help=help, rich_help_panel="Reading the table")
+
+
+def _fitting(*names: str, help: str, **limits: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="Instead of tuning", **limits)
+
+
+TablePath = Annotated[
+    Path, Argument(help="CSV, TSV or columns between spaces; - is stdin.")
+]
+ModelPath = Annotated[Path, Argument(help="A model saved by kerode fit.")]
+Targets = Annotated[
+    list[str], Option("--target", "-t", help="The column to predict, or several: a,b.")
+]
+Inputs = Annotated[
+    list[str] | None,
+    Option(help="The input columns, as a,b. By default, all others that hold numbers."),
+]
+RenamedInputs = Annotated[
+    list[str] | None,
+    Option(help="Columns for the model's inputs, in its order, if the names differ."),
+]
+Ignore = Annotated[list[str] | None, Option(help="Columns to leave out, as a,b.")]
+
+Sep = Annotated[str | None, _reading(help="The separator: a character, tab or space.")]
+Decimal = Annotated[str | None, _reading(help="The decimal mark: . or ,")]
+HeaderRow = Annotated[
+    int | None, _reading(help="The header's row; 0 calls the columns x1, x2, ...")
+]
+Encoding = Annotated[str, _reading(help="Such as cp1252 or utf-16.")]
+UTF_8 = "utf-8-sig"
+
+Kernel = Annotated[str, _fitting(help="gaussian or matern52.")]
+Layers = Annotated[
+    int | None, _fitting(help="The flow's depth; 1 is a Gaussian process.", min=1)
+]
+Landmarks = Annotated[
+    int | None, _fitting(help="How many rows carry the kernels.", min=1)
+]
+SolverName = Annotated[str, _fitting(help="The training algorithm.")]
+MaxTime = Annotated[
+    float | None, Option(help="Seconds for a fit, after which the best model is kept.")
+]
+Seed = Annotated[int, Option(help="Seeds every random choice.", min=0, max=2**32 - 1)]
+
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", "-j", min=1, help="Processes. By default, one for each core."),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+]
+
+
+def new_estimator(
+    kernel: str,
+    layers: int | None,
+    landmarks: int | None,
+    solver: str,
+    max_time: float | None,
+    seed: int,
+) -> "KerODERegressor":
+    return kerode.KerODERegressor(
+        kernel=kernel,
+        n_layers=layers or "auto",
+        n_landmarks=landmarks or "auto",
+        solver=solver,
+        max_time=max_time,
+        random_state=seed,
+    )

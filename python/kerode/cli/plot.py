@@ -1,0 +1,122 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+import typer
+
+from kerode._checks import Array
+from kerode._columns import as_queries, input_names, target_names
+from kerode._files import atomic_write
+from kerode.cli import options as o
+from kerode.cli.saved import input_columns, load_estimator
+from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
+from kerode.tables.layout import TableOptions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Kind(StrEnum):
+    ALL = "all"
+    PARITY = "parity"
+    SLICES = "slices"
+    WARP = "warp"
+
+
+def plot(
+    model: Annotated[
+        Path, typer.Argument(help="A saved model, or a sweep's .jsonl results.")
+    ],
+    table: Annotated[
+        Path | None,
+        typer.Argument(help="Runs with their targets, for the parity plot."),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A .png, .pdf or .svg. By default, MODEL as .png."
+        ),
+    ] = None,
+    kind: Annotated[Kind, typer.Option(help="Which plot of a model.")] = Kind.ALL,
+    target: Annotated[
+        str | None, typer.Option("--target", "-t", help="Which of several targets.")
+    ] = None,
+    inputs: o.RenamedInputs = None,
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    header_row: o.HeaderRow = None,
+    encoding: o.Encoding = o.UTF_8,
+) -> None:
+    """Draw a model's parity plot, slices and warp, or a sweep's time to accuracy."""
+    if not can_plot():
+        raise ImportError(NO_MATPLOTLIB)
+    from kerode.plots import surrogate, sweeps
+
+    output = output or Path(model.name).with_suffix(".png")
+    require_picture(output, model, table)
+    if model.suffix == ".jsonl":
+        if table or target or kind is not Kind.ALL:
+            raise ValueError(
+                "A table, --kind and --target go with a model, not a sweep."
+            )
+        save_picture(sweeps.time_to_accuracy(model), output)
+        return
+    estimator = load_estimator(model)
+    index = _target_index(target_names(estimator), target)
+    x = y = None
+    if table is not None:
+        reading = TableOptions(sep, decimal, header_row, encoding)
+        x, y = _read_runs(estimator, index, table, reading, inputs)
+    if kind is Kind.ALL:
+        figure = surrogate.overview(estimator, x, y, output=index)
+    elif kind is Kind.SLICES:
+        figure = surrogate.slices(estimator, output=index)
+    elif kind is Kind.WARP:
+        figure = surrogate.warp_map(estimator, output=index)
+    elif x is None or y is None:
+        raise ValueError("A parity plot needs a table of runs after the model.")
+    else:
+        figure = surrogate.parity(estimator, x, y, output=index)
+    save_picture(figure, output)
+
+
+def _target_index(names: list[str], target: str | None) -> int:
+    if target is None:
+        if len(names) > 1:
+            note(f"Showing {names[0]}. --target chooses among {', '.join(names)}.")
+        return 0
+    folded = [name.casefold() for name in names]
+    if target.casefold() not in folded:
+        raise ValueError(f"--target must be one of {', '.join(names)}; got {target!r}.")
+    return names.index(target) if target in names else folded.index(target.casefold())
+
+
+def _read_runs(
+    estimator: Any,
+    index: int,
+    path: Path,
+    reading: TableOptions,
+    inputs: list[str] | None,
+) -> tuple[Any, Array]:
+    from kerode.tables.reader import open_table
+
+    with open_table(path, reading, inputs or input_names(estimator), note) as table:
+        columns = input_columns(estimator, table, inputs)
+        columns += table.find([target_names(estimator)[index]])
+        values = np.vstack([table.read_numbers(c, columns)[0] for c in table.chunks()])
+    return as_queries(estimator, values[:, :-1]), values[:, -1]
+
+
+def require_picture(output: Path, *sources: Path | None) -> None:
+    if output.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg"):
+        raise ValueError(
+            f"--output must end in .png, .pdf, .svg or .jpg, got {output}."
+        )
+    require_output(output, *sources)
+
+
+def save_picture(figure: "Figure", output: Path) -> None:
+    with atomic_write(output) as temporary:
+        figure.savefig(temporary, dpi=130)
+    note(f"Saved {output}.")

@@ -1,0 +1,52 @@
+"""What the commands print. A user's text is never taken for markup or control codes."""
+
+import importlib.util
+import math
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kerode._files import require_writable
+from kerode.tables.writer import printable
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def shows_progress() -> bool:
+    return sys.stderr.isatty()
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.4g}"
+    return "-" if value is None else printable(str(value))
+
+
+def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, show_header=header is not None)
+    for title in header or ():
+        table.add_column(Text(printable(title)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(as_text(cell)) for cell in row))
+    # In a pipe or a file, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def require_output(output: Path, *sources: Path | None) -> None:
+    require_writable(output)
+    for source in sources:
+        if source and source.exists() and output.exists() and output.samefile(source):
+            raise ValueError(f"The output would replace {source}. Name another file.")
+
+
+def can_plot() -> bool:
+    return importlib.util.find_spec("matplotlib") is not None
+
+
+NO_MATPLOTLIB = "Pictures need the plot extra: pip install matplotlib."

@@ -1,0 +1,214 @@
+"""Pictures of a fitted KerODERegressor, in the user's units."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, FigureBase
+from numpy.typing import ArrayLike
+
+from kerode._checks import Array, as_rows, require_count
+from kerode._columns import as_queries, input_names, target_names
+
+if TYPE_CHECKING:
+    from kerode.estimator import KerODERegressor
+
+__all__ = ["overview", "parity", "slices", "warp_map"]
+
+_Z_95 = 1.96
+_MAX_SLICES = 24
+_MAX_POINTS = 5000
+
+
+def parity(
+    estimator: "KerODERegressor", X: ArrayLike, y: ArrayLike, *, output: int = 0
+) -> Figure:
+    """Predictions, with 95% intervals, against ``y``. Pass held-out rows."""
+    figure = Figure((5, 4.6), layout="constrained")
+    _draw_parity(figure.subplots(), estimator, X, y, _checked(estimator, output))
+    return figure
+
+
+def slices(estimator: "KerODERegressor", *, output: int = 0) -> Figure:
+    """The prediction and its 95% band along each input, the others at their medians."""
+    _checked(estimator, output)
+    rows, columns = _slice_grid(estimator)
+    figure = Figure((max(3.4 * columns, 6), 2.6 * rows + 0.5), layout="constrained")
+    _draw_slices(figure, estimator, output)
+    return figure
+
+
+def warp_map(estimator: "KerODERegressor", *, output: int = 0) -> Figure:
+    """The prediction over the two inputs that warp most, under the warp's grid lines.
+
+    The lines crowd where the flow stretches space to resolve a front.
+    """
+    figure = Figure((5.8, 4.6), layout="constrained")
+    draw_warp(figure.subplots(), estimator, _checked(estimator, output))
+    return figure
+
+
+def overview(
+    estimator: "KerODERegressor",
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    output: int = 0,
+) -> Figure:
+    """The parity plot if there are runs, the warp and the slices, on one page."""
+    _checked(estimator, output)
+    if (X is None) != (y is None):
+        raise ValueError("Pass both X and y for the parity plot, or neither.")
+    heights = 4.6, 2.6 * _slice_grid(estimator)[0] + 0.5
+    figure = Figure((11, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(2, height_ratios=heights)
+    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    if X is not None and y is not None:
+        left, right = top.subplots(1, 2)
+        _draw_parity(left, estimator, X, y, output)
+    else:
+        right = top.subplots()
+        right.set_box_aspect(0.8)
+        right.set_anchor("C")
+    draw_warp(right, estimator, output)
+    _draw_slices(bottom, estimator, output)
+    return figure
+
+
+def _checked(estimator: "KerODERegressor", output: int) -> int:
+    if not hasattr(estimator, "models_"):
+        raise ValueError(f"estimator must be a fitted KerODERegressor: {estimator!r}.")
+    require_count("output", output, minimum=0)
+    if output >= estimator.n_outputs_:
+        raise ValueError(f"output must be below {estimator.n_outputs_}, got {output}.")
+    return output
+
+
+def _label(axes: Axes, x: str, y: str) -> None:
+    axes.set_xlabel(x, parse_math=False)
+    axes.set_ylabel(y, parse_math=False)
+
+
+def _moments(estimator: Any, queries: Any, output: int) -> tuple[Array, Array]:
+    mean, std = estimator.predict(queries, return_std=True)
+    return mean.reshape(len(mean), -1)[:, output], std.reshape(len(std), -1)[:, output]
+
+
+def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) -> None:
+    mean, std = _moments(estimator, X, output)
+    columns = as_rows("y", y, len(mean)).reshape(len(mean), -1)
+    if columns.shape[1] not in (1, estimator.n_outputs_):
+        raise ValueError(f"y must hold this output or all, got shape {columns.shape}.")
+    observed = columns[:, output if columns.shape[1] > 1 else 0]
+    step = math.ceil(len(mean) / _MAX_POINTS)
+    axes.errorbar(
+        observed[::step],
+        mean[::step],
+        _Z_95 * std[::step],
+        fmt="o",
+        markersize=3,
+        ecolor="0.75",
+        elinewidth=0.8,
+    )
+    axes.axline((observed[0], observed[0]), slope=1, color="0.3", linewidth=0.8)
+    name, errors = target_names(estimator)[output], np.abs(mean - observed)
+    _label(axes, f"{name}, observed", f"{name}, predicted")
+    axes.set_title(
+        f"RMSE {np.sqrt(np.mean(errors**2)):.3g} on {len(mean):,} rows; "
+        f"{np.mean(errors <= _Z_95 * std):.0%} inside the 95% intervals"
+        + (f"\nOne row in {step} is drawn" if step > 1 else ""),
+        fontsize="medium",
+    )
+
+
+def _slice_grid(estimator: Any) -> tuple[int, int]:
+    n = min(estimator.n_features_in_, _MAX_SLICES)
+    rows = math.ceil(n / 4)
+    return rows, math.ceil(n / rows)
+
+
+def _mesh(estimator: Any, columns: list[int], size: int) -> Array:
+    """A grid over these inputs' ranges, with the others at their medians."""
+    low, high = estimator.data_min_, estimator.data_max_
+    grids = np.meshgrid(*(np.linspace(low[c], high[c], size) for c in columns))
+    x = np.tile(estimator.data_median_, (grids[0].size, 1))
+    x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
+    return x
+
+
+def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
+    names, model = input_names(estimator), estimator.models_[output]
+    lines = [_mesh(estimator, [column], 200) for column in range(len(names))]
+    effects = np.array([np.ptp(model.predict(line)) for line in lines])
+    shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
+    grid = figure.subplots(*_slice_grid(estimator), squeeze=False)
+    for axes, column in zip(grid.flat, shown, strict=False):
+        mean, std = _moments(estimator, as_queries(estimator, lines[column]), output)
+        along = lines[column][:, column]
+        axes.fill_between(along, mean - _Z_95 * std, mean + _Z_95 * std, alpha=0.25)
+        axes.plot(along, mean)
+        axes.locator_params(nbins=5)
+        is_first = axes in grid[:, 0]
+        _label(axes, names[column], target_names(estimator)[output] * is_first)
+    for axes in grid.flat[len(shown) :]:
+        axes.set_visible(False)
+    title = "The prediction and its 95% band"
+    if len(names) > 1:
+        which = "each input" if len(shown) == len(names) else "the strongest inputs"
+        title += f" along {which}, the others at their medians"
+    figure.suptitle(title, fontsize="medium", wrap=True)
+
+
+def _displacement(model: Any, x: Array) -> Array:
+    """How far the flow moves each point, but for the coordinate that carries y."""
+    return (model.warp(x) - model.warp(x, time=0.0))[:, :-1]
+
+
+def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) -> None:
+    names, model = input_names(estimator), estimator.models_[output]
+    varying = np.flatnonzero(estimator.data_max_ > estimator.data_min_).tolist() or [0]
+    lines = {column: _mesh(estimator, [column], 200) for column in varying}
+    # A model with no warp is shown along the inputs that matter most.
+    strength = {
+        column: (
+            np.ptp(_displacement(model, x), axis=0).max(),
+            np.ptp(model.predict(x)),
+        )
+        for column, x in lines.items()
+    }
+    pair = sorted(sorted(varying, key=strength.__getitem__)[-2:])
+    is_still = not any(moved for moved, _ in strength.values())
+    title = "No warp: this model is a Gaussian process" if is_still else None
+    if len(pair) == 1:
+        x, column = lines[pair[0]], pair[0]
+        axes.plot(x[:, column], model.warp(x)[:, column], label="after the flow")
+        axes.plot(
+            x[:, column], model.warp(x, time=0.0)[:, column], "--", label="before"
+        )
+        axes.legend()
+        _label(axes, names[column], "warped coordinate")
+        axes.set_title(title or "The warp is steep at a front", fontsize="medium")
+        return
+    size = 150
+    x = _mesh(estimator, pair, size)
+    u, v = x[:size, pair[0]], x[::size, pair[1]]
+    image = axes.pcolormesh(
+        u, v, model.predict(x).reshape(size, size), cmap="coolwarm", rasterized=True
+    )
+    if colorbar:
+        bar = axes.figure.colorbar(image, ax=axes)
+        bar.set_label(target_names(estimator)[output], parse_math=False)
+    # The input map may rotate, so draw the two warped coordinates that vary most here.
+    z = model.warp(x)[:, :-1]
+    for values in z.T[np.argsort(z.std(axis=0))[-2:]]:
+        if np.ptp(values) > 0:
+            levels = np.linspace(values.min(), values.max(), 22)[1:-1]
+            style: dict[str, Any] = {"linewidths": 0.5, "linestyles": "solid"}
+            axes.contour(
+                u, v, values.reshape(size, size), levels, colors="0.2", **style
+            )
+    _label(axes, names[pair[0]], names[pair[1]])
+    axes.set_title(
+        title or "The warp: lines crowd where it stretches", fontsize="medium"
+    )
