@@ -52,6 +52,14 @@ if(NOT KERODE_PYTHON)
 endif()
 
 find_package(pybind11 CONFIG REQUIRED)
+# pybind11 is compiled in, so its licence travels with the wheel.
+if(SKBUILD)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+      "from importlib.metadata import files; print(next(f.locate() for f in files('pybind11') if f.name == 'LICENSE'))"
+    OUTPUT_VARIABLE pybind11_licence OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  install(FILES "${pybind11_licence}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/pybind11")
+endif()
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 set(default_sets baseline)
