@@ -1,19 +1,20 @@
 """The blocked solve of the shooting system against dense and sparse LU."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse
 import scipy.sparse.linalg
-from threadpoolctl import threadpool_limits
 
 import kerode
 from kerode import datasets
 from kerode._native import core
 from kerode.problems.warm_start import initial_weights
 from kerode.solvers.control.shooting import Shot
+from measure import duration, one_cpu, race, require_agreement, table
+
+ORDERS = ["NATURAL", "COLAMD"]  # of the columns, for the sparse LU
 
 
 def make_shot(n_points: int, n_layers: int) -> Shot:
@@ -62,51 +63,43 @@ def routes(shot: Shot, peers: list[str]) -> dict[str, Callable[[], np.ndarray]]:
         return lambda: scipy.sparse.linalg.splu(sparse, permc_spec=order).solve(right)
 
     dense = sparse.toarray(order="F") if "dense" in peers else None
-    every = {"dense": dense_lu, **{o: sparse_lu(o) for o in ("NATURAL", "COLAMD")}}
+    every = {"dense": dense_lu, **{o: sparse_lu(o) for o in ORDERS}}
     return {"blocked": blocked} | {name: every[name] for name in peers}
 
 
-def best_times(shot: Shot, peers: list[str], repeats: int) -> dict[str, float]:
-    seconds, answers = {}, {}
-    for name, route in routes(shot, peers).items():
-        trials = []
-        for _ in range(8 * repeats if name == "blocked" else repeats):
-            start = time.perf_counter()
-            answers[name] = route()
-            trials.append(time.perf_counter() - start)
-        seconds[name] = min(trials)
-        error = np.linalg.norm(answers[name] - answers["blocked"])
-        if not error <= 1e-7 * np.linalg.norm(answers[name]):
-            raise AssertionError(f"{name} and the blocked solve differ by {error:.1e}")
-    return seconds
-
-
 def run(quick: bool = False) -> str:
-    n_points, repeats = (20, 1) if quick else (100, 3)
-    with threadpool_limits(1):
-        short = best_times(
-            make_shot(n_points, 6), ["dense", "NATURAL", "COLAMD"], repeats
+    n_points, rounds = (20, 1) if quick else (100, 3)
+    with one_cpu():
+        jobs = {
+            (layers, name): route
+            for layers, peers in [(6, ["dense", *ORDERS]), (60, ORDERS[:1])]
+            for name, route in routes(make_shot(n_points, layers), peers).items()
+        }
+        for (layers, name), route in jobs.items():
+            require_agreement(name, route(), jobs[layers, "blocked"](), 1e-7)
+        seconds = race(jobs, rounds)
+        seconds |= race(
+            {k: job for k, job in jobs.items() if "blocked" in k}, 8 * rounds
         )
-        order = min(["NATURAL", "COLAMD"], key=short.__getitem__)
-        deep = best_times(make_shot(n_points, 60), [order], repeats)
 
-    def peer(seconds: dict[str, float], name: str) -> str:
-        return (
-            f"{1e3 * seconds[name]:,.0f} ms ({seconds[name] / seconds['blocked']:.1f}×)"
-        )
+    def cell(layers: int, name: str) -> str:
+        if (layers, name) not in seconds:
+            return "not run"
+        ratio = seconds[layers, name] / seconds[layers, "blocked"]
+        return f"{duration(seconds[layers, name])} ({ratio:.1f}×)"
 
-    return f"""## The blocked solve
-
-One Newton system of the time-parallel method at dN = {2 * n_points}, on one thread: \
-factoring and solving, with one round of refinement for ours. The answers agree to 1e-7.
-
-| Layers | Blocked | Dense LU (LAPACK) | Sparse LU (SciPy, {order} order) |
-|---|---|---|---|
-| 6 | {1e3 * short["blocked"]:.1f} ms | {peer(short, "dense")} | {peer(short, order)} |
-| 60 | {1e3 * deep["blocked"]:.1f} ms | not run | {peer(deep, order)} |
-
-Ten times the layers take {deep["blocked"] / short["blocked"]:.1f}× the time.
-"""
+    header = ["Layers", "Blocked", "Dense LU (LAPACK)"]
+    header += [f"SciPy's sparse LU, {order}" for order in ORDERS]
+    rows = [
+        [n, *(cell(n, name) for name in ["blocked", "dense", *ORDERS])] for n in (6, 60)
+    ]
+    growth = seconds[60, "blocked"] / seconds[6, "blocked"]
+    return (
+        f"One Newton system of the time-parallel method at dN = {2 * n_points}, on one "
+        "thread: factoring and solving, with a round of refinement for ours. The "
+        f"answers agree to 1e-7.\n\n{table(header, rows)}\n\n"
+        f"Ten times the layers take {growth:.1f}× the time."
+    )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import statistics
 import kerode
 from kerode import datasets
 from kerode.solvers import Newton, TimeParallel, TimeParallelMultigrid
+from measure import table
 
 HEADS = {
     "V¹": kerode.Polynomial(degree=1),
@@ -57,25 +58,18 @@ def summary(results: tuple[kerode.Result, ...]) -> str:
 
 
 def run(quick: bool = False) -> str:
-    table = {setting: solve_all(*setting) for setting in settings(quick)}
-    lines = [
-        "## Convergence of the control solvers",
-        "",
+    runs = {setting: solve_all(*setting) for setting in settings(quick)}
+    rows = []
+    for (head, n, gamma), results in runs.items():
+        least = min(result.objective for result in results)
+        rows.append([head, n, f"{gamma:.0e}", *(cell(each, least) for each in results)])
+    rows.append(["Converged", "", "", *map(summary, zip(*runs.values(), strict=True))])
+    return (
         f"Iterations from the identity to a shooting residual below {TARGET:g}, on "
         f"arctan(10 x) with 10 layers and at most {MAX_ITER:,} iterations. A failure "
-        "shows its last residual, and another stationary point how much higher its "
-        "objective is than the lowest in the row.",
-        "",
-        "| Head | N | γ | " + " | ".join(SOLVERS) + " |",
-        "|---" * (3 + len(SOLVERS)) + "|",
-    ]
-    for (head, n, gamma), results in table.items():
-        least = min(result.objective for result in results)
-        cells = " | ".join(cell(result, least) for result in results)
-        lines.append(f"| {head} | {n} | {gamma:.0e} | {cells} |")
-    totals = map(summary, zip(*table.values(), strict=True))
-    lines.append("| Converged | | | " + " | ".join(totals) + " |")
-    return "\n".join(lines) + "\n"
+        "shows its last residual, and another local minimum how much higher its "
+        "objective is than the lowest in the row.\n\n"
+    ) + table(["Head", "N", "γ", *SOLVERS], rows)
 
 
 if __name__ == "__main__":

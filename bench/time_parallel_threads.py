@@ -7,6 +7,7 @@ from threadpoolctl import threadpool_limits
 
 import kerode
 from kerode import datasets
+from measure import duration, table
 
 SOLVERS = ["tp", "tpmg", "newton", "gauss-newton"]
 
@@ -36,24 +37,18 @@ def run(quick: bool = False) -> str:
     np.testing.assert_allclose(objectives, objectives[0], rtol=1e-6)
 
     fastest = min(SOLVERS, key=lambda name: best[name, 1][0])
-    lines = [
-        "## Training in parallel over time",
-        "",
+    rows = []
+    for name in SOLVERS:
+        (one, result), (two, _) = best[name, 1], best[name, 2]
+        ratios = f"{one / two:.2f}×", f"{best[fastest, 1][0] / two:.2f}×"
+        rows.append([f"`{name}`", result.n_iter, duration(one), duration(two), *ratios])
+    header = ["Solver", "Iterations", "1 thread", "2 threads", "Speed-up"]
+    return (
         f"Runs from the identity to the same minimum, at dN = {2 * n_points}, "
         f"L = {n_layers} and γ = 1e-4. On one thread the blocked solve takes its "
         "cheapest route, a single Riccati sweep. The last column compares two threads "
-        f"with the fastest solver on one, `{fastest}`; below 1 is a loss.",
-        "",
-        "| Solver | Iterations | 1 thread | 2 threads | Speed-up | Against fastest |",
-        "|---|---|---|---|---|---|",
-    ]
-    for name in SOLVERS:
-        (one, result), (two, _) = best[name, 1], best[name, 2]
-        lines.append(
-            f"| `{name}` | {result.n_iter} | {one:.2f} s | {two:.2f} s | "
-            f"{one / two:.2f}× | {best[fastest, 1][0] / two:.2f}× |"
-        )
-    return "\n".join(lines) + "\n"
+        "with the fastest solver on one; below 1 is a loss.\n\n"
+    ) + table([*header, f"Against `{fastest}`"], rows)
 
 
 if __name__ == "__main__":

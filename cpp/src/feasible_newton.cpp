@@ -31,6 +31,34 @@ Matrix gram_root(const Matrix& g) {
   return root.topRows(std::max<Index>(rank, 1));
 }
 
+// The axes along which the points are level and nothing pushes them, such as padding
+// that the head ignores. No step ever moves along one, so its curvature, which is often
+// negative, must not hold back the others through the damping.
+std::vector<Index> idle_axes(StackView z, StackView b, StackView fb) {
+  const auto axis_of = [](StackView stack, Index axis) {
+    return MatrixView(stack.data, stack.depth * stack.rows, stack.cols)
+        .col(axis)
+        .eval();
+  };
+  std::vector<Index> idle;
+  for (Index axis = 0; axis < z.cols; ++axis) {
+    if ((axis_of(z, axis).array() == z.data[axis]).all() &&
+        axis_of(b, axis).isZero(0) && axis_of(fb, axis).isZero(0)) {
+      idle.push_back(axis);
+    }
+  }
+  return idle;
+}
+
+void clear_axes(const std::vector<Index>& axes, Index dimension, Matrix& hessian) {
+  for (const Index axis : axes) {
+    for (Index k = axis; k < hessian.rows(); k += dimension) {
+      hessian.row(k).setZero();
+      hessian.col(k).setZero();
+    }
+  }
+}
+
 MatrixView as_column(const Matrix& points) { return {points.data(), points.size(), 1}; }
 
 }  // namespace
@@ -42,7 +70,9 @@ void FeasibleNewton::linearise(const Kernel& kernel, VectorView steps, StackView
   require_shape("fb", fb, z.depth, z.rows, z.cols);
   require_shape("curvature", curvature, n, n);
   steps_.resize(0);  // Unusable until the assembly is complete; it may be cancelled.
+  const std::vector<Index> idle = idle_axes(z, b, fb);
   curvature_ = curvature;
+  clear_axes(idle, z.cols, curvature_);
   nodes_.resize(z.depth);
   parallel_for(z.depth, threads_for(flops(60, z.depth, n, n)), [&](Index l) {
     Stage& node = nodes_[l];
@@ -51,6 +81,7 @@ void FeasibleNewton::linearise(const Kernel& kernel, VectorView steps, StackView
     node.fb = fb[l];
     if (l == 0) return;
     linearise_layer(kernel, steps[l - 1], z[l - 1], b[l], node.blocks);
+    clear_axes(idle, z.cols, node.blocks.q);
     node.root = gram_root(node.blocks.g);
   });
   steps_ = steps;

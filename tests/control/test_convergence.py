@@ -130,3 +130,12 @@ def test_units_do_not_matter(name, x_unit, y_unit):
     result = kerode.solve(problem, name, max_iter=200)
     assert result.status is Status.CONVERGED
     assert result.objective / y_unit**2 == pytest.approx(ROWS[0].objective, rel=1e-8)
+
+
+@pytest.mark.parametrize("name", SECOND_ORDER)
+def test_padding_that_the_head_ignores_changes_nothing(name):
+    plain, padded = (
+        kerode.solve(arctan_problem(1, 30, 6, 1e-5, pad=pad), name) for pad in (0, 1)
+    )
+    assert padded.objective == pytest.approx(plain.objective, rel=1e-8)
+    assert padded.n_iter <= plain.n_iter + 10
