@@ -121,15 +121,15 @@ class Model:
         origins, misses = self._until(time).native.inverse(z)
         if lost := np.count_nonzero(~(misses <= 1e-6 * (1 + np.abs(z).max(axis=1)))):
             warnings.warn(
-                f"The warp could not be inverted at {lost} of {len(z)} points, because a "
-                "layer folds near them. Train with more layers or a larger penalty.",
+                f"The warp could not be inverted at {lost} of {len(z)} points, because "
+                "a layer folds near them. Train with more layers or a larger penalty.",
                 RuntimeWarning,
                 stacklevel=2,
             )
         return self.input_map.invert(origins)
 
     def cut(self, n_layers: int) -> Self:
-        """The first ``n_layers`` layers, with the head that was fitted at that depth."""
+        """The first ``n_layers`` layers, with the head fitted at that depth."""
         require_count("n_layers", n_layers, minimum=0)
         if n_layers > self.n_layers:
             raise ValueError(
@@ -169,8 +169,8 @@ class Model:
             len(layer.stages) > 1 for layer in self.flow.layers
         ):
             raise ValueError(
-                "The tangent kernel is defined for a model with at least one layer, all "
-                "of them Euler steps. Train with integrator='euler'."
+                "The tangent kernel is defined for a model with at least one layer, "
+                "all of them Euler steps. Train with integrator='euler'."
             )
         kernel = self.flow.kernel.native(self.flow.dimension)
         fields = [layer.stages[0].native() for layer in self.flow.layers]

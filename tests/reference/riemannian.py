@@ -103,7 +103,7 @@ class Newton:
     def __init__(self, head, rate, fit):
         z, (n, d) = fit.z, fit.z.shape
         self.rate, self.z, self.k = rate, z, gram(rate, z, z)
-        derivatives = head.gradients(z)
+        derivatives = np.broadcast_to(head.gradients(z), (n, d, len(fit.c)))
         slopes = derivatives @ fit.c
         self.p = slopes * (fit.e / n)[:, None]
         self.g = self.k @ self.p

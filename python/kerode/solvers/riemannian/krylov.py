@@ -19,8 +19,8 @@ def flexible_gmres(
 ) -> Array:
     """An x with ‖A x - b‖ <= slack ‖x‖, or the best of a bounded number of iterations.
 
-    x is built from the very vectors that A was applied to (Saad's flexible form). SciPy's
-    GMRES preconditions their sum instead, which loses every digit at small damping.
+    x is built from the very vectors that A was applied to (Saad's flexible form).
+    SciPy's GMRES takes the preconditioner for exactly linear, and has no test on ‖x‖.
     """
     count, length = min(_MAX_ITER, len(b)), float(np.linalg.norm(b))
     basis, directions = np.empty((count + 1, len(b))), np.empty((count, len(b)))

@@ -1,0 +1,30 @@
+"""Pictures. Those of a Model or Result draw on ``ax``; the others return a figure."""
+
+from kerode.plots.curves import convergence, fitted_order, history
+from kerode.plots.flows import (
+    density,
+    over_time,
+    prediction,
+    trajectories,
+    vector_field,
+    warp,
+)
+from kerode.plots.surrogate import overview, parity, slices, warp_map
+from kerode.plots.sweeps import time_to_accuracy
+
+__all__ = [
+    "convergence",
+    "density",
+    "fitted_order",
+    "history",
+    "over_time",
+    "overview",
+    "parity",
+    "prediction",
+    "slices",
+    "time_to_accuracy",
+    "trajectories",
+    "vector_field",
+    "warp",
+    "warp_map",
+]

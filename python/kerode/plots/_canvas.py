@@ -1,0 +1,23 @@
+"""Where to draw. Every picture's import starts here, since matplotlib is optional."""
+
+from typing import Any
+
+try:
+    import matplotlib  # noqa: F401
+except ImportError:
+    raise ImportError('Pictures need matplotlib: pip install "kerode[plot]".') from None
+
+
+def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
+    """The axes of a new pyplot figure."""
+    from matplotlib import pyplot
+
+    return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
+
+
+def legend(ax: Any) -> None:
+    """A legend whose labels stay text, even with dollars or a leading underscore."""
+    lines = [line for line in ax.lines if not line.get_label().startswith("_child")]
+    box = ax.legend(lines, [" " + line.get_label() for line in lines], fontsize="small")
+    for text in box.get_texts():
+        text.set_parse_math(False)

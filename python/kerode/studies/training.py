@@ -1,0 +1,132 @@
+"""Figure 3.2: the five algorithms on the problem of Table 3.1."""
+
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from kerode.diagnostics import shooting_residual
+from kerode.driver import solve
+from kerode.result import Iterate
+from kerode.solvers import Solver
+from kerode.solvers.control import TimeParallel, TimeParallelMultigrid
+from kerode.studies.base import (
+    Claim,
+    Findings,
+    Jobs,
+    Setting,
+    Study,
+    draw_curves,
+    listing,
+    no_fold,
+    panels,
+)
+
+_LINEAR, _PRINTED, _RICH = _SETTINGS = [
+    Setting("arctan", 1, head, n) for head, n in [("V¹", 10), ("V²", 10), ("V²", 20)]
+]
+_ITERATIONS = {"pgd": 500, "tp": 500, "tpmg": 500, "rgd": 1000, "rdn": 100}
+_AS_PRINTED: dict[str, Solver] = {
+    "tp": TimeParallel(damping=0.5, safeguard=False),
+    "tpmg": TimeParallelMultigrid(n_coarse=5, safeguard=False),
+}
+
+
+def _layerwise(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
+    last: list[Iterate] = []
+    problem = setting.problem(validation=setting.test_x)
+    result = solve(problem, name, max_iter=max_iter, callback=last.append)
+    least = setting.least_determinant(last[-1].model)
+    return setting.learning_curve(result).assign(least_determinant=least)
+
+
+def _control(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
+    problem, rows = setting.control(1e-4, 25), []
+    points = {"train_error": problem.x, "test_error": setting.test_x}
+
+    def measure(iterate: Iterate) -> None:
+        model, residual = iterate.model, iterate.residual
+        if name == "pgd":  # Its own residual is on another scale than the thesis's.
+            residual = shooting_residual(problem, model)
+        errors = {key: setting.error(model, x) for key, x in points.items()}
+        rows.append({"iteration": len(rows), "residual": residual, **errors})
+
+    solver = _AS_PRINTED.get(name, name) if setting == _LINEAR else name
+    result = solve(problem, solver, max_iter=max_iter, callback=measure)
+    return pd.DataFrame(rows).assign(seconds=[r.seconds for r in result.history])
+
+
+def _jobs(quick: bool) -> Jobs:
+    return {
+        (setting, name): partial(
+            _layerwise if name in ("rgd", "rdn") else _control,
+            setting,
+            name,
+            5 if quick else count,
+        )
+        for setting in _SETTINGS
+        for name, count in _ITERATIONS.items()
+    }
+
+
+def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
+    tables = {
+        s: pd.concat(
+            curves[s, name].assign(solver=name, head=s.head, n=s.n)
+            for name in _ITERATIONS
+        )
+        for s in _SETTINGS
+    }
+    figure, axes = panels(2, 3)
+    for setting, row in zip([_LINEAR, _RICH], axes, strict=True):
+        for ax, y in zip(row, ["residual", "train_error", "test_error"], strict=True):
+            draw_curves(ax, tables[setting], "iteration", y, "solver")
+            ax.set(title=f"{setting.head}, N = {setting.n}", xscale="symlog", xlim=0)
+
+    linear, printed, rich = (t.groupby("solver").last() for t in tables.values())
+    errors = ["train_error", "test_error"]
+    claims = [
+        Claim(
+            "Fig. 3.2",
+            "PGD's residual stays near 0.1 for 500 iterations; TP's and TPMG's vanish.",
+            f"{listing(linear.residual[['pgd', 'tp', 'tpmg']])}; iterations: "
+            f"{listing(linear.iteration[['tp', 'tpmg']], 'd')}",
+            0.03 < linear.residual["pgd"] < 0.3
+            and linear.residual[["tp", "tpmg"]].max() < 1e-5,
+        ),
+        Claim(
+            "Fig. 3.2",
+            "With V¹, RDN trains further than RGD and generalises better.",
+            f"train: {listing(linear.train_error[['rgd', 'rdn']])}; "
+            f"test: {listing(linear.test_error[['rgd', 'rdn']])}",
+            (linear.loc["rdn", errors] < linear.loc["rgd", errors]).all(),
+        ),
+        Claim(
+            "Table 3.1",
+            "The solvers also train with V² on N = 10 points.",
+            "11 functions interpolate 10 points: the train error starts at "
+            f"{curves[_PRINTED, 'rgd'].train_error[0]:.0e}, and the best test error of "
+            f"any solver is {printed.test_error.min():.1e}",
+            printed.test_error.min() < 0.9 * curves[_PRINTED, "rgd"].test_error[0],
+        ),
+        Claim(
+            "Fig. 3.2",
+            "With V² (here N = 20), unpenalised RDN tests better than the control "
+            "problem.",
+            f"last iterate: {listing(rich.test_error[['tp', 'rgd', 'rdn']])}; RDN at "
+            f"its best depth {curves[_RICH, 'rdn'].test_error.min():.1e}",
+            rich.test_error["rdn"] < rich.test_error["tp"],
+        ),
+        no_fold("Fig. 3.2", [curves[s, "rdn"].least_determinant[0] for s in _SETTINGS]),
+    ]
+    table = pd.concat(tables.values())
+    return Findings(claims, {"training": table}, {"training": figure})
+
+
+STUDY = Study(
+    "Training (Figure 3.2)",
+    "arctan(10x) with r = 5, and γ = 1e-4 and L = 25 for the control problem. With V¹, "
+    "`tp` and `tpmg` run as printed; with V² they keep their safeguards.",
+    _jobs,
+    _conclude,
+)
