@@ -22,6 +22,7 @@ Matrix gram_root(const Matrix& g) {
   const double floor = 8 * std::numeric_limits<double>::epsilon() * rest.maxCoeff();
   Index rank = 0;
   for (Index pivot = 0; rank < n && rest.maxCoeff(&pivot) > floor; ++rank) {
+    poll_cancel();
     const Vector known = root.col(pivot).head(rank);
     const Vector explained = root.topRows(rank).transpose() * known;
     root.row(rank) = (g.row(pivot) - explained.transpose()) / std::sqrt(rest[pivot]);

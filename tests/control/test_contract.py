@@ -182,3 +182,19 @@ def test_every_option_is_checked(name):
 def test_more_coarse_intervals_than_layers():
     with pytest.raises(ValueError, match="n_coarse=4 exceeds"):
         kerode.solve(make("tpmg"), kerode.solvers.TimeParallelMultigrid(n_coarse=4))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"gamma": 0}, "gamma must"),
+        ({"times": None}, "n_layers"),
+        ({"times": None, "n_layers": 10**14}, "fewer layers"),
+        ({"times": [0, 0.6, 0.5, 1]}, "times must rise"),
+        ({"n_layers": 2}, "only one of them"),
+        ({"integrator": "midpoint"}, "euler, heun, rk4"),
+    ],
+)
+def test_a_bad_problem_names_the_argument(options, message):
+    with pytest.raises(ValueError, match=message):
+        make("newton", **options)

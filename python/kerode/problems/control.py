@@ -131,7 +131,11 @@ class ControlProblem(Regression):
 def _time_grid(n_layers: int | None, times: ArrayLike | None) -> Array:
     if times is None:
         require_count("n_layers (or else times)", n_layers)
-        return np.linspace(0, 1, (n_layers or 0) + 1)
+        count = (n_layers or 0) + 1
+        require_memory(
+            4 * count, f"A grid of n_layers={n_layers:,}", "Use fewer layers."
+        )
+        return np.linspace(0, 1, count)
     grid = as_floats("times", times)
     rises = grid.ndim == 1 and grid.size > 1 and (np.diff(grid) > 0).all()
     if not (rises and grid[0] == 0 and abs(grid[-1] - 1) < 1e-12):

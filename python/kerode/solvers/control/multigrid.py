@@ -1,23 +1,21 @@
 """The time-parallel multigrid algorithm (3.1.3): Newton's method on a coarse grid."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import Array, require_count, require_number
+from kerode._checks import Array, require_count
 from kerode._native import core
-from kerode.linesearch import Backtracking
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.warm_start import initial_weights
 from kerode.result import Iterate
-from kerode.solvers.base import Solver
 from kerode.solvers.control.feasible import FeasibleSteps, staged
 from kerode.solvers.control.local_problems import LocalProblems
-from kerode.solvers.control.options import require_flag, require_line_search
+from kerode.solvers.control.options import ShootingSolver
 from kerode.solvers.control.safeguard import (
     Safeguard,
     contracting_step,
@@ -29,7 +27,7 @@ _MAX_COARSE_STEPS = 50
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimeParallelMultigrid(Solver):
+class TimeParallelMultigrid(ShootingSolver):
     """Algorithm 3.1.3: local problems on ``n_coarse`` intervals, joined by Newton.
 
     ``n_coarse`` is about √L unless given, and need not divide L. With
@@ -41,20 +39,13 @@ class TimeParallelMultigrid(Solver):
     """
 
     name = "tpmg"
-    problem_type = ControlProblem
-    default_max_iter = 1000
 
     n_coarse: int | None = None
-    damping: float = 0.5
-    line_search: Backtracking = field(default_factory=Backtracking)
-    safeguard: bool = True
 
     def __post_init__(self) -> None:
         if self.n_coarse is not None:
             require_count("n_coarse", self.n_coarse)
-        require_number("damping", self.damping, zero_ok=True)
-        require_line_search(self.line_search)
-        require_flag("safeguard", self.safeguard)
+        super().__post_init__()
 
     def iterates(
         self, problem: ControlProblem, start: Model | None

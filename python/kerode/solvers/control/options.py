@@ -1,10 +1,14 @@
-"""Checks of the options that several control solvers share."""
+"""The options that several control solvers share, and their checks."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from kerode._checks import require_number
 from kerode.linesearch import Backtracking
+from kerode.problems import ControlProblem
+from kerode.solvers.base import Solver
 
 
 def require_flag(name: str, value: Any) -> None:
@@ -17,3 +21,20 @@ def require_line_search(value: Any) -> None:
         raise TypeError(
             f"line_search must be such as Backtracking(first_step=1.0), got {value!r}."
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShootingSolver(Solver):
+    """The options of both time-parallel algorithms."""
+
+    problem_type = ControlProblem
+    default_max_iter = 1000
+
+    damping: float = 0.5
+    line_search: Backtracking = field(default_factory=Backtracking)
+    safeguard: bool = True
+
+    def __post_init__(self) -> None:
+        require_number("damping", self.damping, zero_ok=True)
+        require_line_search(self.line_search)
+        require_flag("safeguard", self.safeguard)

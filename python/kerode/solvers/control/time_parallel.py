@@ -1,20 +1,17 @@
 """The time-parallel algorithm (3.1.2): Newton's method on the shooting equations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from kerode._checks import require_number
 from kerode._native import core
-from kerode.linesearch import Backtracking
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.warm_start import initial_weights
 from kerode.result import Iterate
-from kerode.solvers.base import Solver
-from kerode.solvers.control.options import require_flag, require_line_search
+from kerode.solvers.control.options import ShootingSolver
 from kerode.solvers.control.safeguard import (
     Safeguard,
     contracting_step,
@@ -24,7 +21,7 @@ from kerode.solvers.control.shooting import Shot, require_blocks_fit
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimeParallel(Solver):
+class TimeParallel(ShootingSolver):
     """Algorithm 3.1.2, which works on all layers at once.
 
     ``damping`` is ρ₀ of (3.20), and ``line_search`` holds ω, α and τ. With
@@ -35,17 +32,6 @@ class TimeParallel(Solver):
     """
 
     name = "tp"
-    problem_type = ControlProblem
-    default_max_iter = 1000
-
-    damping: float = 0.5
-    line_search: Backtracking = field(default_factory=Backtracking)
-    safeguard: bool = True
-
-    def __post_init__(self) -> None:
-        require_number("damping", self.damping, zero_ok=True)
-        require_line_search(self.line_search)
-        require_flag("safeguard", self.safeguard)
 
     def iterates(
         self, problem: ControlProblem, start: Model | None
