@@ -37,6 +37,7 @@ struct RowUpdate {
 
   template <class Lanes, int Rows, int Packs>
   void tile(Index row, Index col) const {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the last strips are plain doubles.
     constexpr Index kWidth = sizeof(Lanes) / sizeof(double);
     Lanes sum[Rows][Packs] = {}, x;
     for (Index k = 0; k < depth; ++k) {
