@@ -78,8 +78,10 @@ class Candidate:
         front. Leave-one-out forgets that the warp has seen the row. The predicted std
         alone notices gaps and edges that no row tests.
         """
-        std = self.posterior.std(self.probes.nearby, include_noise=True)
-        doubt = root_mean_square(std / self.model.output_scale)
+        doubt = self.leave_one_out  # A table that needs landmarks has few gaps.
+        if self.posterior.information is None:
+            std = self.posterior.std(self.probes.nearby, include_noise=True)
+            doubt = root_mean_square(std / self.model.output_scale)
         score = self.evidence + np.log(max(self.leave_one_out * doubt, 1e-300))
         return float(score) if np.isfinite(score) else np.inf
 

@@ -143,8 +143,11 @@ class ExactTrainer:
         gamma = stage.ridge * problem.gamma
         precisions = state.factor(gamma).inverse_diagonal()
         left_out = state.direction(gamma)[0] / precisions
-        # Widen the error bars where the rows left out fall outside them.
-        amplitude = max(stage.amplitude, np.mean(left_out**2 * precisions))
+        # Widen the error bars if the rows left out fall outside them, on average or in
+        # the tail, and a little for the length scales that those rows helped to choose.
+        squares = left_out**2 * precisions
+        amplitude = max(stage.amplitude, squares.mean(), np.quantile(squares, 0.9) / 1.645**2)
+        amplitude *= 1 + 3 * problem.dimension / len(sample)
         posterior = Posterior(
             recipe.in_user_units(problem.model(state.trajectory), sample),
             sample.x,

@@ -71,13 +71,17 @@ class LandmarkTrainer:
             left = 1 - (solution.misfit + penalty * solution.norm) / (
                 system.misfit + penalty * system.trajectory.energy
             )
-            if gain < 2e-3 and left < 0.02:
+            if (gain < 2e-3 and left < 0.02) or (recipe.n_layers == 1 and step == 1):
                 return best
             if step == limit:
                 break
-            if self.settings.ridge is None:
+            # One layer is linear in its weights, so λ can settle without another pass.
+            for _ in range(0 if self.settings.ridge else 1 if recipe.n_layers > 1 else 6):
+                before = penalty
                 penalty = max(self._balanced(penalty, solution), _LEAST_RIDGE * unit)
                 solution = system.solve(penalty)
+                if 0.8 < penalty / before < 1.25:
+                    break
             self.n_steps += 1
             try:
                 system = system.step(penalty, solution)

@@ -13,17 +13,19 @@ Node = tuple[int, int]
 _FIRST_NODES = [(2, 2), (1, 0)]  # A strong warp for fronts, and a mild one.
 _MOVES = [(0, -1), (1, 0), (-1, 0), (0, 1)]
 _SCOUT_LAYERS = 6
-_HOPELESS = 0.5  # How far behind the process both first nodes must score to give up.
 _WORTH_A_MOVE = 0.02
 
 
 def walk(
     processes: Sequence[Process],
-    process_score: float,
+    bar: float,
     settings: Settings,
     score: Callable[[Recipe], float],
 ) -> None:
-    """Climb around the first process, then try the other ones at the best node."""
+    """Climb around the first process, then try the other ones at the best node.
+
+    The walk is given up at once unless a first node scores below ``bar``.
+    """
     scores: dict[Node, float] = {}
 
     def recipe(process: Process, node: Node) -> Recipe:
@@ -46,12 +48,12 @@ def walk(
         return scores.get(node, inf)
 
     here: Node | None = min(_FIRST_NODES, key=visit)
-    if settings.n_layers is None and min(scores.values()) > process_score + _HOPELESS:
+    if settings.n_layers is None and min(scores.values()) > bar:
         return
     while here is not None:
-        bar, (i, j) = visit(here) - _WORTH_A_MOVE, here
+        wanted, (i, j) = visit(here) - _WORTH_A_MOVE, here
         neighbours = ((i + di, j + dj) for di, dj in _MOVES)
-        here = next((node for node in neighbours if visit(node) < bar), None)
+        here = next((node for node in neighbours if visit(node) < wanted), None)
 
     i, j = min(scores, key=scores.__getitem__)
     for process in processes[1:]:

@@ -10,7 +10,9 @@ from kerode.tuning.metric import FixedMetric, Metric
 from kerode.tuning.sample import Sample
 from kerode.tuning.settings import Settings
 
+_STARTS = [(1.0, 1e-2), (4.0, 1e-4), (0.3, 1e-4)]  # Factors on the rates, and ridges.
 _MAX_MIXED_COLUMNS = 12
+_NOISELESS = 1e-8  # Below this ridge, a column that matters cannot hide in the noise.
 
 
 def first_guess(sample: Sample, settings: Settings) -> Process:
@@ -25,21 +27,26 @@ def first_guess(sample: Sample, settings: Settings) -> Process:
 
 def candidates(sample: Sample, settings: Settings) -> Iterator[Process]:
     """For each kernel, the process with a length scale for each column, then refined."""
-    smooth = first_guess(sample, settings)
-    rough = replace(
-        smooth,
-        metric=smooth.metric.with_parameters(smooth.metric.parameters + np.log(4)),
-        ridge=settings.ridge or 1e-4,
-    )
+    guess = first_guess(sample, settings)
     for kernel in settings.kernels:
-        fits = [
-            optimise(
-                replace(start, kernel=kernel), sample, fit_ridge=settings.ridge is None
-            )
-            for start in (smooth, rough)
-        ]
+        fits = []
+        for factor, ridge in _STARTS:
+            metric = guess.metric.with_parameters(guess.metric.parameters + np.log(factor))
+            start = Process(kernel, metric, settings.ridge or ridge)
+            fits.append(optimise(start, sample, fit_ridge=settings.ridge is None))
         yield (plain := min(fits, key=lambda process: process.evidence))
         yield from _refined(plain, sample, settings)
+
+
+def refitted(process: Process, sample: Sample, settings: Settings) -> Process:
+    """The process fitted on more rows, which may reveal a column that it had dropped.
+
+    Such a column has no gradient to come back by, so it is revived first.
+    """
+    if isinstance(metric := process.metric, Metric) and process.ridge > _NOISELESS:
+        revived = replace(metric, log_rates=np.maximum(metric.log_rates, -2.0))
+        process = replace(process, metric=revived)
+    return optimise(process, sample, fit_ridge=settings.ridge is None, max_evaluations=30)
 
 
 def _refined(plain: Process, sample: Sample, settings: Settings) -> Iterator[Process]:

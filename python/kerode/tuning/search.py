@@ -10,7 +10,7 @@ from kerode.posterior import Posterior
 from kerode.tuning import lattice, processes
 from kerode.tuning.candidate import Candidate, Recipe
 from kerode.tuning.exact import ExactTrainer
-from kerode.tuning.gaussian_process import Process, optimise
+from kerode.tuning.gaussian_process import Process
 from kerode.tuning.landmarks import LandmarkTrainer
 from kerode.tuning.pool import Pool
 from kerode.tuning.probes import Probes
@@ -20,6 +20,7 @@ from kerode.tuning.settings import Settings
 MAX_EXACT_ROWS = 2000
 _SCOUT_ROWS = 400  # The search's sample; twice this for a table beyond MAX_EXACT_ROWS.
 _CONTEST_ROWS = 12_000  # The most rows on which a warp and a process meet again.
+_CLOSE_SCORE = 0.05
 _MOST_LAYERS, _MOST_RETRAININGS = 24, 4
 
 
@@ -53,25 +54,16 @@ class Search:
         for process in processes.candidates(scout.sample, self.settings):
             self._add(candidate := self._process(scout, process))
             found[candidate] = process
-        if self.settings.n_layers != 1:
-            plain = min(c.score for c in found if not c.n_refinements)
-            lattice.walk(
-                [*found.values()],
-                plain,
-                self.settings,
-                lambda r: self._add(scout.warp(r)),
-            )
-
         is_last = len(scout.sample) == len(self.sample) and not self._uses_landmarks
         if self.settings.n_layers != 1:
+            # More rows favour a warp, but each one that is tried costs more too.
+            bar = min(c.score for c in found if not c.n_refinements) + (0.5 if is_last else 0.0)
+            lattice.walk([*found.values()], bar, self.settings, lambda r: self._add(scout.warp(r)))
             self._deepen(scout, always=is_last)
         if not is_last:
             ranked = [found[c] for c in self.pool.ranked() if c in found]
-            plain_ones = [p for p in ranked[1:] if not p.n_refinements]
-            # More rows can favour another kernel, but each refit costs O(N³).
-            self._scale_up(
-                [ranked[0], *plain_ones[:1]], patience=0.5 if is_large else 0.1
-            )
+            plain = [process for process in ranked[1:] if not process.n_refinements]
+            self._scale_up(ranked[:1] if is_large else ranked[:1] + plain)
 
     def resume(self, model: Model, ridge: float, floor: Posterior | None) -> bool:
         """Go on from an earlier fit. False if that folds, and a new search is needed."""
@@ -104,31 +96,27 @@ class Search:
             if folds:
                 self.pool.candidates.remove(leader)
 
-    def _scale_up(self, finalists: list[Process], patience: float) -> None:
+    def _scale_up(self, finalists: list[Process]) -> None:
         """Refit the best processes on more rows, and the best warp if it came close."""
         warp, rival = self.pool.best_warp(), self.pool.best_process()
         if (
             warp
             and rival
             and not self.settings.n_layers
-            and warp.score > rival.score + patience
+            and warp.score > rival.score + _CLOSE_SCORE
         ):
             warp = None
         exact = self._exact(
             MAX_EXACT_ROWS if self._uses_landmarks else len(self.sample)
         )
         for index, process in enumerate(finalists):
-            refit = optimise(
-                process,
-                exact.sample,
-                fit_ridge=self.settings.ridge is None,
-                max_evaluations=20,
-            )
+            refit = processes.refitted(process, exact.sample, self.settings)
             self._add(self._process(exact, refit), first=index == 0)
 
         n_rows = _CONTEST_ROWS if self._uses_landmarks else len(self.sample)
         if self._uses_landmarks and (rival := self.pool.best_process()):
             self._add(self._continue(rival.model, rival.ridge, n_rows), first=True)
+            self._shorten_scales(n_rows)
         if warp is not None:
             self._add(self._continue(warp.model, warp.ridge, n_rows))
         while n_rows < len(self.sample):
@@ -138,6 +126,15 @@ class Search:
                 leader.model, leader.ridge, keep_landmarks=True
             )
             self._add(grown, first=True)
+
+    def _shorten_scales(self, n_rows: int) -> None:
+        """More rows resolve finer detail than the process was fitted to, so try for it."""
+        while self.settings.input_map is None:
+            leader = self.pool.ranked()[0]
+            inputs = replace(leader.recipe.input_map, matrix=2 * leader.recipe.input_map.matrix)
+            start = self._exact(_SCOUT_ROWS).process(replace(leader.recipe, input_map=inputs), leader.ridge)
+            if not self._add(self._continue(start.model, leader.ridge, n_rows)) < leader.score:
+                return
 
     def _continue(self, model: Model, ridge: float, n_rows: int) -> Candidate | None:
         """Train on more rows from ``model``, with twice the layers while that folds."""
