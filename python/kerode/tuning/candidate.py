@@ -82,7 +82,7 @@ class Candidate:
         if self.posterior.information is None:
             std = self.posterior.std(self.probes.nearby, include_noise=True)
             doubt = root_mean_square(std / self.model.output_scale)
-        score = self.evidence + np.log(max(self.leave_one_out * doubt, 1e-300))
+        score = self.evidence / 2 + np.log(max(self.leave_one_out * doubt, 1e-300))
         return float(score) if np.isfinite(score) else np.inf
 
     @cached_property

@@ -44,14 +44,16 @@ class Pool:
         return next((c for c in self.ranked() if c.recipe.n_layers > 1), None)
 
     def ranked(self) -> list[Candidate]:
-        """Best first. Anything else must match a plain process's leave-one-out error."""
+        """Best first. Anything else must beat a plain process's leave-one-out error."""
         plain = [
             c for c in self.candidates if c.recipe.n_layers == 1 and not c.n_refinements
         ]
         bar = min((c.leave_one_out for c in plain), default=float("inf"))
 
         def falls_short(c: Candidate) -> bool:
-            optimism = 1 + 2 * c.n_refinements / len(c.posterior.points)
+            # Leave-one-out flatters a map or a warp that was fitted to every row.
+            n = len(c.posterior.points)
+            optimism = 1 + 4 * c.n_refinements / n + (3 / n**0.5 if c.recipe.n_layers > 1 else 0)
             return c not in plain and c.leave_one_out * optimism > bar
 
         return sorted(

@@ -57,7 +57,7 @@ class Search:
         is_last = len(scout.sample) == len(self.sample) and not self._uses_landmarks
         if self.settings.n_layers != 1:
             # More rows favour a warp, but each one that is tried costs more too.
-            bar = min(c.score for c in found if not c.n_refinements) + (0.5 if is_last else 0.0)
+            bar = min(c.score for c in found if not c.n_refinements) + (0.4 if is_last else 0.0)
             lattice.walk([*found.values()], bar, self.settings, lambda r: self._add(scout.warp(r)))
             self._deepen(scout, always=is_last)
         if not is_last:

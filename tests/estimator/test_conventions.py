@@ -1,0 +1,101 @@
+"""scikit-learn's contract, and the rules for shapes and input types."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from kerode import KerODERegressor
+
+
+@parametrize_with_checks([KerODERegressor()])
+def test_scikit_learn_accepts_it(estimator, check):
+    check(estimator)
+
+
+def test_pipeline_search_and_parallel_cross_validation(step):
+    pipeline = make_pipeline(StandardScaler(), KerODERegressor())
+    search = GridSearchCV(pipeline, {"keroderegressor__ridge": [10.0, "auto"]}, cv=2)
+
+    search.fit(step.x, step.y)
+
+    assert search.best_params_ == {"keroderegressor__ridge": "auto"}
+    assert cross_val_score(clone(pipeline), step.x, step.y, cv=2, n_jobs=2).min() > 0.99
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda e: pickle.loads(pickle.dumps(e))])
+def test_copies_predict_the_same_bits(fitted, step, duplicate):
+    expected = fitted.predict(step.x_test, return_std=True)
+
+    np.testing.assert_array_equal(duplicate(fitted).predict(step.x_test, return_std=True), expected)
+
+
+@pytest.mark.parametrize("outputs", [(), (1,), (3,)])
+@pytest.mark.parametrize("n", [1, 5])
+def test_shapes_follow_y(step, outputs, n):
+    y = np.multiply.outer(step.y, np.ones(outputs))
+    estimator = KerODERegressor(n_layers=1).fit(step.x, y)
+
+    mean, std = estimator.predict(step.x_test[:n], return_std=True)
+
+    assert mean.shape == std.shape == (n, *outputs)
+    assert estimator.predict_gradient(step.x_test[:n]).shape == (n, *outputs, 2)
+    assert estimator.transform(step.x_test[:n]).shape == (n, 3 * np.prod(outputs))
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [np.float32, np.int64, np.ndarray.tolist, pd.DataFrame, np.asfortranarray, lambda a: np.repeat(a, 2, axis=0)[::2], read_only],
+    ids=["float32", "int", "list", "frame", "fortran", "strided", "read-only"],
+)
+def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
+    x, y = np.round(1000 * step.x[:15]), np.round(1000 * step.y[:15, None])
+    given_x, given_y = convert(x), convert(y)
+
+    ours = KerODERegressor().fit(given_x, given_y).predict(given_x)
+
+    np.testing.assert_array_equal(ours, KerODERegressor().fit(x, y).predict(x))
+    np.testing.assert_array_equal(given_x, np.round(1000 * step.x[:15]))
+    np.testing.assert_array_equal(given_y, np.round(1000 * step.y[:15, None]))
+
+
+def test_column_names_are_kept_and_checked(step):
+    table = pd.DataFrame(step.x, columns=["mach", "alpha"])
+    estimator = KerODERegressor(n_layers=1).fit(table, pd.Series(step.y, name="drag"))
+
+    assert (list(estimator.feature_names_in_), estimator.target_names_) == (["mach", "alpha"], ["drag"])
+    with pytest.raises(ValueError, match="same order"):
+        estimator.predict(table[["alpha", "mach"]])
+
+
+def test_nan_is_refused_with_its_place_and_the_last_fit_survives(fitted, step):
+    estimator, bad = copy.deepcopy(fitted), np.ones((40, 3))
+    bad[7, 1] = np.nan
+
+    with pytest.raises(ValueError, match="row 7, column 1"):
+        estimator.fit(bad, step.y)
+
+    np.testing.assert_array_equal(estimator.predict(step.x), fitted.predict(step.x))
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"kernel": "rbf"}, {"length_scale": [1, 2, 3]}, {"length_scale": 0}, {"input_map": 1}, {"ridge": -1}, {"readout_scale": "big"}, {"n_layers": 0}, {"n_landmarks": 1.5}, {"solver": "adam"}, {"max_iter": 0}, {"max_time": -1}],
+    ids=str,
+)
+def test_an_impossible_option_is_named(step, option):
+    with pytest.raises(ValueError, match=next(iter(option))):
+        KerODERegressor(**option).fit(step.x, step.y)

@@ -1,0 +1,151 @@
+"""What the tuner promises, and the options that steer it."""
+
+import copy
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+import kerode
+from kerode import KerODERegressor, datasets
+from kerode.tuning.gaussian_process import Process, evaluate
+from kerode.tuning.metric import Metric
+from kerode.tuning.sample import Sample
+
+
+@pytest.mark.parametrize("name", ["ring", "wave"])
+def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
+    x, y, x_test, y_test = datasets.load_front(name)
+    process = KerODERegressor(n_layers=1).fit(x, y)
+
+    warped = KerODERegressor().fit(x, y)
+
+    mean, std = warped.predict(x_test, return_std=True)
+    assert rmse(mean, y_test) < rmse(process.predict(x_test), y_test) / 8
+    assert np.mean(abs(mean - y_test) < 1.645 * std) > 0.8
+    assert warped.min_determinant_ > 0
+    assert warped.models_[0].min_layer_determinant(x_test).min() > 0
+    np.testing.assert_allclose(warped.inverse_transform(warped.transform(x_test)), x_test, atol=1e-6)
+
+
+def test_one_layer_has_the_textbook_posterior(step):
+    y = step.y + 0.1 * np.random.default_rng(0).normal(size=40)
+    options = {"kernel": "gaussian", "length_scale": [2.0, 0.3], "ridge": 0.01, "n_layers": 1}
+    estimator = KerODERegressor(**options).fit(step.x, y)
+
+    def k(a, b):
+        return np.exp(-np.sum(((a[:, None] - b) / [2.0, 0.3]) ** 2, axis=-1) / 2)
+
+    inverse, cross = np.linalg.inv(k(step.x, step.x) + 0.01 * np.eye(40)), k(step.x_test, step.x)
+    level = (inverse @ y).sum() / inverse.sum()
+    variance = (1 - np.sum(cross @ inverse * cross, axis=1)) * estimator.noise_std_**2 / 0.01
+    mean, std = estimator.predict(step.x_test, return_std=True, include_noise=False)
+    np.testing.assert_allclose(mean, level + cross @ inverse @ (y - level), atol=1e-9)
+    np.testing.assert_allclose(std**2, variance, rtol=1e-8)
+    noisy = estimator.predict(step.x_test, return_std=True)[1]
+    np.testing.assert_allclose(noisy**2 - std**2, estimator.noise_std_**2, rtol=1e-8)
+
+
+@pytest.mark.parametrize("refinement", ["plain", "mixed", "bent"])
+def test_the_evidence_gradient_matches_finite_differences(refinement):
+    rng = np.random.default_rng(1)
+    x = np.repeat(rng.normal(size=(12, 3)), [1, 2, 3] * 4, axis=0)
+    sample = Sample.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
+    metric = Metric.standard(sample.x)
+    t = metric.standardised(sample.x)
+    metric = {"plain": metric, "mixed": metric.with_mixing(), "bent": metric.with_bends(t, t)}[refinement]
+    at = 0.3 * rng.normal(size=1 + len(metric.parameters))
+
+    def run(values):
+        return evaluate(Process(kerode.Matern52(0.5), metric.with_parameters(values[1:]), np.exp(values[0])), sample, t)
+
+    differences = [(run(at + h)[0].evidence - run(at - h)[0].evidence) / 2e-6 for h in 1e-6 * np.eye(len(at))]
+    np.testing.assert_allclose(run(at)[1], differences, atol=1e-7)
+
+
+def test_the_tuned_values_can_be_fixed_by_hand(fitted, step, rmse):
+    chosen = fitted.tuning_[0]
+
+    again = KerODERegressor(**chosen).fit(step.x, step.y)
+
+    assert again.tuning_[0] | {"input_map": None} == chosen | {"input_map": None, "ridge": pytest.approx(chosen["ridge"])}
+    assert again.n_iter_ < fitted.n_iter_ / 2
+    assert rmse(again.predict(step.x_test), step.y_test) < 3 * rmse(fitted.predict(step.x_test), step.y_test)
+
+
+def test_a_fold_that_the_options_force_is_reported():
+    x, y, _, _ = datasets.load_front("ring", n_train=100)
+    options = {"kernel": "gaussian", "length_scale": 1.0, "readout_scale": 0.1, "n_layers": 3}
+
+    with pytest.warns(ConvergenceWarning, match="folds.*n_layers"):
+        estimator = KerODERegressor(**options).fit(x, y)
+
+    assert estimator.min_determinant_ <= 0
+
+
+@pytest.mark.parametrize("limit", [{"max_iter": 2}, {"max_time": 1e-6}], ids=str)
+def test_a_limit_gives_one_warning_and_a_working_model(step, limit):
+    with pytest.warns(ConvergenceWarning, match=next(iter(limit))) as caught:
+        estimator = KerODERegressor(**limit).fit(step.x, step.y)
+
+    assert len(caught) == 1
+    assert estimator.score(step.x_test, step.y_test) > 0.8
+    std = estimator.predict(step.x_test, return_std=True)[1]
+    assert (np.isfinite(std) & (std >= 0)).all()
+
+
+def test_a_warm_start_learns_from_new_rows_in_few_steps(rmse):
+    x, y, x_test, y_test = datasets.load_front("wave", n_train=160)
+    first = KerODERegressor(warm_start=True).fit(x[:110], y[:110])
+
+    second = copy.deepcopy(first).fit(x, y)
+
+    assert second.n_iter_ < first.n_iter_ / 4
+    assert rmse(second.predict(x_test), y_test) < 0.8 * rmse(first.predict(x_test), y_test)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
+def test_every_solver_is_reached(step, solver):
+    options = {"kernel": "gaussian", "length_scale": 0.7, "readout_scale": 1.0, "n_layers": 4}
+    ridge = 40.0 if solver == "msa" else 0.01  # It diverges unless γ is about 1.
+
+    estimator = KerODERegressor(solver=solver, ridge=ridge, **options).fit(step.x[:25], step.y[:25])
+
+    assert estimator.score(step.x_test, step.y_test) > (0.05 if solver == "msa" else 0.8)
+    if kerode.solvers.SOLVERS[solver].problem_type is kerode.Problem:
+        with pytest.raises(ValueError, match="Riemannian"):
+            estimator.predict(step.x_test, return_std=True)
+    else:
+        assert (estimator.predict(step.x_test, return_std=True)[1] > 0).all()
+
+
+def test_landmarks_match_the_noise_and_cover(rmse):
+    x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=4000)
+    noisy = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
+
+    estimator = KerODERegressor(kernel="gaussian", length_scale=1.2, readout_scale=0.5, n_layers=8, n_landmarks=80).fit(x, y)
+
+    mean, std = estimator.predict(x_test, return_std=True)
+    assert estimator.tuning_[0]["n_landmarks"] == 80
+    assert rmse(mean, y_test) < 0.012  # Far below the noise of 0.05.
+    assert estimator.noise_std_ == pytest.approx(0.05, rel=0.05)
+    assert 0.87 < np.mean(abs(mean - noisy) < 1.645 * std) < 0.93
+
+
+def test_nearly_all_rows_as_landmarks_give_the_exact_posterior(step):
+    options = {"kernel": "gaussian", "length_scale": 1.5, "ridge": 0.01, "n_layers": 1}
+
+    exact, sparse = (KerODERegressor(n_landmarks=m, **options).fit(step.x, step.y) for m in (40, 39))
+
+    (mean, std), (sparse_mean, sparse_std) = (e.predict(step.x_test, return_std=True) for e in (exact, sparse))
+    np.testing.assert_allclose(sparse_mean, mean, atol=1e-4)
+    np.testing.assert_allclose(sparse_std / sparse.noise_std_, std / exact.noise_std_, rtol=1e-3)
+
+
+def test_progress_goes_to_stderr(step, capsys):
+    KerODERegressor(n_layers=1, progress=True).fit(step.x, step.y)
+
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "Tuning" in err

@@ -1,0 +1,194 @@
+import io
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kerode
+from kerode import datasets, kernels
+from reference_problems import RICH, arctan_problem
+
+FILES = Path(__file__).parent / "files"
+X, QUERIES = datasets.halton(30, 2), datasets.halton(40, 2)[30:]
+Y = np.tanh(6 * (X[:, 1] - X[:, 0] ** 2))
+
+
+@pytest.fixture(scope="module")
+def estimator():
+    table = pd.DataFrame(X, columns=["Mach", "α"])
+    return kerode.KerODERegressor().fit(table, pd.DataFrame({"drag": Y, "lift": X[:, 0]}))
+
+
+@pytest.fixture
+def saved(estimator, tmp_path):
+    kerode.save(estimator, tmp_path / "wing.model")
+    return tmp_path / "wing.model"
+
+
+def everything(estimator):
+    x = pd.DataFrame(QUERIES, columns=getattr(estimator, "feature_names_in_", None))
+    parts = *estimator.predict(x, return_std=True), estimator.predict_gradient(x), estimator.transform(x)
+    return np.concatenate([part.ravel() for part in parts])
+
+
+def rewritten(path, **members):
+    """A copy with some arrays replaced; bytes stand for a whole member."""
+    copy = path.with_name("changed.npz")
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
+        for name in source.namelist():
+            content = members.get(name.removesuffix(".npy"), source.read(name))
+            if isinstance(content, np.ndarray):
+                np.save(buffer := io.BytesIO(), content)
+                content = buffer.getvalue()
+            target.writestr(name, content)
+    return copy
+
+
+def manifest(path):
+    with np.load(path) as arrays:
+        return json.loads(arrays["manifest"].tobytes())
+
+
+def with_manifest(path, content):
+    return rewritten(path, manifest=np.frombuffer(json.dumps(content).encode(), np.uint8))
+
+
+def test_an_estimator_returns_whole(estimator, saved):
+    loaded = kerode.load(saved)
+
+    np.testing.assert_array_equal(everything(loaded), everything(estimator))
+    assert (loaded.get_params(), loaded.target_names_) == (estimator.get_params(), ["drag", "lift"])
+    assert vars(loaded).keys() == vars(estimator).keys()
+
+
+def test_a_new_process_predicts_the_same_bits(estimator, saved):
+    script = "import kerode, sys; print(repr(kerode.load(sys.argv[1]).models_[0].predict([[0.1, 0.2]]).item()))"
+
+    printed = subprocess.check_output([sys.executable, "-c", script, saved], text=True)
+
+    assert float(printed) == estimator.models_[0].predict([[0.1, 0.2]])[0]
+
+
+def test_options_and_landmarks_return(tmp_path):
+    solver = kerode.solvers.GaussNewton(staging=False)
+    kernel = kerode.Gaussian(0.5) + 0.1 * kernels.Linear()
+    estimator = kerode.KerODERegressor(kernel=kernel, length_scale=np.array([1.0, 2.0]), solver=solver, n_landmarks=np.int64(12)).fit(X, Y)
+
+    kerode.save(estimator, tmp_path / "m.npz")
+    loaded = kerode.load(tmp_path / "m.npz")
+
+    np.testing.assert_array_equal(everything(loaded), everything(estimator))
+    np.testing.assert_array_equal(everything(loaded.fit(X, Y)), everything(estimator))
+
+
+def solved(solver, **options):
+    kind = kerode.solvers.SOLVERS[solver].problem_type
+    options = {"kernel": kerode.Gaussian(2.0), "head": kerode.Polynomial(2, ridge=1e-3)} | options
+    if kind is kerode.ControlProblem:
+        options |= {"gamma": 1.0, "n_layers": 3}
+    return kerode.solve(kind(X, Y, **options), solver, max_iter=3)
+
+
+EVERY_TERM = (
+    np.array([[1.0, 0.5], [0.5, 1.0]]) * kerode.Matern52(2.0)
+    + 0.1 * kernels.Linear()
+    + 0.1 * kernels.PolynomialKernel(2, offset=0.5)
+    + 0.01 * kernels.ChristoffelDarboux(X, 2)
+    + 0.01 * kernels.Nugget()
+)
+
+
+@pytest.mark.parametrize(
+    ("solver", "options"),
+    [(name, {}) for name in kerode.solvers.SOLVERS]
+    + [("gd", {"integrator": "rk4", "kernel": EVERY_TERM}), ("rgd", {"pad": 1, "head": RICH})],
+)
+def test_any_solvers_model_returns(solver, options, tmp_path):
+    result = solved(solver, **options)
+
+    kerode.save(result, tmp_path / "m.npz")
+    loaded = kerode.load(tmp_path / "m.npz")
+
+    np.testing.assert_array_equal(loaded.predict(X), result.model.predict(X))
+    np.testing.assert_array_equal(loaded.coefficients, result.model.coefficients)
+
+
+def test_a_model_without_layers_returns(tmp_path):
+    model = kerode.solve(arctan_problem(2, 30, 2, 1.0), "gd", max_iter=1).model.cut(0)
+
+    kerode.save(model, tmp_path / "m.npz")
+
+    np.testing.assert_array_equal(kerode.load(tmp_path / "m.npz").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("name", ["estimator", "landmarks", "newton-layers", "every-term"])
+def test_files_of_version_1_keep_opening(name):
+    """These files and their numbers must never be regenerated."""
+    loaded = kerode.load(FILES / f"v1-{name}.npz")
+    expected = json.loads((FILES / "v1-expected.json").read_text())[name]
+
+    actual = loaded.predict(QUERIES) if isinstance(loaded, kerode.Model) else everything(loaded)
+
+    np.testing.assert_allclose(actual, expected, rtol=1e-7, atol=1e-9)  # Any CPU's rounding.
+
+
+def test_a_cut_or_flipped_file_is_refused_or_unharmed(estimator, saved):
+    whole, rng = saved.read_bytes(), np.random.default_rng(0)
+    for size in (0, 3, len(whole) // 2, len(whole) - 1):
+        saved.write_bytes(whole[:size])
+        with pytest.raises(ValueError, match=r"Cannot load.*damaged"):
+            kerode.load(saved)
+    refused = 0
+    for place in rng.integers(len(whole), size=150):
+        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        try:
+            loaded = kerode.load(saved)
+        except ValueError:
+            refused += 1
+        else:
+            np.testing.assert_array_equal(everything(loaded), everything(estimator))
+    assert refused > 100
+
+
+def test_foreign_and_newer_files_are_named(saved, tmp_path):
+    np.savez(tmp_path / "other.npz", x=X)
+
+    with pytest.raises(ValueError, match=r"kerode\.save did not write it"):
+        kerode.load(tmp_path / "other.npz")
+    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+        kerode.load(with_manifest(saved, manifest(saved) | {"version": 2}))
+
+
+def test_declared_sizes_are_checked_before_allocation(saved):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12, 3)})
+    content = manifest(saved)
+    content["estimator"]["outputs"][0]["model"]["layers"][0]["sizes"] = [10**12]
+
+    with pytest.raises(ValueError, match="declares a shape"):
+        kerode.load(rewritten(saved, **{"output0.centers": header.getvalue()}))
+    with pytest.raises(ValueError, match="need more centers"):
+        kerode.load(with_manifest(saved, content))
+    with pytest.raises(ValueError, match="has type object"):
+        kerode.load(rewritten(saved, **{"output0.centers": np.array([{}])}))
+
+
+def test_a_failed_save_leaves_the_earlier_file(estimator, saved, monkeypatch):
+    before = saved.read_bytes()
+
+    def full_disk(file, **arrays):
+        file.write(b"half")
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(np, "savez", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        kerode.save(estimator, saved)
+    with pytest.raises(ValueError, match="not fitted"):
+        kerode.save(kerode.KerODERegressor(), saved)
+
+    assert [file.read_bytes() for file in saved.parent.iterdir()] == [before]
