@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(kerode LANGUAGES CXX)
 
-option(KERODE_PYTHON "Build the Python modules instead of the library" ${SKBUILD})
+option(KERODE_PYTHON "Build the Python modules instead of the library" OFF)
 option(KERODE_OPENMP "Use threads where OpenMP is found" ON)
 option(KERODE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
