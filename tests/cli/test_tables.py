@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -48,7 +49,7 @@ SAME_TABLE = {
     "spaces and decimal commas": SEMICOLONS.replace(";", " "),
     "aligned": "  " + CLEAN.replace(",", " \t ").replace("\n", " \n  "),
     "space after comma": CLEAN.replace(",", ", "),
-    "quoted decimal commas": '"' + SEMICOLONS.replace(";", '","').replace("\n", '"\n"')[:-1],
+    "quoted commas": re.sub(r"[^;\n]+", r'"\g<0>"', SEMICOLONS).replace(";", ","),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
@@ -59,7 +60,7 @@ SAME_TABLE = {
     "capitals": CLEAN.upper(),
     "grouped digits": SEMICOLONS.replace("1234", "1.234"),
     "minus sign and Fortran exponent": CLEAN.replace("-1e-3", "\u22121.0D-03"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("content", SAME_TABLE.values(), ids=SAME_TABLE)
@@ -75,6 +76,7 @@ def test_ways_of_saving_give_the_same_numbers(read, content):
         ("Runs;;\nYear;2024;\n" + SEMICOLONS, "skipped rows 1, 2 "),
         ('"Two\nlines"\n' + CLEAN, "skipped row 1 "),
         (f"{HEADER}\n[-],[deg],[N]\n{BODY}", "skipped row 2 (units)"),
+        (f"{HEADER},note\n{BODY}", "too few cells in rows 2, 3, 4"),
         (CLEAN + HEADER, "skipped row 5 (the header again)"),
         (CLEAN + "# the end", "skipped row 5 (a comment)"),
         (with_first_column("case", "abc"), "left out column 'case'"),

@@ -49,7 +49,7 @@ def fit(
             f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: "
             f"{len(x):,} rows."
         )
-        estimator.fit(x, y.squeeze(axis="columns"))
+        estimator.fit(x, y.iloc[:, 0] if y.shape[1] == 1 else y)
     except KeyboardInterrupt:
         if hasattr(estimator, "models_"):
             kerode.save(estimator.set_params(progress=False), output)

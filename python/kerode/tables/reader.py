@@ -29,6 +29,7 @@ Notify = Callable[[str], None]
 
 _CHUNK_CELLS = 200_000
 _SPARE_COLUMNS = 8  # Room for trailing separators.
+_SHORT_ROWS = "too few cells in {}; the last columns are taken to be empty there"
 _UNIT = re.compile(r"\[.*\]|\(.*\)")
 
 
@@ -61,6 +62,11 @@ def open_table(
                 f"{name} cannot be split into cells: {error}. Look for a stray "
                 "separator or an unclosed quotation mark, or pass --sep."
             ) from None
+
+
+def _listed(rows: Sequence[int]) -> str:
+    more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
+    return f"{'rows' if len(rows) > 1 else 'row'} {', '.join(map(str, rows[:5]))}{more}"
 
 
 def _are_units(cells: Sequence[str]) -> bool:
@@ -108,9 +114,9 @@ class Table:
         self.numbers = NumberReader(options.decimal, self.separator)
         self._widest = max(line.count(self.separator) + 1 for line in head)
         self._lines = chain(head[layout.n_lines_above :], lines)
-        self._skipped: dict[str, list[int]] = defaultdict(list)
+        self._remarks: dict[str, list[int]] = defaultdict(list)
         if layout.titles:
-            self._skipped["above the header"] = layout.titles
+            self._remarks["skipped {} (above the header)"] = layout.titles
 
     def find(self, names: Sequence[str]) -> list[int]:
         """Each name's column: the one spelled just so, or else up to letter case."""
@@ -164,28 +170,30 @@ class Table:
             chunksize=max(_CHUNK_CELLS // width, 1),
         ):
             kept = {}
-            for number, cells in zip(
-                raw.index + first_row, raw.to_numpy(na_value="").tolist(), strict=True
+            for number, cells, is_short in zip(
+                raw.index + first_row,
+                raw.to_numpy(na_value="").tolist(),
+                raw[len(self.columns) - 1].isna(),
+                strict=True,
             ):
                 if number > self._layout.n_rows_above and self._is_data(number, cells):
                     kept[number] = cells[: len(self.columns)]
+                    if is_short:
+                        self._remarks[_SHORT_ROWS].append(number)
             if kept:
                 n_rows += len(kept)
                 yield pd.DataFrame(list(kept.values()), list(kept), dtype=object)
         if not n_rows:
             raise ValueError(f"{self.name} has no rows of data.")
-        for reason, rows in self._skipped.items():
-            listed = ", ".join(map(str, rows[:5]))
-            more = f" and {len(rows) - 5:,} more" if len(rows) > 5 else ""
-            noun = "rows" if len(rows) > 1 else "row"
-            self._notify(f"{self.name}: skipped {noun} {listed}{more} ({reason}).")
+        for remark, rows in self._remarks.items():
+            self._notify(f"{self.name}: {remark.format(_listed(rows))}.")
 
     def _is_data(self, number: int, cells: list[str]) -> bool:
         n_columns, first = len(self.columns), cells[0].strip()
         if not first and not "".join(cells).strip():
             return False
         if reason := self._reason_to_skip(number, first, cells):
-            self._skipped[reason].append(number)
+            self._remarks[f"skipped {{}} ({reason})"].append(number)
             return False
         # With spaces between cells, a missing one shifts the rest without a trace.
         is_short = self.separator == " " and not cells[n_columns - 1]
