@@ -59,7 +59,7 @@ def convergence(
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Errors, or several lists by label, against N. The legend has the fitted orders."""
+    """Errors, or several lists by label, against N. The legend has fitted orders."""
     n = as_floats("sizes", sizes)
     series = errors if isinstance(errors, Mapping) else {"error": errors}
     curves = {label: as_floats("errors", values) for label, values in series.items()}

@@ -1,7 +1,7 @@
 """A flow over time, in one or two dimensions.
 
-``model`` is a ``Model`` or a ``Result``. ``x`` are points to follow, usually the training
-inputs; their bounding box is the region drawn.
+``model`` is a ``Model`` or a ``Result``. ``x`` are points to follow, usually the
+training inputs; their bounding box is the region drawn.
 """
 
 from collections.abc import Sequence
@@ -146,8 +146,8 @@ def _checked(
         )
     if (model.n_features, model.flow.dimension) != (dimension, dimension):
         raise ValueError(
-            f"This picture needs a {dimension}-D flow without padding, but the model has "
-            f"{model.n_features} inputs and {model.input_map.pad} padded coordinates."
+            f"This picture needs a {dimension}-D flow without padding, but the model "
+            f"has {model.n_features} inputs and pad={model.input_map.pad}."
         )
     return model, as_points("x", x, dimension)
 

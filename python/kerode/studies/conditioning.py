@@ -1,4 +1,4 @@
-"""Figure 3.3: the condition numbers of the shooting Jacobian and of the kernel matrix."""
+"""Figure 3.3: the conditioning of the shooting Jacobian and of the kernel matrix."""
 
 from functools import partial
 from typing import Any

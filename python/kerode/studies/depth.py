@@ -77,10 +77,17 @@ def _conclude(optima: dict[int, tuple[Model, Array]]) -> Findings:
         ),
         Claim(
             "Fig. 3.6",
-            "Map and field converge as L grows, and the map does so faster.",
+            "The map and the field converge as L grows.",
+            f"squared errors at L = {depths[-1]}: map {table.map_error.iloc[-1]:.1e}, "
+            f"field {table.field_error.iloc[-1]:.1e}",
+            max(orders["map_error"], orders["field_error"]) < -1,
+        ),
+        Claim(
+            "Fig. 3.6",
+            "The map converges at a faster rate than the field.",
             f"orders of the squared errors: map {orders['map_error']:.2f}, "
             f"field {orders['field_error']:.2f}",
-            orders["map_error"] < orders["field_error"] < 0,
+            orders["map_error"] + 0.25 < orders["field_error"] < 0,
         ),
     ]
     return Findings(claims, {"depth": table, "depth-norms": norms}, {"depth": figure})

@@ -80,7 +80,7 @@ def _conclude(outcomes: dict[Any, dict[str, float]]) -> Findings:
     claims = [
         Claim(
             "Lazy limit",
-            "At a large scale the tangent kernel is still, and the flow is kernel ridge.",
+            "At a large scale the tangent kernel is still; the flow is kernel ridge.",
             f"drift {lazy.kernel_drift:.0e}, falling with order {order:.2f}; error "
             f"{lazy.test_error:.2e} against {baselines['kernel ridge']:.2e}",
             lazy.kernel_drift < 1e-2

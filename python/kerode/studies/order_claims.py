@@ -83,7 +83,8 @@ def _rich(errors: Any, orders: Any) -> list[Claim]:
         ("RDN beats the control problem in 1-D.", listing(one), one.rdn < one.control),
         (
             "In 2-D, RDN is the best, but its order is worse than in 1-D.",
-            f"{listing(two)}; order {orders[1, 'rdn']:.2f}, then {orders[2, 'rdn']:.2f}",
+            f"{listing(two)}; order {orders[1, 'rdn']:.2f}, "
+            f"then {orders[2, 'rdn']:.2f}",
             two.idxmin() == "rdn" and orders[2, "rdn"] > orders[1, "rdn"],
         ),
     )

@@ -93,10 +93,11 @@ def _conclude(outcomes: dict[Any, dict[str, Any]]) -> Findings:
 
 STUDY = Study(
     "Orders of convergence (Figures 3.14, 3.15 and 3.19)",
-    "The settings are Table 3.3's, with at most 150 iterations of `gauss-newton` for the "
-    "control problem. 200 uniform points choose the depth of the layer-by-layer models "
-    "and the parameters of kernel ridge. An order is fitted over all N, and matches if "
-    "it is within 0.5. Errors are geometric means over N. `momentum` is not in the thesis.",
+    "The settings are Table 3.3's, with at most 150 iterations of `gauss-newton` for "
+    "the control problem. 200 uniform points choose the depth of the layer-by-layer "
+    "models and the parameters of kernel ridge. An order is fitted over all N, and "
+    "matches if it is within 0.5. Errors are geometric means over N. `momentum` is not "
+    "in the thesis.",
     _jobs,
     _conclude,
 )

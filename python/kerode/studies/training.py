@@ -25,11 +25,12 @@ from kerode.studies.base import (
 _LINEAR, _PRINTED, _RICH = _SETTINGS = [
     Setting("arctan", 1, head, n) for head, n in [("V¹", 10), ("V²", 10), ("V²", 20)]
 ]
-_ITERATIONS = {"pgd": 500, "tp": 500, "tpmg": 500, "rgd": 1000, "rdn": 100}
 _AS_PRINTED: dict[str, Solver] = {
-    "tp": TimeParallel(damping=0.5, safeguard=False),
-    "tpmg": TimeParallelMultigrid(n_coarse=5, safeguard=False),
+    "printed tp": TimeParallel(damping=0.5, safeguard=False),
+    "printed tpmg": TimeParallelMultigrid(n_coarse=5, safeguard=False),
 }
+_ITERATIONS = dict.fromkeys(["pgd", "tp", "tpmg", *_AS_PRINTED], 500)
+_ITERATIONS |= {"rgd": 1000, "rdn": 100}
 
 
 def _layerwise(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
@@ -51,7 +52,7 @@ def _control(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
         errors = {key: setting.error(model, x) for key, x in points.items()}
         rows.append({"iteration": len(rows), "residual": residual, **errors})
 
-    solver = _AS_PRINTED.get(name, name) if setting == _LINEAR else name
+    solver = _AS_PRINTED.get(name, name)
     result = solve(problem, solver, max_iter=max_iter, callback=measure)
     return pd.DataFrame(rows).assign(seconds=[r.seconds for r in result.history])
 
@@ -82,23 +83,39 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
         for ax, y in zip(row, ["residual", "train_error", "test_error"], strict=True):
             draw_curves(ax, tables[setting], "iteration", y, "solver")
             ax.set(title=f"{setting.head}, N = {setting.n}", xscale="symlog", xlim=0)
+            ax.get_legend().remove()
+    figure.legend(handles=axes[0, 0].lines, loc="outside upper center", ncols=7)
 
     linear, printed, rich = (t.groupby("solver").last() for t in tables.values())
     errors = ["train_error", "test_error"]
+
+    def vanishes(name: str) -> Claim:
+        runs = linear.loc[[f"printed {name}", name]]
+        return Claim(
+            "Fig. 3.2",
+            f"With V¹, the residual of {name.upper()} goes to zero.",
+            "; ".join(
+                f"{label} {run.residual:.0e} after {run.iteration} iterations"
+                for label, run in runs.iterrows()
+            ),
+            runs.residual.iloc[0] < 1e-5,
+        )
+
     claims = [
         Claim(
             "Fig. 3.2",
-            "PGD's residual stays near 0.1 for 500 iterations; TP's and TPMG's vanish.",
-            f"{listing(linear.residual[['pgd', 'tp', 'tpmg']])}; iterations: "
-            f"{listing(linear.iteration[['tp', 'tpmg']], 'd')}",
-            0.03 < linear.residual["pgd"] < 0.3
-            and linear.residual[["tp", "tpmg"]].max() < 1e-5,
+            "With V¹, PGD's residual is still near 0.1 after 500 iterations.",
+            f"{linear.residual['pgd']:.2f}",
+            0.03 < linear.residual["pgd"] < 0.3,
         ),
+        vanishes("tp"),
+        vanishes("tpmg"),
         Claim(
             "Fig. 3.2",
             "With V¹, RDN trains further than RGD and generalises better.",
             f"train: {listing(linear.train_error[['rgd', 'rdn']])}; "
-            f"test: {listing(linear.test_error[['rgd', 'rdn']])}",
+            f"test: {listing(linear.test_error[['rgd', 'rdn']])}; RDN at its best "
+            f"depth {curves[_LINEAR, 'rdn'].test_error.min():.1e}",
             (linear.loc["rdn", errors] < linear.loc["rgd", errors]).all(),
         ),
         Claim(
@@ -125,8 +142,8 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
 
 STUDY = Study(
     "Training (Figure 3.2)",
-    "arctan(10x) with r = 5, and γ = 1e-4 and L = 25 for the control problem. With V¹, "
-    "`tp` and `tpmg` run as printed; with V² they keep their safeguards.",
+    "arctan(10x) with r = 5, and γ = 1e-4 and L = 25 for the control problem. `tp` and "
+    "`tpmg` run with and without their safeguards, and are judged without.",
     _jobs,
     _conclude,
 )
