@@ -15,6 +15,7 @@ from kerode.result import Result, Status
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
     from kerode.io import load, save
+    from kerode.sweeps import sweep
 
 __version__ = "0.1.0"
 
@@ -39,6 +40,7 @@ __all__ = [
     "save",
     "solve",
     "solvers",
+    "sweep",
 ]
 
 # These bring in scikit-learn, pandas or matplotlib, so they load on first use.
@@ -48,7 +50,7 @@ _LAZY_NAMES = {
     "save": "io",
     "sweep": "sweeps",
 }
-_LAZY_MODULES = {"diagnostics", "features", "plots", "sweeps"}
+_LAZY_MODULES = {"diagnostics", "features", "plots", "studies", "sweeps"}
 
 
 def __getattr__(name: str) -> Any:

@@ -107,6 +107,11 @@ def require_count(name: str, value: Any, minimum: int = 1) -> None:
         )
 
 
+def require_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}.")
+
+
 def memory_limit() -> float:
     """Bytes that one job may plan to use: half of the machine's, unless overridden."""
     if gigabytes := os.environ.get("KERODE_MEMORY_GB"):

@@ -230,5 +230,7 @@ class KerODERegressor(
 
 
 def _target_names(y: Any) -> list[str] | None:
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    names: list[Any] = (
+        list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    )
     return names if all(isinstance(name, str) for name in names) else None

@@ -11,11 +11,15 @@ from kerode import KerODERegressor, datasets
 def test_every_row_twice_changes_nothing(fitted, step):
     twice = KerODERegressor().fit(np.tile(step.x, (2, 1)), np.tile(step.y, 2))
 
-    np.testing.assert_array_equal(twice.predict(step.x_test), fitted.predict(step.x_test))
+    np.testing.assert_array_equal(
+        twice.predict(step.x_test), fitted.predict(step.x_test)
+    )
 
 
 def test_shifted_replicates_give_their_mean_and_their_noise(step, rmse):
-    estimator = KerODERegressor().fit(np.tile(step.x, (2, 1)), np.r_[step.y, step.y + 0.1])
+    estimator = KerODERegressor().fit(
+        np.tile(step.x, (2, 1)), np.r_[step.y, step.y + 0.1]
+    )
 
     assert rmse(estimator.predict(step.x), step.y + 0.05) < 0.02
     assert 0.04 < estimator.noise_std_ < 0.08
@@ -64,7 +68,9 @@ def test_a_constant_is_predicted(step, n, value):
 def test_one_constant_output_leaves_the_other_alone(fitted, step):
     both = KerODERegressor().fit(step.x, np.column_stack([step.y, np.full(40, 7.0)]))
 
-    np.testing.assert_array_equal(both.predict(step.x_test).T, [fitted.predict(step.x_test), np.full(200, 7.0)])
+    np.testing.assert_array_equal(
+        both.predict(step.x_test).T, [fitted.predict(step.x_test), np.full(200, 7.0)]
+    )
 
 
 def test_replicates_of_one_input_give_their_mean():
@@ -78,7 +84,10 @@ def test_a_column_constant_up_to_rounding_is_ignored(step, rmse):
     nearly = 0.3 + 5.6e-17 * (np.arange(40) % 3)
     estimator = KerODERegressor().fit(np.column_stack([step.x, nearly]), step.y)
 
-    same, off = (estimator.predict(np.column_stack([step.x_test, np.full(200, v)])) for v in (0.3, 0.31))
+    same, off = (
+        estimator.predict(np.column_stack([step.x_test, np.full(200, v)]))
+        for v in (0.3, 0.31)
+    )
 
     np.testing.assert_array_equal(same, off)
     assert rmse(same, step.y_test) < 1e-3
@@ -88,8 +97,12 @@ def test_a_column_constant_up_to_rounding_is_ignored(step, rmse):
     ("x_shift", "x_scale", "y_shift", "y_scale"),
     [(0, 1, 1e6, 1), (1e6, 1, 0, 1), (0, [1e5, 1e-4], 0, 1), (0, 1e150, 0, 1e-150)],
 )
-def test_units_do_not_change_the_error(fitted, step, rmse, x_shift, x_scale, y_shift, y_scale):
-    estimator = KerODERegressor().fit(step.x * x_scale + x_shift, step.y * y_scale + y_shift)
+def test_units_do_not_change_the_error(
+    fitted, step, rmse, x_shift, x_scale, y_shift, y_scale
+):
+    estimator = KerODERegressor().fit(
+        step.x * x_scale + x_shift, step.y * y_scale + y_shift
+    )
 
     mean = (estimator.predict(step.x_test * x_scale + x_shift) - y_shift) / y_scale
 
@@ -100,27 +113,40 @@ def test_units_do_not_change_the_error(fitted, step, rmse, x_shift, x_scale, y_s
 @pytest.mark.parametrize("n_layers", ["auto", 1])
 def test_gradients_match_central_differences_in_the_users_units(step, n_layers):
     scale = np.array([1e4, 1e-3]) / 2
-    estimator = KerODERegressor(n_layers=n_layers).fit((step.x + 1) * scale, step.y + step.x[:, 0])
+    estimator = KerODERegressor(n_layers=n_layers).fit(
+        (step.x + 1) * scale, step.y + 0.01 * np.sin(40 * step.x[:, 0])
+    )
     x = (step.x_test + 1) * scale
 
     differences = [
-        (8 * (estimator.predict(x + h) - estimator.predict(x - h)) - (estimator.predict(x + 2 * h) - estimator.predict(x - 2 * h))) / 12e-3
+        (
+            8 * (estimator.predict(x + h) - estimator.predict(x - h))
+            - (estimator.predict(x + 2 * h) - estimator.predict(x - 2 * h))
+        )
+        / 12e-3
         for h in 1e-3 * np.diag(scale)
     ]
 
     gradient = estimator.predict_gradient(x) * scale
-    np.testing.assert_allclose(gradient, np.transpose(differences), atol=1e-6 * abs(gradient).max())
+    np.testing.assert_allclose(
+        gradient, np.transpose(differences), atol=1e-6 * abs(gradient).max()
+    )
 
 
 def test_a_long_tailed_input_is_bent(rmse):
     x = np.random.default_rng(0).lognormal(sigma=1.5, size=(260, 2))
     y = np.sin(2 * np.log1p(x[:, 0])) + np.log1p(x[:, 1])
 
-    tuned, plain = (KerODERegressor(length_scale=s).fit(x[:60], y[:60]) for s in ("auto", x.std(axis=0)))
+    tuned, plain = (
+        KerODERegressor(length_scale=s).fit(x[:60], y[:60])
+        for s in ("auto", x.std(axis=0))
+    )
 
     assert tuned.tuning_[0]["input_map"].bend.any()
     assert rmse(tuned.predict(x[60:]), y[60:]) < rmse(plain.predict(x[60:]), y[60:]) / 2
-    np.testing.assert_allclose(tuned.inverse_transform(tuned.transform(x)), x, atol=1e-6)
+    np.testing.assert_allclose(
+        tuned.inverse_transform(tuned.transform(x)), x, atol=1e-6
+    )
 
 
 def test_weights_shift_the_fit_towards_heavy_rows(step):

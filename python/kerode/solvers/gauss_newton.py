@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kerode._checks import require_memory
+from kerode._checks import require_flag, require_memory
 from kerode.errors import NotPositiveDefinite, Stall
 from kerode.model import Model
 from kerode.problems import ControlProblem
@@ -31,6 +31,9 @@ class GaussNewton(Solver):
     default_max_iter = 1000
 
     staging: bool = True
+
+    def __post_init__(self) -> None:
+        require_flag("staging", self.staging)
 
     def iterates(
         self, problem: ControlProblem, start: Model | None

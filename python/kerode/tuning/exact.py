@@ -19,7 +19,15 @@ from kerode.tuning.sample import Sample
 from kerode.tuning.settings import Settings
 
 _STEPS_PER_STAGE = 6
-_SLIGHT_GAIN = 0.003  # Of the evidence, in nats for each observation.
+_TINY_RIDGE = 1e-7
+
+
+def _least_gain(ridge: float) -> float:
+    """What a stage must add to the evidence, in nats for each observation.
+
+    A tiny ridge brings huge weights, whose rounding roughens the predictions.
+    """
+    return 0.003 if ridge > _TINY_RIDGE else 0.1
 
 
 class _Stage(NamedTuple):
@@ -68,8 +76,10 @@ class ExactTrainer:
         best, fixed = None, self.settings.ridge is not None
         for stage in self._path(state, ridge):
             gain = np.inf if best is None else best.evidence - stage.evidence
-            best = stage if fixed or gain > 0 else best
-            if self._steps_left <= 0 or not (fixed or gain > _SLIGHT_GAIN):
+            if not (fixed or gain > _least_gain(stage.ridge)):
+                break
+            best = stage
+            if self._steps_left <= 0:
                 break
         if best is None:
             return None
@@ -91,7 +101,8 @@ class ExactTrainer:
     def _polished(self, best: _Stage) -> _Stage:
         """Converge further, and move the ridge off the path's coarse grid."""
         for _ in range(2):
-            ridge = self.settings.ridge or self._balanced_ridge(best)
+            is_free = self.settings.ridge is None and best.ridge > _TINY_RIDGE
+            ridge = self._balanced_ridge(best) if is_free else best.ridge
             try:
                 stage = self._stage(self._descend(best.state, ridge, 0.003), ridge)
             except NotPositiveDefinite:
@@ -111,7 +122,7 @@ class ExactTrainer:
             problem.n_points
             - state.ridge(gamma) @ state.factor(gamma).inverse_diagonal(),
         )
-        return max(penalty / unit, least_ridge(problem.n_points))
+        return penalty / unit
 
     def _descend(
         self, state: Linearisation, ridge: float, least_gain: float
@@ -146,7 +157,9 @@ class ExactTrainer:
         # Widen the error bars if the rows left out fall outside them, on average or in
         # the tail, and a little for the length scales that those rows helped to choose.
         squares = left_out**2 * precisions
-        amplitude = max(stage.amplitude, squares.mean(), np.quantile(squares, 0.9) / 1.645**2)
+        amplitude = max(
+            stage.amplitude, squares.mean(), np.quantile(squares, 0.9) / 1.645**2
+        )
         amplitude *= 1 + 3 * problem.dimension / len(sample)
         posterior = Posterior(
             recipe.in_user_units(problem.model(state.trajectory), sample),

@@ -65,7 +65,7 @@ class LandmarkSystem:
         )
         # The current field's coordinates along the orthonormal tangent functions.
         self._inside = self._factor.whiten(self.marks.ju[:, None])[:, 0]
-        rest = trajectory.energy - self._inside @ self._inside
+        rest = trajectory.energy - float(self._inside @ self._inside)
         self._rest_norm = np.sqrt(max(rest, 1e-8 * trajectory.energy, 1e-100))
         self._assemble()
 

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from math import inf
 
+import numpy as np
+
 from kerode.tuning.candidate import Recipe
 from kerode.tuning.gaussian_process import Process
+from kerode.tuning.metric import FixedMetric, Metric
 from kerode.tuning.settings import Settings
 
 # Node (i, j) stretches the process's length scales by 2.5^i and reads out 6 / 4^j.
@@ -14,6 +17,14 @@ _FIRST_NODES = [(2, 2), (1, 0)]  # A strong warp for fronts, and a mild one.
 _MOVES = [(0, -1), (1, 0), (-1, 0), (0, 1)]
 _SCOUT_LAYERS = 6
 _WORTH_A_MOVE = 0.02
+_LEAST_RATE = 5e-5  # A smaller coordinate would drown in the rounding of the inverse.
+
+
+def _stretched(metric: Metric | FixedMetric, factor: float) -> Metric | FixedMetric:
+    if isinstance(metric, FixedMetric):
+        return metric
+    log_rates = np.maximum(metric.log_rates - np.log(factor), np.log(_LEAST_RATE))
+    return replace(metric, log_rates=log_rates)
 
 
 def walk(
@@ -29,10 +40,9 @@ def walk(
     scores: dict[Node, float] = {}
 
     def recipe(process: Process, node: Node) -> Recipe:
-        inputs = process.metric.input_map()
         return Recipe(
             process.kernel,
-            replace(inputs, matrix=inputs.matrix / 2.5 ** node[0]),
+            _stretched(process.metric, 2.5 ** node[0]).input_map(),
             settings.readout_scale or 6 / 4.0 ** node[1],
             settings.n_layers or _SCOUT_LAYERS,
         )

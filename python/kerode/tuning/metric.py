@@ -32,7 +32,8 @@ class Metric:
 
     @classmethod
     def standard(cls, x: Array) -> Self:
-        shift, scale = np.array([standardisation(column) for column in x.T]).T
+        table = np.array([standardisation(column) for column in x.T])
+        shift, scale = table[:, 0], table[:, 1]
         varying = np.flatnonzero(scale)
         scale = np.where(scale > 0, scale, np.maximum(np.abs(shift), 1.0))
         return cls(shift, scale, varying, np.zeros(len(varying)))

@@ -1,6 +1,7 @@
 """One output's training rows as the tuner sees them: distinct, weighted, standardised."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -37,10 +38,13 @@ class Sample:
 
         shift, scale = standardisation(y)
         y = (y - shift) / scale if scale else 0 * y
-        total = np.bincount(row, weights)
-        mean = np.bincount(row, weights * y) / total
-        scatter = np.bincount(row, weights * (y - mean[row]) ** 2)
-        return cls(x[new_x], mean, total, scatter, 1.0 * np.bincount(row), shift, scale)
+        by_row = partial(np.add.reduceat, indices=np.flatnonzero(new_x[distinct]))
+        total = by_row(weights)
+        mean = by_row(weights * y) / total
+        scatter = by_row(weights * (y - mean[row]) ** 2)
+        return cls(
+            x[new_x], mean, total, scatter, by_row(np.ones_like(y)), shift, scale
+        )
 
     def __len__(self) -> int:
         return len(self.x)

@@ -1,26 +1,11 @@
 """The options that several control solvers share, and their checks."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
-import numpy as np
-
-from kerode._checks import require_number
+from kerode._checks import require_flag, require_number
 from kerode.linesearch import Backtracking
 from kerode.problems import ControlProblem
 from kerode.solvers.base import Solver
-
-
-def require_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be True or False, got {value!r}.")
-
-
-def require_line_search(value: Any) -> None:
-    if not isinstance(value, Backtracking):
-        raise TypeError(
-            f"line_search must be such as Backtracking(first_step=1.0), got {value!r}."
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,58 @@
+"""Time, memory and error of the default estimator as the rows reach a million."""
+
+import resource
+import time
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingRegressor
+
+import kerode
+from measure import duration, in_fresh_process, table
+
+
+def fit_rows(n_rows: int, boosting: bool) -> tuple[float, float, float]:
+    """The error to the true function, the seconds, and the process's peak gigabytes."""
+    front, rng = kerode.datasets.FRONTS["wave_noisy"], np.random.default_rng(0)
+    x_test, x = rng.uniform(-1, 1, (20_000, 2)), rng.uniform(-1, 1, (n_rows, 2))
+    y = front.function(x) + front.noise * rng.normal(size=n_rows)
+    model = (
+        HistGradientBoostingRegressor(max_iter=500, random_state=0)
+        if boosting
+        else kerode.KerODERegressor()
+    )
+    start = time.perf_counter()
+    model.fit(x, y)
+    seconds = time.perf_counter() - start
+    error = np.sqrt(np.mean((model.predict(x_test) - front.function(x_test)) ** 2))
+    return error, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def run(quick: bool = False) -> str:
+    rows, times = [], []
+    for n_rows in (3_000, 30_000) if quick else (100_000, 1_000_000):
+        error, seconds, gigabytes = in_fresh_process(fit_rows, n_rows, False)
+        their_error, their_seconds, _ = in_fresh_process(fit_rows, n_rows, True)
+        times.append(seconds)
+        rows.append(
+            [
+                f"{n_rows:,}",
+                f"{error:.5f}",
+                duration(seconds),
+                f"{gigabytes:.2f} GB",
+                f"{their_error:.5f}",
+                f"{seconds / their_seconds:.1f}×",
+            ]
+        )
+    header = [
+        "Rows",
+        "RMSE",
+        "Fit",
+        "Peak memory",
+        "Boosting's RMSE",
+        "Our time over boosting's",
+    ]
+    return f"{table(header, rows)}\n\nTen times the rows take {times[1] / times[0]:.1f}× the time."
+
+
+if __name__ == "__main__":
+    print(run())

@@ -1,0 +1,48 @@
+"""Running kerode and its peers on one data set, and scoring what they predict."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Memory
+from scipy.stats import norm
+
+import kerode
+from regressors import Array, Prediction, run_peer
+
+
+class Score(NamedTuple):
+    rmse: float
+    coverage: float  # Of the nominal 90% interval.
+    log_density: float
+
+
+def score(prediction: Prediction, truth: Array, observed: Array) -> Score:
+    """The error against ``truth``, and the error bars against ``observed``."""
+    mean, std, _ = prediction
+    rmse = float(np.sqrt(np.mean((mean - truth) ** 2)))
+    if std is None:
+        return Score(rmse, np.nan, np.nan)
+    std = np.maximum(std, 1e-300)
+    covered = np.mean(np.abs(mean - observed) <= norm.ppf(0.95) * std)
+    return Score(rmse, float(covered), float(norm.logpdf(observed, mean, std).mean()))
+
+
+def run_kerode(
+    x: Array, y: Array, queries: Array, **options: Any
+) -> tuple[Prediction, kerode.KerODERegressor]:
+    start = time.perf_counter()
+    estimator = kerode.KerODERegressor(**options).fit(x, y)
+    mean, std = estimator.predict(queries, return_std=True)
+    return Prediction(mean, std, time.perf_counter() - start), estimator
+
+
+def peer_runner(cache: Path | None) -> Callable[[str, Array, Array, Array], Prediction]:
+    """Peers are seeded, so their predictions may be kept, keyed by the data."""
+    return Memory(cache, verbose=0).cache(run_peer)
+
+
+def geometric_mean(values: list[float]) -> float:
+    return float(np.exp(np.mean(np.log(values))))
