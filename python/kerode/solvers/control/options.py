@@ -1,11 +1,19 @@
 """The options that several control solvers share, and their checks."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from kerode._checks import require_flag, require_number
 from kerode.linesearch import Backtracking
 from kerode.problems import ControlProblem
 from kerode.solvers.base import Solver
+
+
+def require_line_search(value: Any) -> None:
+    if not isinstance(value, Backtracking):
+        raise TypeError(
+            f"line_search must be such as Backtracking(first_step=1.0), got {value!r}."
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
