@@ -91,7 +91,7 @@ def reproduce(
     from kerode import studies
 
     if list_studies:
-        print_table(None, [[name] for name in studies.STUDIES])
+        print_table(None, [[name, s.title] for name, s in studies.STUDIES.items()])
         return
     report = studies.reproduce(
         study,
