@@ -57,6 +57,7 @@ class Candidate:
     recipe: Recipe
     posterior: Posterior
     probes: Probes
+    n_rows: int
     evidence: float  # Minus its logarithm, for each observation.
     leave_one_out: float  # Root mean square, in standard deviations of y.
     cut_short: bool = False  # By max_iter.

@@ -173,6 +173,7 @@ class ExactTrainer:
             recipe,
             posterior,
             self.probes,
+            len(sample),
             stage.evidence,
             root_mean_square(left_out * np.sqrt(sample.weights)),
             cut_short=recipe.n_layers > 1 and self._steps_left <= 0,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from kerode._checks import Array
 from kerode._native import core
@@ -93,10 +93,10 @@ def optimise(
 
     minimize(
         objective,
-        np.clip(first, *bounds.T),
+        np.clip(first, bounds[:, 0], bounds[:, 1]),
         jac=True,
         method="L-BFGS-B",
-        bounds=bounds,
+        bounds=Bounds(bounds[:, 0], bounds[:, 1]),
         callback=stop_when_flat,
         options={"maxfun": max_evaluations, "maxls": 8, "maxcor": 20},
     )

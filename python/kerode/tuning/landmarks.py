@@ -41,12 +41,12 @@ class LandmarkTrainer:
         start: Model,
         ridge: float,
         *,
-        n_layers: int | None = None,
-        keep_landmarks: bool = False,
+        n_layers: int,
+        keep_landmarks: bool,
     ) -> Candidate:
         """Go on from ``start``, moving the ridge to where the evidence is greatest."""
         sample = self.sample
-        recipe = replace(Recipe.of(start), n_layers=n_layers or start.n_layers)
+        recipe = replace(Recipe.of(start), n_layers=n_layers)
         if keep_landmarks:
             points = start.input_map.invert(start.flow.layers[0].stages[0].centers)
         else:
@@ -76,7 +76,9 @@ class LandmarkTrainer:
             if step == limit:
                 break
             # One layer is linear in its weights, so λ can settle without another pass.
-            for _ in range(0 if self.settings.ridge else 1 if recipe.n_layers > 1 else 6):
+            for _ in range(
+                0 if self.settings.ridge else 1 if recipe.n_layers > 1 else 6
+            ):
                 before = penalty
                 penalty = max(self._balanced(penalty, solution), _LEAST_RIDGE * unit)
                 solution = system.solve(penalty)
@@ -141,5 +143,10 @@ class LandmarkTrainer:
         spare = max(1 - solution.n_used / len(sample), 1e-3)
         left_out = np.sqrt(system.misfit / len(sample)) / spare
         return Candidate(
-            recipe, posterior, self.probes, evidence / sample.n_observations, left_out
+            recipe,
+            posterior,
+            self.probes,
+            len(sample),
+            evidence / sample.n_observations,
+            left_out,
         )

@@ -52,8 +52,12 @@ class Pool:
 
         def falls_short(c: Candidate) -> bool:
             # Leave-one-out flatters a map or a warp that was fitted to every row.
-            n = len(c.posterior.points)
-            optimism = 1 + 4 * c.n_refinements / n + (3 / n**0.5 if c.recipe.n_layers > 1 else 0)
+            n = c.n_rows
+            optimism = (
+                1
+                + 4 * c.n_refinements / n
+                + (3 / n**0.5 if c.recipe.n_layers > 1 else 0)
+            )
             return c not in plain and c.leave_one_out * optimism > bar
 
         return sorted(

@@ -31,7 +31,9 @@ def candidates(sample: Sample, settings: Settings) -> Iterator[Process]:
     for kernel in settings.kernels:
         fits = []
         for factor, ridge in _STARTS:
-            metric = guess.metric.with_parameters(guess.metric.parameters + np.log(factor))
+            metric = guess.metric.with_parameters(
+                guess.metric.parameters + np.log(factor)
+            )
             start = Process(kernel, metric, settings.ridge or ridge)
             fits.append(optimise(start, sample, fit_ridge=settings.ridge is None))
         yield (plain := min(fits, key=lambda process: process.evidence))
@@ -46,7 +48,9 @@ def refitted(process: Process, sample: Sample, settings: Settings) -> Process:
     if isinstance(metric := process.metric, Metric) and process.ridge > _NOISELESS:
         revived = replace(metric, log_rates=np.maximum(metric.log_rates, -2.0))
         process = replace(process, metric=revived)
-    return optimise(process, sample, fit_ridge=settings.ridge is None, max_evaluations=30)
+    return optimise(
+        process, sample, fit_ridge=settings.ridge is None, max_evaluations=30
+    )
 
 
 def _refined(plain: Process, sample: Sample, settings: Settings) -> Iterator[Process]:

@@ -57,8 +57,15 @@ class Search:
         is_last = len(scout.sample) == len(self.sample) and not self._uses_landmarks
         if self.settings.n_layers != 1:
             # More rows favour a warp, but each one that is tried costs more too.
-            bar = min(c.score for c in found if not c.n_refinements) + (0.4 if is_last else 0.0)
-            lattice.walk([*found.values()], bar, self.settings, lambda r: self._add(scout.warp(r)))
+            bar = min(c.score for c in found if not c.n_refinements) + (
+                0.4 if is_last else 0.0
+            )
+            lattice.walk(
+                [*found.values()],
+                bar,
+                self.settings,
+                lambda r: self._add(scout.warp(r)),
+            )
             self._deepen(scout, always=is_last)
         if not is_last:
             ranked = [found[c] for c in self.pool.ranked() if c in found]
@@ -122,27 +129,39 @@ class Search:
         while n_rows < len(self.sample):
             leader = self.pool.best()
             n_rows = len(self.sample) if 20 * n_rows > len(self.sample) else 8 * n_rows
-            grown = self._landmarks(n_rows).train(
-                leader.model, leader.ridge, keep_landmarks=True
+            self._add(
+                self._continue(leader.model, leader.ridge, n_rows, keep_landmarks=True),
+                first=True,
             )
-            self._add(grown, first=True)
 
     def _shorten_scales(self, n_rows: int) -> None:
         """More rows resolve finer detail than the process was fitted to, so try for it."""
         while self.settings.input_map is None:
             leader = self.pool.ranked()[0]
-            inputs = replace(leader.recipe.input_map, matrix=2 * leader.recipe.input_map.matrix)
-            start = self._exact(_SCOUT_ROWS).process(replace(leader.recipe, input_map=inputs), leader.ridge)
-            if not self._add(self._continue(start.model, leader.ridge, n_rows)) < leader.score:
+            inputs = replace(
+                leader.recipe.input_map, matrix=2 * leader.recipe.input_map.matrix
+            )
+            start = self._exact(_SCOUT_ROWS).process(
+                replace(leader.recipe, input_map=inputs), leader.ridge
+            )
+            if (
+                not self._add(self._continue(start.model, leader.ridge, n_rows))
+                < leader.score
+            ):
                 return
 
-    def _continue(self, model: Model, ridge: float, n_rows: int) -> Candidate | None:
+    def _continue(
+        self, model: Model, ridge: float, n_rows: int, *, keep_landmarks: bool = False
+    ) -> Candidate | None:
         """Train on more rows from ``model``, with twice the layers while that folds."""
         recipe, found = Recipe.of(model), None
         while found is None or self.pool.folds(found):
             if self._uses_landmarks:
                 found = self._landmarks(n_rows).train(
-                    model, ridge, n_layers=recipe.n_layers
+                    model,
+                    ridge,
+                    n_layers=recipe.n_layers,
+                    keep_landmarks=keep_landmarks,
                 )
             else:
                 found = self._exact(n_rows).warp(
