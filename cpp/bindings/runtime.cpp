@@ -1,5 +1,4 @@
 // Threads, cancellation, and the core's exceptions as Python's.
-#include <chrono>
 #include <exception>
 #include <limits>
 
@@ -17,12 +16,6 @@ constexpr double kSignalInterval = 0.05;
 
 thread_local double deadline = std::numeric_limits<double>::infinity();
 thread_local double next_signal_check = 0;
-
-double seconds_now() {
-  return std::chrono::duration<double>(
-             std::chrono::steady_clock::now().time_since_epoch())
-      .count();
-}
 
 void check_for_cancel() {
   const double now = seconds_now();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <exception>
 
 #ifdef _OPENMP
@@ -21,9 +22,62 @@ thread_local CancelHook cancel_hook = nullptr;
 // A forked child would wait for ever on its parent's threads, so retire them first.
 [[maybe_unused]] const int fork_handler =
     pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+
+// The seconds that threads have saved lately. On a busy machine each loop waits a whole
+// time slice for a worker, so threads that overdraw this account are rested.
+class ThreadAccount {
+ public:
+  bool resting(double now) const { return now < resume_; }
+
+  void record(double saved, double now) {
+    balance_ = std::min(balance_ + saved, kMostCredit);
+    if (balance_ >= 0) return;
+    resume_ = now + std::min(kRestPerLoss * (kAllowance - balance_), kLongestRest);
+    balance_ = kAllowance;
+  }
+
+ private:
+  static constexpr double kAllowance = 1e-3;  // Pays for waking the workers.
+  static constexpr double kMostCredit = 1e-2, kLongestRest = 1, kRestPerLoss = 100;
+
+  double balance_ = kAllowance, resume_ = 0;
+};
+
+thread_local ThreadAccount account;
+
+// While the workers rest, the caller plays each one's part, so the bits do not change.
+void run_shares(Index count, int threads, detail::Task task, const void* body) {
+  std::atomic<bool> failed{false};
+  std::exception_ptr failure;
+  const double start = seconds_now();
+  const bool together = !account.resting(start);
+  double work = 0;
+#pragma omp parallel for schedule(static, 1) num_threads(threads) if (together) \
+    reduction(+ : work)
+  for (int share = 0; share < threads; ++share) {
+    const double begun = seconds_now();
+    try {
+      for (Index item = share; item < count && !failed; item += threads) {
+        poll_cancel();
+        task(body, item, share);
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) failure = std::current_exception();
+    }
+    work += seconds_now() - begun;
+  }
+  if (failure) std::rethrow_exception(failure);
+  const double end = seconds_now();
+  if (together) account.record(work - (end - start), end);
+}
 #endif
 
 }  // namespace
+
+double seconds_now() {
+  const auto now = std::chrono::steady_clock::now();
+  return std::chrono::duration<double>(now.time_since_epoch()).count();
+}
 
 void set_cancel_hook(CancelHook hook) { cancel_hook = hook; }
 
@@ -33,7 +87,7 @@ void poll_cancel() {
 
 int max_threads() {
 #ifdef _OPENMP
-  return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+  return omp_get_level() > 0 ? 1 : omp_get_max_threads();
 #else
   return 1;
 #endif
@@ -47,22 +101,7 @@ int threads_for(double flops) {
 void detail::run_parallel(Index count, [[maybe_unused]] int threads, Task task,
                           const void* body) {
 #ifdef _OPENMP
-  if (threads > 1 && count > 1) {
-    std::atomic<bool> failed{false};
-    std::exception_ptr failure;
-#pragma omp parallel for schedule(static, 1) num_threads(threads)
-    for (Index item = 0; item < count; ++item) {
-      if (failed.load(std::memory_order_relaxed)) continue;
-      try {
-        poll_cancel();
-        task(body, item, omp_get_thread_num());
-      } catch (...) {
-        if (!failed.exchange(true)) failure = std::current_exception();
-      }
-    }
-    if (failure) std::rethrow_exception(failure);
-    return;
-  }
+  if (threads > 1 && count > 1) return run_shares(count, threads, task, body);
 #endif
   for (Index item = 0; item < count; ++item) {
     poll_cancel();

@@ -108,6 +108,17 @@ print(os.wait()[1], np.array_equal(work(), before))
     assert run_python(code, OMP_NUM_THREADS="2").stdout == "0 True\n"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="It pins threads to a CPU.")
+def test_resting_the_threads_on_a_busy_cpu_changes_no_bits():
+    code = """
+import os, numpy as np, kerode
+z = np.random.default_rng(0).normal(size=(300, 2))
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+print(len({kerode.Gaussian(1.0).apply(z, z, z).tobytes() for _ in range(200)}))
+"""
+    assert run_python(code, OMP_NUM_THREADS="2").stdout == "1\n"
+
+
 def test_the_environment_chooses_the_module():
     code = "from kerode._native import core; print(core.__name__)"
     slowest = _native.instruction_sets()[0]

@@ -7,6 +7,8 @@
 
 namespace kerode {
 
+double seconds_now();  // On a steady clock.
+
 // Called between tiles and layers on the thread that entered the core; it cancels
 // the work by throwing.
 using CancelHook = void (*)();
@@ -28,6 +30,7 @@ void run_parallel(Index count, int threads, Task task, const void* body);
 //
 // Items are dealt in turn, so a triangular loop is balanced and every run gives a
 // thread the same items. An exception stops the loop and is rethrown outside it.
+// Items may not wait for each other: on a busy machine one thread runs them all.
 template <class Body>
 void parallel_for(Index count, int threads, const Body& body) {
   const detail::Task task = [](const void* erased, Index item,
