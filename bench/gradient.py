@@ -1,8 +1,8 @@
 """One objective and gradient of the control problem, N = 1,000, d = 2 and L = 10.
 
-JAX counts with the fastest of several forms: dense or blocked with recomputation, and
-distances by differences or by a product. Compiling is not timed. Times are the least
-CPU time of several turns on one thread, in float64.
+JAX runs dense, and blocked with recomputation; each counts with its fastest form of
+the distance and block size. Compiling is not timed. Times are the least CPU time of
+several turns on one thread, in float64.
 """
 
 import os
@@ -49,11 +49,11 @@ def run(quick: bool = False) -> str:
     problem, weights = setting()
     with one_cpu():
         forms = {
-            ("JAX", by_product, block): with_jax(
+            ("JAX, blocked" if block else "JAX", by_product, block): with_jax(
                 problem, by_product=by_product, block=block
             )
             for by_product in (False, True)
-            for block in ([40] if quick else [None, 8, 40, 100])
+            for block in ([None, 40] if quick else [None, 8, 40, 100])
         }
         forms["PyTorch, eager",] = with_torch(problem, compiled=False)
         if not quick:

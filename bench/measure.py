@@ -1,5 +1,6 @@
 """Clocks, memory gauges and tables for the speed benchmarks."""
 
+import ctypes
 import os
 import re
 import time
@@ -49,12 +50,13 @@ def race(jobs: Mapping[T, Callable[[], Any]], rounds: int) -> dict[T, float]:
 
 
 def peak_megabytes(job: Callable[[], Any]) -> float:
-    """How far the job raises resident memory. Linux only; best in a fresh process."""
+    """How far the job raises resident memory. It needs Linux and glibc."""
 
     def status(field: str) -> float:
         text = Path("/proc/self/status").read_text()
         return int(re.findall(rf"{field}:\s*(\d+)", text)[0]) * 1024 / 1e6
 
+    ctypes.CDLL(None).malloc_trim(0)  # Or the job could hide in memory freed earlier.
     Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
     before = status("VmRSS")
     job()

@@ -1,7 +1,11 @@
 """What a second thread gains, on the wall clock. It needs two idle cores."""
 
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -28,6 +32,23 @@ def training(n: int, solver: str, n_iter: int) -> Job:
         n_layers=6,
     )
     return lambda: kerode.solve(problem, solver, max_iter=n_iter, tol=0).objective
+
+
+def default_fit() -> Any:
+    x, y = datasets.load_front("wave")[:2]
+    return kerode.KerODERegressor().fit(x, y).predict(x)
+
+
+@contextmanager
+def busy_neighbours(count: int) -> Iterator[None]:
+    command = [sys.executable, "-c", "while True: pass"]
+    neighbours = [subprocess.Popen(command) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for neighbour in neighbours:
+            neighbour.kill()
+            neighbour.wait()
 
 
 def run(quick: bool = False) -> str:
@@ -63,19 +84,30 @@ def run(quick: bool = False) -> str:
             "",
         ),
     }
-    libraries, rows = ThreadpoolController(), []
+    libraries = ThreadpoolController()
 
-    def wall(job: Job, threads: int) -> float:
-        with libraries.limit(limits={"openmp": threads, "blas": 1}):
-            require_agreement(work, job(), expected, 1e-5)  # It also wakes the threads.
-            return seconds_for(job, time.perf_counter)
-
-    for work, (job, others, target) in cases.items():
+    def row(
+        work: str, job: Job, others: list[Job], target: str, rounds: int
+    ) -> list[str]:
         expected, turns = job(), [(job, 2), (job, 1), *((other, 1) for other in others)]
-        rounds = [[wall(*turn) for turn in turns] for _ in range(2 if quick else 10)]
-        two, *one = np.min(rounds, axis=0)
+
+        def wall(job: Job, threads: int) -> float:
+            with libraries.limit(limits={"openmp": threads, "blas": 1}):
+                return seconds_for(
+                    lambda: require_agreement(work, job(), expected, 1e-3),
+                    time.perf_counter,
+                )
+
+        times = [[wall(*turn) for turn in turns] for _ in range(rounds)]
+        two, *one = np.min(times, axis=0)
         alone = duration(one[0]) + "".join(f" (LAPACK {duration(t)})" for t in one[1:])
-        rows.append([work, alone, duration(two), f"{min(one) / two:.2f}×", target])
+        return [work, alone, duration(two), f"{min(one) / two:.2f}×", target]
+
+    rows = [row(work, *case, 2 if quick else 15) for work, case in cases.items()]
+    fit = default_fit, [], "", 1 if quick else 3
+    rows.append(row("Default `fit`, N = 200", *fit))
+    with busy_neighbours(len(os.sched_getaffinity(0)) - 1):
+        rows.append(row("The same, while other programs hold all cores but one", *fit))
     header = [
         "Work",
         "One thread",

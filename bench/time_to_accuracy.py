@@ -160,6 +160,12 @@ def run(quick: bool = False) -> str:
         for name, run in runs.items()
     ]
     best = min((n for n in control if n != PEER), key=lambda n: runs[n].arrival())
+
+    def lag(name: str) -> str:
+        seconds = min(runs[name].arrival(), runs[name].seconds[-1])
+        bound = "" if np.isfinite(runs[name].arrival()) else "over "
+        return f"{bound}{seconds / runs[best].arrival():,.0f}×"
+
     ratio = runs[PEER].seconds[-1] / runs[best].arrival()
     verdict = (
         f"{ratio:,.0f}× sooner than {PEER}"
@@ -169,9 +175,11 @@ def run(quick: bool = False) -> str:
     header = ["Solver", "Within 1% of J*", "Last J / J*", "Last test error", "Ending"]
     return (
         f"{table(header, rows)}\n\n"
-        f"Solvers get {cap:g} s and the peer {peer_cap} s. The last four solvers add "
-        f"layers with no penalty, so J* does not apply to them. `{best}` arrives in "
-        f"{arrival(best)}, {verdict} (target 20×).\n\n"
+        f"Solvers get {cap:g} s and the peer {peer_cap} s. J* does not apply to the "
+        f"solvers that add layers with no penalty. `{best}` arrives in "
+        f"{arrival(best)}, {verdict} (target 20×). On this one thread, "
+        "time-parallel training takes "
+        f"{lag('tp')} as long with `tp`, and {lag('tpmg')} with `tpmg`.\n\n"
         "![Objective and test error against time](images/time-to-accuracy.png)"
     )
 

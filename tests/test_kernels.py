@@ -120,3 +120,33 @@ def test_kernels_cannot_be_multiplied():
 def test_an_oversize_gram_is_refused():
     with pytest.raises(TooLarge, match="apply"):
         GAUSSIAN.gram(np.zeros((10**6, 1)))
+
+
+def takes(solver, kernel):
+    """The table in docs/kernels.md."""
+    if solver == "rdn":
+        return all(
+            t.matrix is None or not np.triu(t.matrix, 1).any() for t in kernel.terms
+        )
+    return kernel.is_continuous or solver not in ("gauss-newton", "asgd")
+
+
+@pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
+def test_each_solver_trains_or_says_why_not(solver, kernel, tmp_path):
+    x, y = A[:14], np.tanh(3 * A[:14, 2] - A[:14, 0] ** 2)
+    kind = kerode.solvers.SOLVERS[solver].problem_type
+    depth = (
+        {}
+        if kind is kerode.Problem
+        else {"gamma": 3.0 if solver == "msa" else 1e-3, "n_layers": 4}
+    )
+    problem = kind(x, y, kernel=kernel, head=kerode.Polynomial(2, axes=[2]), **depth)
+    if not takes(solver, kernel):
+        with pytest.raises(ValueError, match=f"'{solver}'"):
+            kerode.solve(problem, solver)
+        return
+    result = kerode.solve(problem, solver, max_iter=15)
+    assert result.objective < result.history[0].objective
+    kerode.save(result.model, tmp_path / "model.npz")
+    loaded = kerode.load(tmp_path / "model.npz")
+    np.testing.assert_array_equal(loaded.predict(B), result.model.predict(B))
