@@ -42,7 +42,7 @@ class KerODERegressor(
         n_landmarks: how many rows carry the kernels. By default all, up to 2,000 rows.
         max_iter: a limit on the solver's iterations for each candidate.
         max_time: seconds, after which the best model so far is kept.
-        warm_start: keep the last fit's tuning and go on from its warp, as rows are added.
+        warm_start: go on from the last fit's tuning and warp, until the rows have doubled.
         random_state: seeds the choice of subsamples and landmarks.
         progress: show a bar on stderr.
 

@@ -72,6 +72,11 @@ def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
     np.testing.assert_array_equal(given_y, np.round(1000 * step.y[:15, None]))
 
 
+def test_too_many_columns_are_refused_with_the_remedy():
+    with pytest.raises(ValueError, match=r"501 columns.*PCA"):
+        KerODERegressor().fit(np.eye(501), np.arange(501))
+
+
 def test_column_names_are_kept_and_checked(step):
     table = pd.DataFrame(step.x, columns=["mach", "alpha"])
     estimator = KerODERegressor(n_layers=1).fit(table, pd.Series(step.y, name="drag"))

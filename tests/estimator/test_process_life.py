@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kerode import KerODERegressor, datasets
-from kerode.tuning.search import Search
+from kerode.tuning import search
 
 
 def test_a_seed_fixes_every_bit_and_the_global_generator_is_untouched(fitted, step):
@@ -34,7 +34,7 @@ def test_thread_counts_agree_to_within_the_models_own_error(openmp, rmse):
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:
-        patch.setattr(Search, "_deepen", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+        patch.setattr(search, "_deepen", lambda *_, **__: signal.raise_signal(signal.SIGINT))
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(step.x, step.y)
 

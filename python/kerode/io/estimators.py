@@ -26,7 +26,7 @@ from kerode.solvers import SOLVERS, Solver
 from kerode.tuning import Surrogate
 
 _RANGES = ("data_min", "data_median", "data_max")
-_FIGURES = ("ridge", "noise_std", "min_determinant", "n_iter", "warning")
+_FIGURES = ("ridge", "noise_std", "min_determinant", "n_iter", "tuned_rows", "warning")
 
 
 def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:

@@ -19,7 +19,7 @@ from kerode.tuning.sample import Sample
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    """Particles start at (input_map(x), 0), and the head reads s times the last axis."""
+    """Particles start at input_map(x); the head reads s times the padded axis."""
 
     kernel: Kernel
     input_map: InputMap
@@ -69,7 +69,7 @@ class Candidate:
 
     @property
     def ridge(self) -> float:
-        return self.posterior.penalty / self.recipe.readout_scale**2
+        return ridge_of(self.posterior)
 
     @cached_property
     def score(self) -> float:
@@ -89,6 +89,10 @@ class Candidate:
     @cached_property
     def min_determinant(self) -> float:
         return self.probes.min_determinant(self.model)
+
+
+def ridge_of(posterior: Posterior) -> float:
+    return posterior.penalty / Recipe.of(posterior.model).readout_scale ** 2
 
 
 def root_mean_square(values: Array) -> float:

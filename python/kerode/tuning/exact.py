@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kerode._checks import require_memory
 from kerode.errors import NotPositiveDefinite, Stall
 from kerode.model import Model
 from kerode.posterior import Posterior
@@ -45,6 +46,10 @@ class ExactTrainer:
     n_steps: int = field(default=0, init=False)
     _steps_left: float = field(default=np.inf, init=False)
 
+    def __post_init__(self) -> None:
+        n = len(self.sample)
+        require_memory(8 * n**2, f"A fit on all of {n:,} rows", "Lower n_landmarks.")
+
     def process(self, recipe: Recipe, ridge: float) -> Candidate:
         """A one-layer recipe is a Gaussian process, which one full step solves."""
         problem = recipe.problem(self.sample, 1.0)
@@ -69,7 +74,7 @@ class ExactTrainer:
         ridge: float = 1.0,
         polish: bool = False,
     ) -> Candidate | None:
-        """The best stage of a path that begins at ``ridge``; None if none could be solved."""
+        """The best stage of a path down from ``ridge``, if any could be solved."""
         problem = recipe.problem(self.sample, 1.0)
         state = Linearisation(problem, problem.sweep(initial_weights(problem, start)))
         self._steps_left = self.settings.max_iter or np.inf

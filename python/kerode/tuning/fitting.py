@@ -15,11 +15,15 @@ from kerode.tuning.candidate import Recipe
 from kerode.tuning.processes import first_guess
 from kerode.tuning.retraining import retrained
 from kerode.tuning.sample import Sample
-from kerode.tuning.search import Search
+from kerode.tuning.contest import Contest
+from kerode.tuning.more_rows import resume
+from kerode.tuning.search import search
 from kerode.tuning.settings import Settings
 from kerode.tuning.surrogate import Surrogate
 
 _FOLD_CHECK_ROWS_WHEN_LATE = 2000
+_LATE = "Tuning reached max_time and kept the best model so far. Raise max_time."
+_CUT_SHORT = "Training reached max_iter={} before it settled. Raise it, or pass None."
 
 
 def fit_outputs(
@@ -55,65 +59,54 @@ def fit_outputs(
 
 
 def _fit_output(
-    sample: Sample,
-    settings: Settings,
-    earlier: Surrogate | None,
-    seconds: float,
-    report: Callable[[str], None],
+    sample: Sample, settings: Settings, earlier: Surrogate | None, seconds: float, report: Callable[[str], None]
 ) -> tuple[Surrogate, bool]:
     if sample.scale == 0 or len(sample) == 1:
         return _constant(sample, settings), False
-    past = earlier.posterior if earlier and earlier.resumable else None
+    # Tuning ages as rows are added, so it is redone each time their number doubles.
+    tuned_rows = earlier.tuned_rows if earlier else 0
+    past = earlier.posterior if earlier and len(sample) < 2 * tuned_rows else None
     if past is not None:
         sample = sample.rescaled(past.model.output_shift, past.model.output_scale)
-    search, surrogate = Search(sample, settings, report), None
+    contest, surrogate = Contest(sample, settings, report), None
     try:
         with time_limit(seconds):
-            if not (
-                past
-                and earlier
-                and search.resume(past.model, earlier.ridge, past.unwarped)
-            ):
-                search.run()
-            surrogate = _surrogate(search, sample.x)
-            return retrained(
-                surrogate, sample, settings
-            ) if settings.retrains else surrogate, False
+            if past is None or not resume(contest, past):
+                tuned_rows = len(sample)
+                search(contest)
+            surrogate = _surrogate(contest, sample.x, tuned_rows)
+            if settings.retrains:
+                surrogate = retrained(surrogate, sample, settings)
+            return surrogate, False
     except (OutOfTime, KeyboardInterrupt) as stop:
         with no_time_limit():
             rows = sample.thinned(_FOLD_CHECK_ROWS_WHEN_LATE, settings.seed).x
-            surrogate = surrogate or _surrogate(search, rows)
-        late = "Tuning reached max_time and kept the best model so far. Raise max_time for a better one."
-        return replace(surrogate, warning=late), isinstance(stop, KeyboardInterrupt)
+            surrogate = surrogate or _surrogate(contest, rows, tuned_rows=0)
+        return replace(surrogate, warning=_LATE), isinstance(stop, KeyboardInterrupt)
 
 
-def _surrogate(search: Search, rows: Array) -> Surrogate:
-    winner, process = search.best(), search.pool.best_process()
-    determinant = 1.0  # One layer moves the padded coordinate alone, which is a shear.
+def _surrogate(contest: Contest, rows: Array, tuned_rows: int) -> Surrogate:
+    winner, process = contest.best(), contest.pool.best_process()
+    determinant, floor = 1.0, None  # One layer only shears the padded coordinate.
     if winner.recipe.n_layers > 1:
-        determinant = min(
-            winner.min_determinant, winner.model.min_layer_determinant(rows).min()
-        )
-    floor = process.posterior if process and winner.recipe.n_layers > 1 else None
-    warning = ""
-    if search.pool.was_cut_short:
-        warning = (
-            f"Training reached max_iter={search.settings.max_iter} before the evidence "
-            "settled. Raise max_iter, or leave it at None."
-        )
+        at_rows = winner.model.min_layer_determinant(rows).min()
+        determinant = min(winner.min_determinant, float(at_rows))
+        floor = process.posterior if process else None
+    cut_short = contest.pool.was_cut_short
     return Surrogate(
-        winner.model,
-        replace(winner.posterior, unwarped=floor),
-        float(winner.ridge),
-        winner.posterior.noise_std,
-        float(determinant),
-        search.n_steps,
-        warning,
+        model=winner.model,
+        posterior=replace(winner.posterior, unwarped=floor),
+        ridge=float(winner.ridge),
+        noise_std=winner.posterior.noise_std,
+        min_determinant=determinant,
+        n_iter=contest.n_steps,
+        tuned_rows=tuned_rows,
+        warning=_CUT_SHORT.format(contest.settings.max_iter) if cut_short else "",
     )
 
 
 def _constant(sample: Sample, settings: Settings) -> Surrogate:
-    """A flow at rest, for an output with nothing to learn but its mean and its noise."""
+    """A flow at rest, for an output with only its mean and its noise to learn."""
     row = sample.take(np.arange(1))
     guess = first_guess(sample, settings)
     recipe = Recipe(guess.kernel, guess.metric.input_map(), 1.0, 1)
@@ -123,4 +116,4 @@ def _constant(sample: Sample, settings: Settings) -> Surrogate:
     )
     noise = float(sample.scatter.sum() / max(sample.n_observations - 1, 1))
     posterior = Posterior(model, row.x, row.weights, 1.0, noise)
-    return Surrogate(model, posterior, 1.0, posterior.noise_std, 1.0, 1)
+    return Surrogate(model, posterior, 1.0, posterior.noise_std, 1.0, n_iter=1, tuned_rows=0)

@@ -23,7 +23,7 @@ _MAX_STEPS = 30
 
 
 def landmark_budget(n_rows: int, n_layers: int) -> int:
-    """The most landmarks that "auto" takes: fewer as a pass over the rows gets dearer."""
+    """The most that "auto" takes: fewer as a pass over the rows gets dearer."""
     most = 2000 if n_layers == 1 else 1000
     return int(np.clip(most * np.sqrt(10_000 / n_rows), 300, most))
 
@@ -36,17 +36,9 @@ class LandmarkTrainer:
     total_rows: int  # Of the table that ``sample`` is drawn from.
     n_steps: int = field(default=0, init=False)
 
-    def train(
-        self,
-        start: Model,
-        ridge: float,
-        *,
-        n_layers: int,
-        keep_landmarks: bool,
-    ) -> Candidate:
+    def train(self, recipe: Recipe, start: Model, ridge: float, keep_landmarks: bool) -> Candidate:
         """Go on from ``start``, moving the ridge to where the evidence is greatest."""
         sample = self.sample
-        recipe = replace(Recipe.of(start), n_layers=n_layers)
         if keep_landmarks:
             points = start.input_map.invert(start.flow.layers[0].stages[0].centers)
         else:
@@ -67,7 +59,7 @@ class LandmarkTrainer:
             gain = np.inf if best is None else best.evidence - now.evidence
             if best is None or gain > 0:
                 best = now
-            # A step moves the centers, so the evidence can dip while much is left to gain.
+            # A step moves the centers, so the evidence can dip with much left to gain.
             left = 1 - (solution.misfit + penalty * solution.norm) / (
                 system.misfit + penalty * system.trajectory.energy
             )
@@ -93,7 +85,7 @@ class LandmarkTrainer:
         return replace(best, cut_short=self.settings.max_iter is not None)
 
     def _choose_landmarks(self, start: Model, ridge: float) -> Array:
-        """Greedily, the rows that the chosen ones explain least; these crowd at a front."""
+        """Greedily, the rows that those chosen explain least; they crowd at fronts."""
         asked = self.settings.n_landmarks
         budget = asked or landmark_budget(self.total_rows, start.n_layers)
         require_memory(

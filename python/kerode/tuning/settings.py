@@ -6,9 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from kerode._checks import Array, as_floats, require_count, require_number
+from kerode.errors import TooLarge
 from kerode.input_map import InputMap
 from kerode.kernels import Gaussian, Kernel, Matern52
 from kerode.solvers import SOLVERS, GaussNewton, Solver
+
+MAX_FEATURES = 500  # Every layer's Jacobian is a matrix of this size at each point.
 
 # Both have length scale 1, which is what the input map scales to.
 KERNELS: dict[str, Kernel] = {"gaussian": Gaussian(0.5), "matern52": Matern52(0.5)}
@@ -31,6 +34,11 @@ class Settings:
     @classmethod
     def checked(cls, options: dict[str, Any], x: Array, seed: int) -> Self:
         """From the estimator's parameters."""
+        if x.shape[1] > MAX_FEATURES:
+            raise TooLarge(
+                f"X has {x.shape[1]:,} columns, and the limit is {MAX_FEATURES}. Reduce "
+                "them first, with PCA or a transformer from kerode.features."
+            )
         given = {name: value for name, value in options.items() if not _is_auto(value)}
         for name in given.keys() & {"readout_scale", "ridge"}:
             require_number(f"{name}, unless 'auto',", given[name])

@@ -17,20 +17,17 @@ class Surrogate:
     noise_std: float
     min_determinant: float
     n_iter: int
+    tuned_rows: int  # The distinct rows at the last complete search.
     warning: str = ""
-
-    @property
-    def resumable(self) -> bool:
-        """Whether a warm start has anything to go on from."""
-        return self.posterior is not None and len(self.posterior.points) > 1
 
     @property
     def warnings(self) -> list[str]:
         found = [self.warning] if self.warning else []
         if self.min_determinant <= 0:
             found.append(
-                f"The warp folds: a layer's determinant falls to {self.min_determinant:.2g}, "
-                "so inverse_transform is unreliable. Raise n_layers or readout_scale."
+                "The warp folds: a layer's determinant falls to "
+                f"{self.min_determinant:.2g}, so inverse_transform is unreliable. "
+                "Raise n_layers or readout_scale."
             )
         return [" ".join(found)] if found else []
 
