@@ -85,11 +85,15 @@ def run(quick: bool = False, cache: Path | None = None) -> str:
     losses = [f"{name} ({_ratio(r)})" for name, r in on_random.items() if r < 0.8]
     return (
         f"{table(header, rows)}\n\n"
-        f"- Geometric mean of the GP's error over ours: **{geometric_mean(ratios):.1f}**; median {np.median(ratios):.1f}.\n"
-        f"- The same on uniform random designs: {geometric_mean([*on_random.values()]):.1f}. "
+        "- Geometric mean of the GP's error over ours: "
+        f"**{geometric_mean(ratios):.1f}**; median {np.median(ratios):.1f}.\n"
+        "- The same on uniform random designs: "
+        f"{geometric_mean([*on_random.values()]):.1f}. "
         f"Worse than 1.25 times the GP's error there: {', '.join(losses) or 'none'}.\n"
-        f"- Mean log predictive density: {ours_density:.2f}, against the GP's {gp_density:.2f}.\n"
-        f"- `inverse_transform(transform(X))` misses X by at most {max(misses):.0e} of its spread."
+        f"- Mean log predictive density: {ours_density:.2f}, against the GP's "
+        f"{gp_density:.2f}.\n"
+        f"- `inverse_transform(transform(X))` misses X by at most {max(misses):.0e} "
+        "of its spread."
     )
 
 

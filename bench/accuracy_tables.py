@@ -77,7 +77,8 @@ def run(
                     for m in ("kriging-noisy", "mlp", "boosting")
                 ),
                 PUBLISHED.get(name, ""),
-                f"{ours.rmse / gp.rmse:.2f} ({early['kerode'] / min(early['gp-rbf'], early['gp-matern']):.2f})",
+                f"{ours.rmse / gp.rmse:.2f} "
+                f"({early['kerode'] / min(early['gp-rbf'], early['gp-matern']):.2f})",
                 f"{ours.coverage:.1%}",
                 f"{ours.log_density:.2f} / {density:.2f}",
             ]

@@ -103,7 +103,8 @@ def run(quick: bool = False, data: Path | None = None) -> str:
     stop = seconds_to_stop(*datasets.load_front("wave_noisy", n_train=1500)[:2])
     return (
         f"{table(['Work', 'Peer', 'Theirs', 'Ours', 'Speed-up'], rows)}\n\n"
-        f"Problem by problem, the speed-up over kriging runs from {min(ratios):.1f}× to "
+        "Problem by problem, the speed-up over kriging runs from "
+        f"{min(ratios):.1f}× to "
         f"{max(ratios):.1f}×, with a geometric mean of {geometric_mean(ratios):.1f}×. "
         f"A fit of 1,500 rows returns {duration(stop)} after Ctrl-C."
     )

@@ -51,7 +51,8 @@ def run(quick: bool = False) -> str:
         "Boosting's RMSE",
         "Our time over boosting's",
     ]
-    return f"{table(header, rows)}\n\nTen times the rows take {times[1] / times[0]:.1f}× the time."
+    growth = f"Ten times the rows take {times[1] / times[0]:.1f}× the time."
+    return f"{table(header, rows)}\n\n{growth}"
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ def test_only_training_targets_are_noisy(name):
 
     assert data.x.shape == (front.n_train, front.dimension)
     np.testing.assert_array_equal(data.y_test, front.function(data.x_test))
-    assert np.std(data.y - front.function(data.x)) == pytest.approx(front.noise, rel=0.15)
+    assert np.std(data.y - front.function(data.x)) == pytest.approx(
+        front.noise, rel=0.15
+    )
 
 
 def test_an_unknown_front_lists_the_known():

@@ -30,7 +30,11 @@ class Scripted(kerode.solvers.Solver):
 def test_history_starts_at_the_identity_and_is_timed():
     result = kerode.solve(PROBLEM, "gauss-newton", max_iter=3)
 
-    assert (result.status, result.n_iter, len(result.history)) == (Status.MAX_ITER, 3, 4)
+    assert (result.status, result.n_iter, len(result.history)) == (
+        Status.MAX_ITER,
+        3,
+        4,
+    )
     line = np.polyfit(PROBLEM.x[:, 0], PROBLEM.y[:, 0], 1, full=True)
     assert result.history[0].objective == pytest.approx(line[1][0] / 20)
     assert all(a.seconds < b.seconds for a, b in itertools.pairwise(result.history))
@@ -72,7 +76,9 @@ def test_progress_goes_to_stderr(capsys):
     assert "gauss-newton" in err
 
 
-@pytest.mark.parametrize(("ending", "status"), [(np.nan, Status.DIVERGED), (Stall("stuck"), Status.STALLED)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [(np.nan, Status.DIVERGED), (Stall("stuck"), Status.STALLED)]
+)
 def test_trouble_is_a_status_with_the_last_good_model(ending, status):
     result = kerode.solve(PROBLEM, Scripted((3.0, 2.0, ending)))
 
@@ -83,7 +89,10 @@ def test_ctrl_c_carries_the_result_so_far():
     with pytest.raises(Interrupted) as caught:
         kerode.solve(PROBLEM, Scripted((3.0, 2.0, KeyboardInterrupt())))
 
-    assert (caught.value.result.status, caught.value.result.model) == (Status.INTERRUPTED, 1)
+    assert (caught.value.result.status, caught.value.result.model) == (
+        Status.INTERRUPTED,
+        1,
+    )
 
 
 def test_the_wrong_pairing_lists_the_right_solvers():
@@ -97,7 +106,16 @@ def test_the_wrong_pairing_lists_the_right_solvers():
 
 @pytest.mark.parametrize(
     "option",
-    [{"max_iter": -1}, {"max_iter": 2.5}, {"tol": np.nan}, {"max_time": 0}, {"patience": 3}, {"perturb": -1}, {"callback": 3}, {"start": "here"}],
+    [
+        {"max_iter": -1},
+        {"max_iter": 2.5},
+        {"tol": np.nan},
+        {"max_time": 0},
+        {"patience": 3},
+        {"perturb": -1},
+        {"callback": 3},
+        {"start": "here"},
+    ],
     ids=str,
 )
 def test_an_impossible_option_is_named(option):
@@ -106,7 +124,14 @@ def test_an_impossible_option_is_named(option):
 
 
 X = datasets.halton(6, 2)
-GOOD = {"x": X, "y": X[:, 0], "kernel": kerode.Gaussian(1.0), "head": LINEAR, "gamma": 1.0, "n_layers": 2}
+GOOD = {
+    "x": X,
+    "y": X[:, 0],
+    "kernel": kerode.Gaussian(1.0),
+    "head": LINEAR,
+    "gamma": 1.0,
+    "n_layers": 2,
+}
 
 
 @pytest.mark.parametrize(
@@ -114,7 +139,7 @@ GOOD = {"x": X, "y": X[:, 0], "kernel": kerode.Gaussian(1.0), "head": LINEAR, "g
     [
         ({"x": X[:, 0]}, r"x must have shape.*x\[:, None\]"),
         ({"x": X[:0]}, "x is empty"),
-        ({"x": np.where(X == X[3, 1], np.nan, X)}, "x has NaN.*row 3, column 1"),
+        ({"x": np.where(X[3, 1] == X, np.nan, X)}, "x has NaN.*row 3, column 1"),
         ({"x": [["a", "b"]] * 6}, "x must be a rectangular array"),
         ({"y": X[:5, 0]}, r"y must have shape \(6,\)"),
         ({"y": X[:, 0] + 1j}, "y must be.*real"),

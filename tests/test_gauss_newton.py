@@ -18,7 +18,9 @@ def test_reaches_the_reference_minimum(row):
     x = datasets.midpoint_grid(*((2000, 1) if problem.dimension == 1 else (100, 2)))
     error = np.linalg.norm(result.model.predict(x) - datasets.arctan(x))
     # The reference errors have five digits.
-    assert error / np.linalg.norm(datasets.arctan(x)) == pytest.approx(row.test_error, rel=1e-3)
+    assert error / np.linalg.norm(datasets.arctan(x)) == pytest.approx(
+        row.test_error, rel=1e-3
+    )
 
 
 def test_residual_is_the_norm_of_the_costate_gradient():
@@ -37,7 +39,9 @@ def test_residual_is_the_norm_of_the_costate_gradient():
 
     here = Linearisation(problem, trajectory)
     gradient = here.spread(trajectory.fit.loads().ravel()) + 1e-2 * weights
-    slope = (objective(weights + 1e-5 * gradient) - objective(weights - 1e-5 * gradient)) / 2e-5
+    slope = (
+        objective(weights + 1e-5 * gradient) - objective(weights - 1e-5 * gradient)
+    ) / 2e-5
 
     assert here.gradient_norm(1e-2) ** 2 == pytest.approx(slope, rel=1e-6)
 

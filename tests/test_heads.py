@@ -24,15 +24,23 @@ def central_differences(function, z):
 @pytest.mark.parametrize("q", [1, 2])
 def test_gradient_and_hessian_match_finite_differences(head, q):
     rng = np.random.default_rng(q)
-    z, y, w = rng.uniform(-1, 1, (14, 2)), rng.normal(size=(14, q)), rng.uniform(0.5, 2, 14)
+    z, y, w = (
+        rng.uniform(-1, 1, (14, 2)),
+        rng.normal(size=(14, q)),
+        rng.uniform(0.5, 2, 14),
+    )
     head = head.adapted(z)
     fit = HeadFit(head, z, y, w)
 
     gradient = central_differences(lambda z: HeadFit(head, z, y, w).loss, z)
-    hessian = central_differences(lambda z: HeadFit(head, z, y, w).gradient().ravel(), z)
+    hessian = central_differences(
+        lambda z: HeadFit(head, z, y, w).gradient().ravel(), z
+    )
 
     # Central differences with this step keep about seven digits.
-    np.testing.assert_allclose(fit.gradient().ravel(), gradient, atol=1e-6 * abs(gradient).max())
+    np.testing.assert_allclose(
+        fit.gradient().ravel(), gradient, atol=1e-6 * abs(gradient).max()
+    )
     np.testing.assert_allclose(fit.hessian(), hessian, atol=1e-6 * abs(hessian).max())
 
 
@@ -54,7 +62,9 @@ def test_the_loss_ignores_the_units_of_x(seed, shift, scale):
         for points in (z, shift + scale * z)
     ]
 
-    assert losses[1] == pytest.approx(losses[0], rel=1e-5)  # The shift rounds z to 1e-8.
+    assert losses[1] == pytest.approx(
+        losses[0], rel=1e-5
+    )  # The shift rounds z to 1e-8.
 
 
 @given(st.lists(st.integers(1, 3), min_size=8, max_size=8))

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -21,7 +22,9 @@ Y = np.tanh(6 * (X[:, 1] - X[:, 0] ** 2))
 @pytest.fixture(scope="module")
 def estimator():
     table = pd.DataFrame(X, columns=["Mach", "α"])
-    return kerode.KerODERegressor().fit(table, pd.DataFrame({"drag": Y, "lift": X[:, 0]}))
+    return kerode.KerODERegressor().fit(
+        table, pd.DataFrame({"drag": Y, "lift": X[:, 0]})
+    )
 
 
 @pytest.fixture
@@ -32,7 +35,11 @@ def saved(estimator, tmp_path):
 
 def everything(estimator):
     x = pd.DataFrame(QUERIES, columns=getattr(estimator, "feature_names_in_", None))
-    parts = *estimator.predict(x, return_std=True), estimator.predict_gradient(x), estimator.transform(x)
+    parts = (
+        *estimator.predict(x, return_std=True),
+        estimator.predict_gradient(x),
+        estimator.transform(x),
+    )
     return np.concatenate([part.ravel() for part in parts])
 
 
@@ -55,19 +62,27 @@ def manifest(path):
 
 
 def with_manifest(path, content):
-    return rewritten(path, manifest=np.frombuffer(json.dumps(content).encode(), np.uint8))
+    return rewritten(
+        path, manifest=np.frombuffer(json.dumps(content).encode(), np.uint8)
+    )
 
 
 def test_an_estimator_returns_whole(estimator, saved):
     loaded = kerode.load(saved)
 
     np.testing.assert_array_equal(everything(loaded), everything(estimator))
-    assert (loaded.get_params(), loaded.target_names_) == (estimator.get_params(), ["drag", "lift"])
+    assert (loaded.get_params(), loaded.target_names_) == (
+        estimator.get_params(),
+        ["drag", "lift"],
+    )
     assert vars(loaded).keys() == vars(estimator).keys()
 
 
 def test_a_new_process_predicts_the_same_bits(estimator, saved):
-    script = "import kerode, sys; print(repr(kerode.load(sys.argv[1]).models_[0].predict([[0.1, 0.2]]).item()))"
+    script = (
+        "import kerode, sys; model = kerode.load(sys.argv[1]).models_[0];"
+        "print(model.predict([[0.1, 0.2]]).item())"
+    )
 
     printed = subprocess.check_output([sys.executable, "-c", script, saved], text=True)
 
@@ -77,7 +92,12 @@ def test_a_new_process_predicts_the_same_bits(estimator, saved):
 def test_options_and_landmarks_return(tmp_path):
     solver = kerode.solvers.GaussNewton(staging=False)
     kernel = kerode.Gaussian(0.5) + 0.1 * kernels.Linear()
-    estimator = kerode.KerODERegressor(kernel=kernel, length_scale=np.array([1.0, 2.0]), solver=solver, n_landmarks=np.int64(12)).fit(X, Y)
+    estimator = kerode.KerODERegressor(
+        kernel=kernel,
+        length_scale=np.array([1.0, 2.0]),
+        solver=solver,
+        n_landmarks=np.int64(12),
+    ).fit(X, Y)
 
     kerode.save(estimator, tmp_path / "m.npz")
     loaded = kerode.load(tmp_path / "m.npz")
@@ -88,7 +108,10 @@ def test_options_and_landmarks_return(tmp_path):
 
 def solved(solver, **options):
     kind = kerode.solvers.SOLVERS[solver].problem_type
-    options = {"kernel": kerode.Gaussian(2.0), "head": kerode.Polynomial(2, ridge=1e-3)} | options
+    options = {
+        "kernel": kerode.Gaussian(2.0),
+        "head": kerode.Polynomial(2, ridge=1e-3),
+    } | options
     if kind is kerode.ControlProblem:
         options |= {"gamma": 1.0, "n_layers": 3}
     return kerode.solve(kind(X, Y, **options), solver, max_iter=3)
@@ -106,7 +129,10 @@ EVERY_TERM = (
 @pytest.mark.parametrize(
     ("solver", "options"),
     [(name, {}) for name in kerode.solvers.SOLVERS]
-    + [("gd", {"integrator": "rk4", "kernel": EVERY_TERM}), ("rgd", {"pad": 1, "head": RICH})],
+    + [
+        ("gd", {"integrator": "rk4", "kernel": EVERY_TERM}),
+        ("rgd", {"pad": 1, "head": RICH}),
+    ],
 )
 def test_any_solvers_model_returns(solver, options, tmp_path):
     result = solved(solver, **options)
@@ -123,18 +149,48 @@ def test_a_model_without_layers_returns(tmp_path):
 
     kerode.save(model, tmp_path / "m.npz")
 
-    np.testing.assert_array_equal(kerode.load(tmp_path / "m.npz").predict(X), model.predict(X))
+    np.testing.assert_array_equal(
+        kerode.load(tmp_path / "m.npz").predict(X), model.predict(X)
+    )
 
 
-@pytest.mark.parametrize("name", ["estimator", "landmarks", "newton-layers", "every-term"])
+@pytest.mark.parametrize(
+    "name", ["estimator", "landmarks", "newton-layers", "every-term"]
+)
 def test_files_of_version_1_keep_opening(name):
     """These files and their numbers must never be regenerated."""
     loaded = kerode.load(FILES / f"v1-{name}.npz")
     expected = json.loads((FILES / "v1-expected.json").read_text())[name]
 
-    actual = loaded.predict(QUERIES) if isinstance(loaded, kerode.Model) else everything(loaded)
+    actual = (
+        loaded.predict(QUERIES)
+        if isinstance(loaded, kerode.Model)
+        else everything(loaded)
+    )
 
-    np.testing.assert_allclose(actual, expected, rtol=1e-7, atol=1e-9)  # Any CPU's rounding.
+    np.testing.assert_allclose(
+        actual, expected, rtol=1e-7, atol=1e-9
+    )  # Any CPU's rounding.
+
+
+@pytest.mark.parametrize("name", ["estimator", "landmarks"])
+def test_the_documented_numpy_recipe_predicts_the_same(name):
+    page = (FILES.parents[1] / "docs" / "model-format.md").read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], recipe := {})
+    path = FILES / f"v1-{name}.npz"
+
+    for output, model in enumerate(kerode.load(path).models_):
+        # Each weight carries a rounding error of its own size.
+        size = sum(
+            abs(layer.stages[0].weights).sum() * layer.step
+            for layer in model.flow.layers
+        )
+        np.testing.assert_allclose(
+            recipe["predict"](path, QUERIES, output),
+            model.predict(QUERIES),
+            rtol=0,
+            atol=model.output_scale * (1e-12 + 1e-15 * size * model.head.scale),
+        )
 
 
 def test_a_cut_or_flipped_file_is_refused_or_unharmed(estimator, saved):
@@ -145,7 +201,9 @@ def test_a_cut_or_flipped_file_is_refused_or_unharmed(estimator, saved):
             kerode.load(saved)
     refused = 0
     for place in rng.integers(len(whole), size=150):
-        saved.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        saved.write_bytes(
+            whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :]
+        )
         try:
             loaded = kerode.load(saved)
         except ValueError:
@@ -166,7 +224,9 @@ def test_foreign_and_newer_files_are_named(saved, tmp_path):
 
 def test_declared_sizes_are_checked_before_allocation(saved):
     header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": "<f8", "fortran_order": False, "shape": (10**12, 3)})
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**12, 3)}
+    )
     content = manifest(saved)
     content["estimator"]["outputs"][0]["model"]["layers"][0]["sizes"] = [10**12]
 

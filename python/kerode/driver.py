@@ -83,7 +83,8 @@ def solve(
 def as_solver(solver: Solver | str, problem: Regression) -> Solver:
     if not isinstance(problem, Problem | ControlProblem):
         raise TypeError(
-            f"problem must be a Problem or a ControlProblem, got {type(problem).__name__}."
+            "problem must be a Problem or a ControlProblem, got "
+            f"{type(problem).__name__}."
         )
     if isinstance(solver, str) and solver in SOLVERS:
         solver = SOLVERS[solver]()
@@ -170,7 +171,8 @@ class _Run:
         tol = tol if self.tol is None else self.tol
         if k == 0 and self._is_saddle(iterate):
             return Status.STATIONARY_START, (
-                f"the gradient vanishes at the identity with objective {objective:.3e}, "
+                "the gradient vanishes at the identity with objective "
+                f"{objective:.3e}, "
                 "as at a saddle of symmetric data; pass perturb=0.01 to leave it"
             )
         if residual <= tol:

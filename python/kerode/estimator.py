@@ -28,21 +28,25 @@ class KerODERegressor(
 ):
     """A Gaussian process that warps its inputs where that explains the data better.
 
-    Each output gets a model of its own. Every "auto" is tuned, and reported in ``tuning_``.
+    Each output gets a model of its own. Every "auto" is tuned, and reported in
+    ``tuning_``.
 
     Args:
-        kernel: "gaussian", "matern52", or a kernel on inputs divided by ``length_scale``.
+        kernel: "gaussian", "matern52", or a kernel on inputs divided by
+            ``length_scale``.
         length_scale: one number, or one for each column, in the units of X.
         input_map: an earlier fit's, in place of ``length_scale``. The tuner may also
             rotate the inputs and shorten their tails, and this fixes those too.
-        readout_scale: in standard deviations of y. The smaller, the more the flow warps.
+        readout_scale: in standard deviations of y. The smaller, the more the flow
+            warps.
         ridge: the noise's variance over ``readout_scale`` squared.
         n_layers: the flow's depth; 1 gives a Gaussian process.
         solver: any solver or its name. Gauss-Newton tunes; another then trains afresh.
         n_landmarks: how many rows carry the kernels. By default all, up to 2,000 rows.
         max_iter: a limit on the solver's iterations for each candidate.
         max_time: seconds, after which the best model so far is kept.
-        warm_start: go on from the last fit's tuning and warp, until the rows have doubled.
+        warm_start: go on from the last fit's tuning and warp, until the rows have
+            doubled.
         random_state: seeds the choice of subsamples and landmarks.
         progress: show a bar on stderr.
 
@@ -117,7 +121,7 @@ class KerODERegressor(
     def predict(
         self, X: ArrayLike, return_std: bool = False, include_noise: bool = True
     ) -> Array | tuple[Array, Array]:
-        """The mean, and its standard deviation if asked: each (n,), or (n, q) like y."""
+        """The mean, and its std if asked: each (n,), or (n, q), like y."""
         x = self._queries(X)
         mean = self._joined([model.predict(x) for model in self.models_])
         if not return_std:
@@ -137,7 +141,7 @@ class KerODERegressor(
         return np.hstack([model.warp(x) for model in self.models_])
 
     def inverse_transform(self, X: ArrayLike) -> Array:
-        """The inputs that ``transform`` maps to X, found through the first output's warp."""
+        """The inputs that ``transform`` maps to X, by the first output's warp."""
         check_is_fitted(self)
         z = as_points("X", X, self._n_features_out)
         return self.models_[0].inverse(z[:, : self.n_features_in_ + 1])

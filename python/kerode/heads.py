@@ -54,8 +54,8 @@ class Head(ABC):
 class Polynomial(Head, HoldsNative):
     """Polynomials of total degree ``degree``; with ``axes``, linear in the other axes.
 
-    The basis is Legendre's, orthonormal on ``box``, which a problem sets to the bounding
-    box of its inputs. The choice of basis matters only to ``ridge``.
+    The basis is Legendre's, orthonormal on ``box``, which a problem sets to the
+    bounding box of its inputs. The choice of basis matters only to ``ridge``.
     """
 
     degree: int = 1
@@ -117,8 +117,8 @@ class Polynomial(Head, HoldsNative):
 class PaddedReadout(Head):
     """``scale`` times the last coordinate, one for each output, plus a fitted constant.
 
-    Use it with ``pad=n_outputs``. A large scale leaves the flow nearly still, so that the
-    model is kernel ridge regression; a small one makes it warp.
+    Use it with ``pad=n_outputs``. A large scale leaves the flow nearly still, so that
+    the model is kernel ridge regression; a small one makes it warp.
     """
 
     scale: float = 1.0

@@ -38,7 +38,8 @@ class InputMap:
     def __repr__(self) -> str:
         lengths = ", ".join(f"{length:.3g}" for length in self.length_scale)
         rotated = ", rotated" * bool(np.count_nonzero(self.matrix) > self.n_features)
-        return f"InputMap(length scales [{lengths}]{rotated}{', bent' * bool(self.bend.any())})"
+        bent = ", bent" * bool(self.bend.any())
+        return f"InputMap(length scales [{lengths}]{rotated}{bent})"
 
     def __call__(self, x: Array) -> Array:
         t = (x - self.shift) / self.scale

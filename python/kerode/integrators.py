@@ -23,7 +23,8 @@ class Tableau(HoldsNative):
         a, b = as_floats("a", self.a), as_floats("b", self.b)
         if b.ndim != 1 or a.shape != (b.size, b.size):
             raise ValueError(
-                f"a must have shape (s, s) and b shape (s,), got {a.shape} and {b.shape}."
+                f"a must have shape (s, s) and b shape (s,), got {a.shape} and "
+                f"{b.shape}."
             )
         if not np.isfinite(a).all() or np.triu(a).any():
             raise ValueError(
@@ -32,7 +33,8 @@ class Tableau(HoldsNative):
             )
         if not ((b > 0).all() and abs(b.sum() - 1) < 1e-12):
             raise ValueError(
-                f"b must be positive and sum to 1, since it weighs each stage's penalty; "
+                "b must be positive and sum to 1, since it weighs each stage's "
+                "penalty; "
                 f"got {b.tolist()}."
             )
         object.__setattr__(self, "a", tuple(map(tuple, a.tolist())))

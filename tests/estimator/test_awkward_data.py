@@ -91,6 +91,10 @@ def test_a_column_constant_up_to_rounding_is_ignored(step, rmse):
 
     np.testing.assert_array_equal(same, off)
     assert rmse(same, step.y_test) < 1e-3
+    x = np.column_stack([step.x_test, np.full(200, 0.31)])
+    np.testing.assert_allclose(
+        estimator.inverse_transform(estimator.transform(x)), x, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -110,12 +114,10 @@ def test_units_do_not_change_the_error(
     assert rmse(mean, step.y_test) < 3 * rmse(fitted.predict(step.x_test), step.y_test)
 
 
-@pytest.mark.parametrize("n_layers", ["auto", 1])
-def test_gradients_match_central_differences_in_the_users_units(step, n_layers):
-    scale = np.array([1e4, 1e-3]) / 2
-    estimator = KerODERegressor(n_layers=n_layers).fit(
-        (step.x + 1) * scale, step.y + 0.01 * np.sin(40 * step.x[:, 0])
-    )
+@pytest.mark.parametrize(("ridge", "tilt"), [("auto", 0.0), (1e-6, 0.3)])
+def test_gradients_match_central_differences_in_the_users_units(step, ridge, tilt):
+    scale, y = np.array([1e4, 1e-3]) / 2, step.y + tilt * step.x[:, 0]
+    estimator = KerODERegressor(ridge=ridge).fit((step.x + 1) * scale, y)
     x = (step.x_test + 1) * scale
 
     differences = [

@@ -30,11 +30,15 @@ def test_pipeline_search_and_parallel_cross_validation(step):
     assert cross_val_score(clone(pipeline), step.x, step.y, cv=2, n_jobs=2).min() > 0.99
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda e: pickle.loads(pickle.dumps(e))])
+@pytest.mark.parametrize(
+    "duplicate", [copy.deepcopy, lambda e: pickle.loads(pickle.dumps(e))]
+)
 def test_copies_predict_the_same_bits(fitted, step, duplicate):
     expected = fitted.predict(step.x_test, return_std=True)
 
-    np.testing.assert_array_equal(duplicate(fitted).predict(step.x_test, return_std=True), expected)
+    np.testing.assert_array_equal(
+        duplicate(fitted).predict(step.x_test, return_std=True), expected
+    )
 
 
 @pytest.mark.parametrize("outputs", [(), (1,), (3,)])
@@ -58,7 +62,15 @@ def read_only(array):
 
 @pytest.mark.parametrize(
     "convert",
-    [np.float32, np.int64, np.ndarray.tolist, pd.DataFrame, np.asfortranarray, lambda a: np.repeat(a, 2, axis=0)[::2], read_only],
+    [
+        np.float32,
+        np.int64,
+        np.ndarray.tolist,
+        pd.DataFrame,
+        np.asfortranarray,
+        lambda a: np.repeat(a, 2, axis=0)[::2],
+        read_only,
+    ],
     ids=["float32", "int", "list", "frame", "fortran", "strided", "read-only"],
 )
 def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
@@ -81,7 +93,10 @@ def test_column_names_are_kept_and_checked(step):
     table = pd.DataFrame(step.x, columns=["mach", "alpha"])
     estimator = KerODERegressor(n_layers=1).fit(table, pd.Series(step.y, name="drag"))
 
-    assert (list(estimator.feature_names_in_), estimator.target_names_) == (["mach", "alpha"], ["drag"])
+    assert (list(estimator.feature_names_in_), estimator.target_names_) == (
+        ["mach", "alpha"],
+        ["drag"],
+    )
     with pytest.raises(ValueError, match="same order"):
         estimator.predict(table[["alpha", "mach"]])
 
@@ -98,7 +113,19 @@ def test_nan_is_refused_with_its_place_and_the_last_fit_survives(fitted, step):
 
 @pytest.mark.parametrize(
     "option",
-    [{"kernel": "rbf"}, {"length_scale": [1, 2, 3]}, {"length_scale": 0}, {"input_map": 1}, {"ridge": -1}, {"readout_scale": "big"}, {"n_layers": 0}, {"n_landmarks": 1.5}, {"solver": "adam"}, {"max_iter": 0}, {"max_time": -1}],
+    [
+        {"kernel": "rbf"},
+        {"length_scale": [1, 2, 3]},
+        {"length_scale": 0},
+        {"input_map": 1},
+        {"ridge": -1},
+        {"readout_scale": "big"},
+        {"n_layers": 0},
+        {"n_landmarks": 1.5},
+        {"solver": "adam"},
+        {"max_iter": 0},
+        {"max_time": -1},
+    ],
     ids=str,
 )
 def test_an_impossible_option_is_named(step, option):

@@ -17,7 +17,9 @@ def test_a_seed_fixes_every_bit_and_the_global_generator_is_untouched(fitted, st
     again = KerODERegressor().fit(step.x, step.y)
     KerODERegressor(random_state=None, n_layers=1).fit(step.x, step.y)
 
-    np.testing.assert_array_equal(again.predict(step.x_test), fitted.predict(step.x_test))
+    np.testing.assert_array_equal(
+        again.predict(step.x_test), fitted.predict(step.x_test)
+    )
     np.testing.assert_equal(np.random.get_state()[1:3], state)  # noqa: NPY002
 
 
@@ -34,12 +36,16 @@ def test_thread_counts_agree_to_within_the_models_own_error(openmp, rmse):
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:
-        patch.setattr(search, "_deepen", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+        patch.setattr(
+            search, "_deepen", lambda *_, **__: signal.raise_signal(signal.SIGINT)
+        )
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(step.x, step.y)
 
     assert estimator.score(step.x_test, step.y_test) > 0.999
-    np.testing.assert_array_equal(estimator.fit(step.x, step.y).predict(step.x), fitted.predict(step.x))
+    np.testing.assert_array_equal(
+        estimator.fit(step.x, step.y).predict(step.x), fitted.predict(step.x)
+    )
 
 
 def threaded_score():

@@ -25,20 +25,32 @@ def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
     assert np.mean(abs(mean - y_test) < 1.645 * std) > 0.8
     assert warped.min_determinant_ > 0
     assert warped.models_[0].min_layer_determinant(x_test).min() > 0
-    np.testing.assert_allclose(warped.inverse_transform(warped.transform(x_test)), x_test, atol=1e-6)
+    np.testing.assert_allclose(
+        warped.inverse_transform(warped.transform(x_test)), x_test, atol=1e-6
+    )
 
 
 def test_one_layer_has_the_textbook_posterior(step):
     y = step.y + 0.1 * np.random.default_rng(0).normal(size=40)
-    options = {"kernel": "gaussian", "length_scale": [2.0, 0.3], "ridge": 0.01, "n_layers": 1}
+    options = {
+        "kernel": "gaussian",
+        "length_scale": [2.0, 0.3],
+        "ridge": 0.01,
+        "n_layers": 1,
+    }
     estimator = KerODERegressor(**options).fit(step.x, y)
 
     def k(a, b):
         return np.exp(-np.sum(((a[:, None] - b) / [2.0, 0.3]) ** 2, axis=-1) / 2)
 
-    inverse, cross = np.linalg.inv(k(step.x, step.x) + 0.01 * np.eye(40)), k(step.x_test, step.x)
+    inverse, cross = (
+        np.linalg.inv(k(step.x, step.x) + 0.01 * np.eye(40)),
+        k(step.x_test, step.x),
+    )
     level = (inverse @ y).sum() / inverse.sum()
-    variance = (1 - np.sum(cross @ inverse * cross, axis=1)) * estimator.noise_std_**2 / 0.01
+    variance = (
+        (1 - np.sum(cross @ inverse * cross, axis=1)) * estimator.noise_std_**2 / 0.01
+    )
     mean, std = estimator.predict(step.x_test, return_std=True, include_noise=False)
     np.testing.assert_allclose(mean, level + cross @ inverse @ (y - level), atol=1e-9)
     np.testing.assert_allclose(std**2, variance, rtol=1e-8)
@@ -53,13 +65,28 @@ def test_the_evidence_gradient_matches_finite_differences(refinement):
     sample = Sample.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
     metric = Metric.standard(sample.x)
     t = metric.standardised(sample.x)
-    metric = {"plain": metric, "mixed": metric.with_mixing(), "bent": metric.with_bends(t, t)}[refinement]
+    metric = {
+        "plain": metric,
+        "mixed": metric.with_mixing(),
+        "bent": metric.with_bends(t, t),
+    }[refinement]
     at = 0.3 * rng.normal(size=1 + len(metric.parameters))
 
     def run(values):
-        return evaluate(Process(kerode.Matern52(0.5), metric.with_parameters(values[1:]), np.exp(values[0])), sample, t)
+        return evaluate(
+            Process(
+                kerode.Matern52(0.5),
+                metric.with_parameters(values[1:]),
+                np.exp(values[0]),
+            ),
+            sample,
+            t,
+        )
 
-    differences = [(run(at + h)[0].evidence - run(at - h)[0].evidence) / 2e-6 for h in 1e-6 * np.eye(len(at))]
+    differences = [
+        (run(at + h)[0].evidence - run(at - h)[0].evidence) / 2e-6
+        for h in 1e-6 * np.eye(len(at))
+    ]
     np.testing.assert_allclose(run(at)[1], differences, atol=1e-7)
 
 
@@ -68,14 +95,24 @@ def test_the_tuned_values_can_be_fixed_by_hand(fitted, step, rmse):
 
     again = KerODERegressor(**chosen).fit(step.x, step.y)
 
-    assert again.tuning_[0] | {"input_map": None} == chosen | {"input_map": None, "ridge": pytest.approx(chosen["ridge"])}
+    assert again.tuning_[0] | {"input_map": None} == chosen | {
+        "input_map": None,
+        "ridge": pytest.approx(chosen["ridge"]),
+    }
     assert again.n_iter_ < fitted.n_iter_ / 2
-    assert rmse(again.predict(step.x_test), step.y_test) < 3 * rmse(fitted.predict(step.x_test), step.y_test)
+    assert rmse(again.predict(step.x_test), step.y_test) < 3 * rmse(
+        fitted.predict(step.x_test), step.y_test
+    )
 
 
 def test_a_fold_that_the_options_force_is_reported():
     x, y, _, _ = datasets.load_front("ring", n_train=100)
-    options = {"kernel": "gaussian", "length_scale": 1.0, "readout_scale": 0.1, "n_layers": 3}
+    options = {
+        "kernel": "gaussian",
+        "length_scale": 1.0,
+        "readout_scale": 0.1,
+        "n_layers": 3,
+    }
 
     with pytest.warns(ConvergenceWarning, match="folds.*n_layers"):
         estimator = KerODERegressor(**options).fit(x, y)
@@ -101,18 +138,29 @@ def test_a_warm_start_learns_from_new_rows_in_few_steps(rmse):
     second = copy.deepcopy(first).fit(x, y)
 
     assert second.n_iter_ < first.n_iter_ / 4
-    assert rmse(second.predict(x_test), y_test) < 0.8 * rmse(first.predict(x_test), y_test)
+    assert rmse(second.predict(x_test), y_test) < 0.8 * rmse(
+        first.predict(x_test), y_test
+    )
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
 def test_every_solver_is_reached(step, solver):
-    options = {"kernel": "gaussian", "length_scale": 0.7, "readout_scale": 1.0, "n_layers": 4}
+    options = {
+        "kernel": "gaussian",
+        "length_scale": 0.7,
+        "readout_scale": 1.0,
+        "n_layers": 4,
+    }
     ridge = 40.0 if solver == "msa" else 0.01  # It diverges unless γ is about 1.
 
-    estimator = KerODERegressor(solver=solver, ridge=ridge, **options).fit(step.x[:25], step.y[:25])
+    estimator = KerODERegressor(solver=solver, ridge=ridge, **options).fit(
+        step.x[:25], step.y[:25]
+    )
 
-    assert estimator.score(step.x_test, step.y_test) > (0.05 if solver == "msa" else 0.8)
+    assert estimator.score(step.x_test, step.y_test) > (
+        0.05 if solver == "msa" else 0.8
+    )
     if kerode.solvers.SOLVERS[solver].problem_type is kerode.Problem:
         with pytest.raises(ValueError, match="Riemannian"):
             estimator.predict(step.x_test, return_std=True)
@@ -124,7 +172,13 @@ def test_landmarks_match_the_noise_and_cover(rmse):
     x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=4000)
     noisy = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
 
-    estimator = KerODERegressor(kernel="gaussian", length_scale=1.2, readout_scale=0.5, n_layers=8, n_landmarks=80).fit(x, y)
+    estimator = KerODERegressor(
+        kernel="gaussian",
+        length_scale=1.2,
+        readout_scale=0.5,
+        n_layers=8,
+        n_landmarks=80,
+    ).fit(x, y)
 
     mean, std = estimator.predict(x_test, return_std=True)
     assert estimator.tuning_[0]["n_landmarks"] == 80
@@ -136,11 +190,17 @@ def test_landmarks_match_the_noise_and_cover(rmse):
 def test_nearly_all_rows_as_landmarks_give_the_exact_posterior(step):
     options = {"kernel": "gaussian", "length_scale": 1.5, "ridge": 0.01, "n_layers": 1}
 
-    exact, sparse = (KerODERegressor(n_landmarks=m, **options).fit(step.x, step.y) for m in (40, 39))
+    exact, sparse = (
+        KerODERegressor(n_landmarks=m, **options).fit(step.x, step.y) for m in (40, 39)
+    )
 
-    (mean, std), (sparse_mean, sparse_std) = (e.predict(step.x_test, return_std=True) for e in (exact, sparse))
+    (mean, std), (sparse_mean, sparse_std) = (
+        e.predict(step.x_test, return_std=True) for e in (exact, sparse)
+    )
     np.testing.assert_allclose(sparse_mean, mean, atol=1e-4)
-    np.testing.assert_allclose(sparse_std / sparse.noise_std_, std / exact.noise_std_, rtol=1e-3)
+    np.testing.assert_allclose(
+        sparse_std / sparse.noise_std_, std / exact.noise_std_, rtol=1e-3
+    )
 
 
 def test_progress_goes_to_stderr(step, capsys):

@@ -20,8 +20,8 @@ __all__ = ["load", "save"]
 
 # What the zip, NumPy and JSON readers raise on bytes that are not what they expect.
 _DAMAGE = (
-    zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
-    SyntaxError, LookupError, TypeError, AttributeError, OverflowError,
+    zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError,
+    RuntimeError, SyntaxError, LookupError, TypeError, AttributeError, OverflowError,
 )  # fmt: skip
 
 

@@ -24,7 +24,8 @@ def write_named(value: Any, table: dict[str, Any], out: Writer, prefix: str) -> 
     if not names:
         raise TypeError(
             f"A {type(value).__name__} cannot be saved, because a file holds no code. "
-            f"Use one of {', '.join(kind.__name__ for kind in table.values())}, or pickle."
+            f"Use one of {', '.join(kind.__name__ for kind in table.values())}, or "
+            "pickle."
         )
     entry: Entry = {"name": names[0]}
     for field in fields(value):

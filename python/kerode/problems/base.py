@@ -18,8 +18,8 @@ from kerode.problems.head_fit import HeadFit
 class Regression:
     """``x`` (N, d) and ``y`` (N,) or (N, q), with nothing scaled.
 
-    ``weights`` weigh the rows; those of weight zero are left out. ``pad`` zero coordinates
-    are appended to x, which gives the flow room to lift an interior peak.
+    ``weights`` weigh the rows; those of weight zero are left out. ``pad`` zero
+    coordinates are appended to x, which gives the flow room to lift an interior peak.
     """
 
     def __init__(
@@ -90,7 +90,8 @@ class Regression:
 class Problem(Regression):
     """The thesis's Problem 6: minimise the loss Φ over warps, one layer at a time.
 
-    With ``validation=(x, y)``, ``solve`` returns the depth that predicts those rows best.
+    With ``validation=(x, y)``, ``solve`` returns the depth that predicts those rows
+    best.
     """
 
     def __init__(
@@ -114,6 +115,7 @@ class Problem(Regression):
         y = as_rows("validation y", validation[1], len(x)).reshape(len(x), -1)
         if y.shape[1] != self.n_outputs:
             raise ValueError(
-                f"validation y must have {self.n_outputs} outputs like y, got {y.shape[1]}."
+                f"validation y must have {self.n_outputs} outputs like y, got "
+                f"{y.shape[1]}."
             )
         return x.copy(), y.copy()

@@ -22,8 +22,8 @@ _STEPS_PER_STAGE = 6
 class GaussNewton(Solver):
     """The residual is the RKHS norm of the objective's gradient.
 
-    With ``staging``, a run from the identity lowers γ to the problem's by factors of 10.
-    An iteration costs O(L N² d + L N³) time and O(N²) memory for one output.
+    With ``staging``, a run from the identity lowers γ to the problem's by factors of
+    10. An iteration costs O(L N² d + L N³) time and O(N²) memory for one output.
     """
 
     name = "gauss-newton"

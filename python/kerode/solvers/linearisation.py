@@ -115,7 +115,7 @@ class Linearisation:
         return Linearisation(problem, self.recentered(moved), t)
 
     def recentered(self, weights: Array) -> Trajectory:
-        """The flow with these weights on the present centers, moved onto its particles."""
+        """These weights on the present centers, moved onto their own particles."""
         problem, jitter = self.problem, 1e-11 * np.sqrt(self.problem.n_points)
         return problem.trajectory(
             *core.recenter(

@@ -21,7 +21,9 @@ MAX_LAYERS = 24
 
 
 class Contest:
-    def __init__(self, sample: Sample, settings: Settings, report: Callable[[str], None]) -> None:
+    def __init__(
+        self, sample: Sample, settings: Settings, report: Callable[[str], None]
+    ) -> None:
         self.sample, self.settings, self._report = sample, settings, report
         self.pool = Pool(settings.n_layers)
         self.uses_landmarks = len(sample) > (settings.n_landmarks or MAX_EXACT_ROWS)

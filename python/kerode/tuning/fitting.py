@@ -12,11 +12,11 @@ from kerode._progress import progress_bar
 from kerode.errors import OutOfTime
 from kerode.posterior import Posterior
 from kerode.tuning.candidate import Recipe
+from kerode.tuning.contest import Contest
+from kerode.tuning.more_rows import resume
 from kerode.tuning.processes import first_guess
 from kerode.tuning.retraining import retrained
 from kerode.tuning.sample import Sample
-from kerode.tuning.contest import Contest
-from kerode.tuning.more_rows import resume
 from kerode.tuning.search import search
 from kerode.tuning.settings import Settings
 from kerode.tuning.surrogate import Surrogate
@@ -59,7 +59,11 @@ def fit_outputs(
 
 
 def _fit_output(
-    sample: Sample, settings: Settings, earlier: Surrogate | None, seconds: float, report: Callable[[str], None]
+    sample: Sample,
+    settings: Settings,
+    earlier: Surrogate | None,
+    seconds: float,
+    report: Callable[[str], None],
 ) -> tuple[Surrogate, bool]:
     if sample.scale == 0 or len(sample) == 1:
         return _constant(sample, settings), False
@@ -116,4 +120,6 @@ def _constant(sample: Sample, settings: Settings) -> Surrogate:
     )
     noise = float(sample.scatter.sum() / max(sample.n_observations - 1, 1))
     posterior = Posterior(model, row.x, row.weights, 1.0, noise)
-    return Surrogate(model, posterior, 1.0, posterior.noise_std, 1.0, n_iter=1, tuned_rows=0)
+    return Surrogate(
+        model, posterior, 1.0, posterior.noise_std, 1.0, n_iter=1, tuned_rows=0
+    )

@@ -36,7 +36,9 @@ class LandmarkTrainer:
     total_rows: int  # Of the table that ``sample`` is drawn from.
     n_steps: int = field(default=0, init=False)
 
-    def train(self, recipe: Recipe, start: Model, ridge: float, keep_landmarks: bool) -> Candidate:
+    def train(
+        self, recipe: Recipe, start: Model, ridge: float, keep_landmarks: bool
+    ) -> Candidate:
         """Go on from ``start``, moving the ridge to where the evidence is greatest."""
         sample = self.sample
         if keep_landmarks:

@@ -42,7 +42,7 @@ class Metric:
         return ((x - self.shift) / self.scale)[:, self.varying]
 
     def with_mixing(self) -> Self:
-        """The same unbent map, with the most relevant column first so that it can tilt."""
+        """The same unbent map, with the most relevant column first, free to tilt."""
         order, d = np.argsort(-self.log_rates), len(self.varying)
         return replace(
             self,

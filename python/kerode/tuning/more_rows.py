@@ -17,7 +17,12 @@ def scale_up(contest: Contest, finalists: list[Process]) -> None:
     """Refit the best processes, and the best warp if it came close."""
     settings, total = contest.settings, len(contest.sample)
     warp, rival = contest.pool.best_warp(), contest.pool.best_process()
-    if warp and rival and warp.score > rival.score + _CLOSE_SCORE and not settings.n_layers:
+    if (
+        warp
+        and rival
+        and warp.score > rival.score + _CLOSE_SCORE
+        and not settings.n_layers
+    ):
         warp = None
 
     exact = contest.exact(MAX_EXACT_ROWS if contest.uses_landmarks else total)
@@ -36,7 +41,9 @@ def scale_up(contest: Contest, finalists: list[Process]) -> None:
     while n_rows < total:
         n_rows = total if 20 * n_rows > total else 8 * n_rows
         leader = contest.pool.best()
-        grown = _continued(contest, leader.model, leader.ridge, n_rows, keep_landmarks=True)
+        grown = _continued(
+            contest, leader.model, leader.ridge, n_rows, keep_landmarks=True
+        )
         contest.enter(grown, new_round=True)
 
 
@@ -57,7 +64,9 @@ def _shorten_scales(contest: Contest, n_rows: int) -> None:
     while contest.settings.input_map is None:
         leader = contest.pool.ranked()[0]
         inputs = leader.recipe.input_map
-        recipe = replace(leader.recipe, input_map=replace(inputs, matrix=2 * inputs.matrix))
+        recipe = replace(
+            leader.recipe, input_map=replace(inputs, matrix=2 * inputs.matrix)
+        )
         start = contest.exact(SCOUT_ROWS).process(recipe, leader.ridge)
         score = contest.enter(_continued(contest, start.model, leader.ridge, n_rows))
         if not score < leader.score - _CLOSE_SCORE:
@@ -65,14 +74,21 @@ def _shorten_scales(contest: Contest, n_rows: int) -> None:
 
 
 def _continued(
-    contest: Contest, model: Model, ridge: float, n_rows: int, *, keep_landmarks: bool = False
+    contest: Contest,
+    model: Model,
+    ridge: float,
+    n_rows: int,
+    *,
+    keep_landmarks: bool = False,
 ) -> Candidate | None:
     """Train on ``n_rows`` from ``model``, with twice the layers while that folds."""
     recipe = Recipe.of(model)
     while True:
         found: Candidate | None
         if contest.uses_landmarks:
-            found = contest.landmarks(n_rows).train(recipe, model, ridge, keep_landmarks)
+            found = contest.landmarks(n_rows).train(
+                recipe, model, ridge, keep_landmarks
+            )
         else:
             trainer = contest.exact(n_rows)
             found = trainer.warp(recipe, start=model, ridge=10 * ridge, polish=True)

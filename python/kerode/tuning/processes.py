@@ -26,7 +26,7 @@ def first_guess(sample: Sample, settings: Settings) -> Process:
 
 
 def candidates(sample: Sample, settings: Settings) -> Iterator[Process]:
-    """For each kernel, the process with a length scale for each column, then refined."""
+    """For each kernel, a process with a length scale per column; then refined ones."""
     guess = first_guess(sample, settings)
     for kernel in settings.kernels:
         fits = []

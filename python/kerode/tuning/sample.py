@@ -1,4 +1,4 @@
-"""One output's training rows as the tuner sees them: distinct, weighted, standardised."""
+"""One output's rows as the tuner sees them: distinct, weighted, standardised."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -71,7 +71,7 @@ class Sample:
         )
 
     def thinned(self, size: int, seed: int) -> Self:
-        """At most ``size`` random rows; a larger size with the same seed contains them."""
+        """At most ``size`` random rows; a larger draw with this seed contains them."""
         if len(self) <= size:
             return self
         return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
@@ -79,7 +79,7 @@ class Sample:
     def neg_log_evidence(
         self, misfit: float, log_determinant: float, penalty: float
     ) -> tuple[float, float]:
-        """Minus the log evidence with the prior's amplitude solved out, and that amplitude.
+        """Minus the log evidence at the prior's best amplitude, and that amplitude.
 
         ``misfit`` is yᵀ(Θ + λ/w)⁻¹y for the merged rows, and ``penalty`` is λ.
         """
@@ -103,7 +103,7 @@ class Sample:
 
 
 def standardisation(values: Array) -> tuple[float, float]:
-    """The mean and standard deviation; the latter is 0 for a constant up to rounding."""
+    """The mean and standard deviation, which is 0 for a constant up to rounding."""
     size = float(np.abs(values).max())
     if size == 0 or np.ptp(values / size) <= 1e-14:
         return float(np.median(values)), 0.0

@@ -27,7 +27,9 @@ def search(contest: Contest) -> None:
     if settings.n_layers != 1:
         plain_score = min(c.score for c in found if not c.n_refinements)
         bar = plain_score + _HEAD_START if is_final else plain_score
-        lattice.walk([*found.values()], bar, settings, lambda r: contest.enter(scout.warp(r)))
+        lattice.walk(
+            [*found.values()], bar, settings, lambda r: contest.enter(scout.warp(r))
+        )
         _deepen(contest, scout, always=is_final)
 
     if not is_final:
@@ -37,7 +39,7 @@ def search(contest: Contest) -> None:
 
 
 def _deepen(contest: Contest, scout: ExactTrainer, *, always: bool) -> None:
-    """Retrain the leading warp with twice the layers, and so on while a leader folds."""
+    """Retrain the leading warp twice as deep, and again while a leader folds."""
     pool, fixed = contest.pool, contest.settings.n_layers
     for count in range(_MAX_RETRAININGS):
         leader = pool.ranked()[0]

@@ -36,7 +36,8 @@ class Settings:
         """From the estimator's parameters."""
         if x.shape[1] > MAX_FEATURES:
             raise TooLarge(
-                f"X has {x.shape[1]:,} columns, and the limit is {MAX_FEATURES}. Reduce "
+                f"X has {x.shape[1]:,} columns, and the limit is {MAX_FEATURES}. "
+                "Reduce "
                 "them first, with PCA or a transformer from kerode.features."
             )
         given = {name: value for name, value in options.items() if not _is_auto(value)}
@@ -94,7 +95,8 @@ def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:
             1,
         ):
             raise ValueError(
-                "input_map must be 'auto', or tuning_[k]['input_map'] from a fit on the "
+                "input_map must be 'auto', or tuning_[k]['input_map'] from a fit on "
+                "the "
                 f"same {n_features} columns."
             )
         return chosen
