@@ -5,7 +5,7 @@ from typing import Any
 try:
     import matplotlib  # noqa: F401
 except ImportError:
-    raise ImportError('Pictures need matplotlib: pip install "kerode[plot]".') from None
+    raise ImportError("Pictures need the plot extra: pip install matplotlib.") from None
 
 
 def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
