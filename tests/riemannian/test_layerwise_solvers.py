@@ -117,6 +117,13 @@ def test_a_saddle_is_named_and_a_perturbation_leaves_it(name):
 
 
 @every_solver
+def test_a_kernel_too_wide_to_learn_names_its_rate(name):
+    result = solve(problem(kernel=Gaussian(1e-10)), name)
+    assert result.status is Status.STALLED
+    assert "raise the kernel's rate" in result.message
+
+
+@every_solver
 def test_validation_chooses_the_depth_and_patience_stops_the_run(name):
     rng = np.random.default_rng(0)
     noisy, x_val = Y + 0.4 * rng.normal(size=40), rng.uniform(-1, 1, (50, 2))

@@ -104,7 +104,7 @@ def vector_field(
     velocity = model.velocity(grid, time)
     speeds = np.linalg.norm(velocity, axis=1)
     ax = ax or subplots()
-    ax.scatter(*z.T, s=3, color="0.6")
+    ax.scatter(z[:, 0], z[:, 1], s=3, color="0.6")
     arrows = ax.quiver(
         *grid.T, *velocity.T, speeds, angles="xy", scale=11 * (speeds.max() or 1.0),
         width=0.008, cmap="copper_r",

@@ -59,7 +59,8 @@ def _jobs(quick: bool) -> Jobs:
 
 
 def _conclude(outcomes: dict[Any, tuple[pd.DataFrame, ...]]) -> Findings:
-    all_epochs, all_layers = map(pd.concat, zip(*outcomes.values(), strict=True))
+    all_epochs = pd.concat(by_epoch for by_epoch, _ in outcomes.values())
+    all_layers = pd.concat(by_layer for _, by_layer in outcomes.values())
     epochs, layers = (t[t["head"] == "V¹"] for t in (all_epochs, all_layers))
     spans = layers.assign(time=(np.floor(50 * layers.time) + 0.5) / 50)
     medians = spans.groupby(["batches", "time"]).median(numeric_only=True).reset_index()

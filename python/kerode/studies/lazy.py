@@ -75,7 +75,7 @@ def _conclude(outcomes: dict[Any, dict[str, float]]) -> Findings:
     right.loglog(table.scale, table.kernel_drift, "o-")
     right.set(xlabel="output scale", ylabel="relative drift of the tangent kernel")
 
-    lazy, best = table.iloc[-1], table.loc[table.test_error.idxmin()]
+    lazy, best = table.iloc[-1], table.sort_values("test_error").iloc[0]
     order = fitted_order(table.scale[-2:], table.kernel_drift[-2:])
     claims = [
         Claim(

@@ -42,7 +42,8 @@ def _layerwise(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
 
 
 def _control(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
-    problem, rows = setting.control(1e-4, 25), []
+    problem = setting.control(1e-4, 25)
+    rows: list[dict[str, float]] = []
     points = {"train_error": problem.x, "test_error": setting.test_x}
 
     def measure(iterate: Iterate) -> None:
@@ -116,7 +117,7 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
             f"train: {listing(linear.train_error[['rgd', 'rdn']])}; "
             f"test: {listing(linear.test_error[['rgd', 'rdn']])}; RDN at its best "
             f"depth {curves[_LINEAR, 'rdn'].test_error.min():.1e}",
-            (linear.loc["rdn", errors] < linear.loc["rgd", errors]).all(),
+            all(linear[error]["rdn"] < linear[error]["rgd"] for error in errors),
         ),
         Claim(
             "Table 3.1",

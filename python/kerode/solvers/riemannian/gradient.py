@@ -20,7 +20,7 @@ class RiemannianGradient(LayerwiseSolver):
     name = "rgd"
     default_max_iter = 1000
 
-    def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+    def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         network, kind = Network(problem, start), "start"
         while True:
             # Departure: the head is fitted before the gradient, which depends on it.

@@ -34,7 +34,7 @@ class RiemannianMomentum(LayerwiseSolver):
     # Steps that pass Armijo's usual test can be twice too long for momentum.
     line_search: Backtracking = Backtracking(sufficiency=0.5)  # noqa: RUF009
 
-    def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+    def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         network, kind, n = Network(problem, start), "start", 0
         weights = np.zeros_like(problem.particles)
         while True:

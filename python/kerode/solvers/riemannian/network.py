@@ -1,14 +1,16 @@
 """What the layer-by-layer solvers share: a network that grows, and a descent step."""
 
-from collections.abc import Callable
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from math import sqrt
+from math import inf, sqrt
 
 import numpy as np
 
 from kerode._checks import Array
 from kerode._native import core
+from kerode.errors import Stall
 from kerode.flow import Field, Flow, Layer
 from kerode.linesearch import Backtracking
 from kerode.model import Model
@@ -32,6 +34,24 @@ class LayerwiseSolver(Solver):
                 "line_search must be a Backtracking, such as "
                 f"Backtracking(first_step=2.0); got {self.line_search!r}."
             )
+
+    def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+        iterates = self._grow(problem, start)
+        first = next(iterates)
+        misfit = first.objective > problem.negligible_objective
+        # The tolerance is near the rounding error of the norm, hence the margin.
+        if start is None and misfit and first.residual <= 100 * first.tolerance:
+            yield first._replace(tolerance=-inf)  # Nothing has been learnt.
+            raise Stall(
+                "no field of this kernel lowers the loss; raise the kernel's rate or "
+                "degree, since its fields are too smooth to add anything to the head"
+            )
+        yield first
+        yield from iterates
+
+    @abstractmethod
+    def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+        """Yield the starting point, then the network after each iteration."""
 
     def descend(
         self,

@@ -42,7 +42,7 @@ class RiemannianNewton(LayerwiseSolver):
         super().__post_init__()
         require_number("damping", self.damping)
 
-    def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+    def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         _require_diagonal_kernel(problem)
         make_system = system_type(problem)
         network, kind, boldness = Network(problem, start), "start", 1.0
@@ -105,9 +105,8 @@ def _is_invertible(
     """
     n, d = motion.shape
     jacobians = jacobians.reshape(n, d, d)
-    norm_sq = np.vdot(field.weights, motion) + np.einsum(
-        "na,nab,nb->", field.moments, jacobians, field.directions
-    )
+    _, first, p, second = map(np.asarray, field)
+    norm_sq = np.vdot(first, motion) + np.einsum("na,nab,nb->", p, jacobians, second)
     if not steepness**2 * abs(norm_sq) < _MAX_SLOPE_ANYWHERE**2:
         return False
     # The Frobenius norm bounds the spectral one, and spares most of the SVDs.

@@ -10,6 +10,7 @@ rounding error of the dense solve.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ class IterativeSystem(NewtonSystem):
         roots = np.sqrt(fit.row_weights)[:, None]
         slopes = fit.slopes().transpose(2, 0, 1) * roots / np.sqrt(fit.total_weight)
         self.slopes = np.ascontiguousarray(slopes)  # (q, N, d)
-        self.basis = np.kron(np.eye(len(slopes)), roots * fit.basis)
+        self.basis: Any = np.kron(np.eye(len(slopes)), roots * fit.basis)
         side = np.stack([self.z, self.z]), self.slopes
         self.theta = core.tangent_gram(self.kernel, np.ones(1), *side, *side, True)
         self.size = float(self.theta.trace())  # Θ = Sᵀ K S, so this is about ‖K H‖.

@@ -40,7 +40,7 @@ class StochasticRiemannianGradient(LayerwiseSolver):
             require_count("batch_size", self.batch_size)
         require_count("seed", self.seed, minimum=0)
 
-    def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
+    def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         n, size = problem.n_points, self._size(problem)
         network, kind = Network(problem, start), "start"
         rng = np.random.default_rng(self.seed)
