@@ -1,5 +1,6 @@
 """Accuracy and error bars of the default estimator on real tables."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,8 @@ N_SPLITS = {
     "power": 5,
 }
 FOLDED = ("mcycle", "eckerle4")  # These have no standard splits.
+PROCESSES = ["gp-rbf", "gp-matern"]
+OTHERS = ["kriging-noisy", "mlp", "boosting"]  # These run on the first five splits.
 KRIGING_ROWS = 400  # Beyond this one fit of SMT's takes many minutes.
 
 # Test RMSE as published: MC dropout (Gal's DropoutUncertaintyExps, these splits),
@@ -41,12 +44,11 @@ def measure(
         parts = [(x[a], y[a], x[b], y[b]) for a, b in folds][:count]
     else:
         parts = list(splits(data, name, count))
-    peers = ["gp-rbf", "gp-matern", "mlp", "boosting"]
-    peers += ["kriging-noisy"] * (len(parts[0][0]) <= KRIGING_ROWS)
-    peer, scores = peer_runner(cache), {method: [] for method in ["kerode", *peers]}
-    for x, y, x_test, y_test in parts:
+    others = OTHERS if len(parts[0][0]) <= KRIGING_ROWS else OTHERS[1:]
+    peer, scores = peer_runner(cache), defaultdict(list)
+    for index, (x, y, x_test, y_test) in enumerate(parts):
         scores["kerode"].append(score(run_kerode(x, y, x_test)[0], y_test, y_test))
-        for method in peers:
+        for method in PROCESSES + (others if index < 5 else []):
             scores[method].append(score(peer(method, x, y, x_test), y_test, y_test))
     return {method: np.array(rows) for method, rows in scores.items()}
 
@@ -58,45 +60,45 @@ def run(
         raise ValueError(
             "This section needs --data, a folder of real tables and splits."
         )
-    rows, densities = [], []
+    rows, early_rows, densities = [], [], []
     for name in ["yacht", *FOLDED] if quick else [*N_SPLITS, *FOLDED]:
         scores = measure(name, data, 1 if quick else N_SPLITS.get(name), cache)
-        means = {method: Score(*each.mean(axis=0)) for method, each in scores.items()}
-        ours, processes = means["kerode"], [means["gp-rbf"], means["gp-matern"]]
-        gp, density = min(processes), max(p.log_density for p in processes)
-        early = {method: each[:5, 0].mean() for method, each in scores.items()}
+        ours, *processes = (
+            Score(*scores[m].mean(axis=0)) for m in ["kerode", *PROCESSES]
+        )
+        gp, density = min(processes).rmse, max(p.log_density for p in processes)
         if name in N_SPLITS:
             densities.append([ours.log_density, density])
         rows.append(
             [
                 f"{name} ({len(scores['kerode'])})",
-                f"{ours.rmse:.3g}",
-                f"{gp.rmse:.3g}",
-                *(
-                    f"{means[m].rmse:.3g}" if m in means else ""
-                    for m in ("kriging-noisy", "mlp", "boosting")
-                ),
+                *(f"{value:.3g}" for value in (ours.rmse, gp)),
+                f"{ours.rmse / gp:.2f}",
                 PUBLISHED.get(name, ""),
-                f"{ours.rmse / gp.rmse:.2f} "
-                f"({early['kerode'] / min(early['gp-rbf'], early['gp-matern']):.2f})",
                 f"{ours.coverage:.1%}",
                 f"{ours.log_density:.2f} / {density:.2f}",
             ]
         )
+        early = {method: each[:5, 0].mean() for method, each in scores.items()}
+        early["gp"] = min(early[method] for method in PROCESSES)
+        cells = (
+            f"{early[m]:.3g}" if m in early else "" for m in ["kerode", "gp", *OTHERS]
+        )
+        early_rows.append([name, *cells])
+
     header = [
         "Table (splits)",
         "kerode",
         "GP",
-        "Kriging",
-        "MLP",
-        "Boosting",
+        "kerode / GP",
         "Published: dropout / WGBoost / deep GP",
-        "kerode / GP (first five splits)",
         "Coverage",
         "Log density, ours / GP",
     ]
+    early_header = ["First five splits", "kerode", "GP", "Kriging", "MLP", "Boosting"]
     ours_density, gp_density = np.mean(densities, axis=0)
     return (
         f"{table(header, rows)}\n\nMean log predictive density over the tables with "
-        f"standard splits: {ours_density:.3f}, against the GP's {gp_density:.3f}."
+        f"standard splits: {ours_density:.3f}, against the GP's {gp_density:.3f}.\n\n"
+        f"{table(early_header, early_rows)}"
     )
