@@ -211,9 +211,14 @@ class KerODERegressor(
         )
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
-        x = validate_data(
-            self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
-        )
+        try:
+            x = validate_data(
+                self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
+            )
+        except ValueError as error:  # scikit-learn's message leaves out the argument.
+            raise ValueError(
+                f"X must be a table of numbers, a row for each point: {error}"
+            ) from None
         return as_points("X", x)
 
     def _queries(self, X: Any) -> Array:

@@ -90,7 +90,7 @@ class Linearisation:
             moved = keep * weights + self.spread(add)
             end = core.transport(kernel, problem.steps, states, moved, states[0])[-1]
             end_fit = problem.fit_head(end)
-            norm = keep**2 * energy + add @ (2 * keep * self.ju + theta_add)
+            norm = keep**2 * energy + float(add @ (2 * keep * self.ju + theta_add))
             return end_fit.loss + gamma * norm / 2, moved, end_fit.residuals.T.ravel()
 
         def trial(t: float) -> tuple[float, Array]:

@@ -37,7 +37,10 @@ def retrained(tuned: Surrogate, sample: Sample, settings: Settings) -> Surrogate
 
     model, posterior = recipe.in_user_units(result.model, sample), None
     if solver.problem_type is ControlProblem and tuned.posterior is not None:
-        posterior = replace(tuned.posterior, model=model)
+        # A run that stopped short of the minimum has wider error bars.
+        amplitude = 2 * result.objective / (control.gamma * sample.n_observations)
+        amplitude = max(amplitude, tuned.posterior.amplitude)
+        posterior = replace(tuned.posterior, model=model, amplitude=amplitude)
     warning = ""
     if result.status not in (Status.CONVERGED, Status.CALLBACK):
         warning = (
@@ -49,6 +52,7 @@ def retrained(tuned: Surrogate, sample: Sample, settings: Settings) -> Surrogate
         tuned,
         model=model,
         posterior=posterior,
+        noise_std=(posterior or tuned).noise_std,
         min_determinant=determinant,
         n_iter=result.n_iter,
         warning=warning,
