@@ -11,6 +11,7 @@ python=$(command -v "${PYTHON:-python}")
 build=$PWD/build/sanitize
 isa=${KERODE_ISA:-$("$python" -c 'import kerode._native as n; print(n.INSTRUCTION_SET)')}
 
+# Empty release flags keep the assertions of Eigen and pybind11, such as on the GIL.
 rm -rf "$build/site"
 mkdir -p "$build/site"
 cp -R python/kerode "$build/site"

@@ -5,6 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -35,27 +37,28 @@ class ViewCaster {
 
   bool load(py::handle source, bool /*convert*/) {
     if (!py::isinstance<py::array>(source)) return false;
-    array_ = Array::ensure(source);
-    if (!array_ || array().ndim() != Rank) return false;
-    py::detail::loader_life_support::add_patient(
-        array_);  // Views may outlive the caster.
+    const auto array = Array::ensure(source);
+    if (!array || array.ndim() != Rank) return false;
+    // Views may outlive the caster.
+    py::detail::loader_life_support::add_patient(array);
+    data_ = array.data();
+    std::copy_n(array.shape(), Rank, shape_.begin());
     return true;
   }
 
+  // This runs after the GIL is released, so it must not touch a Python object.
   operator Target() const {
-    const auto* data = static_cast<const double*>(array().data());
-    const py::ssize_t* shape = array().shape();
-    if constexpr (Rank == 1) return {data, shape[0]};
-    if constexpr (Rank == 2) return {data, shape[0], shape[1]};
-    if constexpr (Rank == 3) return {data, shape[0], shape[1], shape[2]};
+    if constexpr (Rank == 1) return {data_, shape_[0]};
+    if constexpr (Rank == 2) return {data_, shape_[0], shape_[1]};
+    if constexpr (Rank == 3) return {data_, shape_[0], shape_[1], shape_[2]};
   }
 
  private:
   using Array =
       py::array_t<double, py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
-  py::array array() const { return py::reinterpret_borrow<py::array>(array_); }
 
-  py::object array_;
+  const double* data_ = nullptr;
+  std::array<Index, Rank> shape_{};
 };
 
 // Hands an Eigen array's memory to NumPy without a copy.
