@@ -1,16 +1,15 @@
 // Evaluates a Gaussian kernel's field at one point, and checks it against the formula.
 #include <cmath>
 #include <iostream>
-#include <memory>
 
 #include "kerode/field.hpp"
 #include "kerode/kernels/profiles.hpp"
 
 int main() {
-  using kerode::Gaussian, kerode::Matrix, kerode::Radial;
+  using kerode::Matrix;
 
   kerode::Term term;
-  term.scalar = std::make_shared<Radial<Gaussian>>(Gaussian{5.0});
+  term.scalar = kerode::gaussian(5.0);
   const kerode::Kernel kernel({term});
   const Matrix point{{0.3, 0.4}}, center{{0.0, 0.0}}, weight{{1.0, 2.0}};
 

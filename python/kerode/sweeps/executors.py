@@ -119,7 +119,7 @@ def _on_cluster(
     with client:
         if tasks and not client.nthreads():
             warnings.warn(
-                f"The scheduler has no workers yet. Waiting for `dask worker {address}`.",
+                f"No workers yet. Waiting for `dask worker {address}`.",
                 stacklevel=2,
             )
         # Dask would look inside dicts and tuples for tasks of its own.
