@@ -39,6 +39,15 @@ void bind_algebra(py::module_& core) {
       },
       kCore, "basis"_a, "targets"_a, "row_weights"_a, "ridge"_a);
   core.def(
+      "fit_polynomial",
+      [](const PolynomialBasis& basis, MatrixView z, MatrixView targets,
+         VectorView row_weights, double ridge) {
+        auto [coefficients, loss, downhill] =
+            fit_polynomial(basis, z, targets, row_weights, ridge);
+        return std::tuple(std::move(coefficients), loss, std::move(downhill));
+      },
+      kCore, "basis"_a, "z"_a, "targets"_a, "row_weights"_a, "ridge"_a);
+  core.def(
       "gp_evidence",
       [](const Kernel& kernel, MatrixView z, VectorView y, VectorView noise,
          double count, double extra_misfit) {

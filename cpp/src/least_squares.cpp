@@ -54,6 +54,21 @@ LeastSquares least_squares(MatrixView basis, MatrixView targets, VectorView row_
   return out;
 }
 
+PolynomialFit fit_polynomial(const PolynomialBasis& basis, MatrixView z,
+                             MatrixView targets, VectorView row_weights, double ridge) {
+  LeastSquares fit = least_squares(basis.evaluate(z, 0), targets, row_weights, ridge);
+  const double total = row_weights.sum();
+  const Matrix derivatives = basis.evaluate(z, 1);
+  Matrix downhill(z.rows(), z.cols());
+  Vector pull(basis.size());
+  for (Index i = 0; i < z.rows(); ++i) {
+    pull.noalias() = fit.coefficients.lazyProduct(fit.residuals.row(i).transpose());
+    const MatrixView slopes(derivatives.row(i).data(), z.cols(), basis.size());
+    downhill.row(i) = -row_weights[i] / total * slopes.lazyProduct(pull).transpose();
+  }
+  return {std::move(fit.coefficients), fit.misfit / (2 * total), std::move(downhill)};
+}
+
 Matrix projected_hessian(StackView blocks, MatrixView coupling) {
   const Index n = blocks.depth, d = blocks.rows;
   require_shape("blocks", blocks, n, d, d);

@@ -101,12 +101,16 @@ class Polynomial(Head, HoldsNative):
 
     def basis(self, z: Array, order: int = 0) -> Array:
         n, d = z.shape
+        return self.native(d).evaluate(z, order).reshape(n, *(d,) * order, -1)
+
+    def native(self, d: int) -> "core.PolynomialBasis":
+        """The core's form of the basis in d dimensions. Internal."""
         if d not in self._natives:
             box = np.outer([0.0, 1.0], np.ones(d)) if self.box is None else self.box
             self._natives[d] = core.PolynomialBasis(
                 self.exponents(d), box[0], box[1], True
             )
-        return self._natives[d].evaluate(z, order).reshape(n, *(d,) * order, -1)
+        return self._natives[d]
 
     @cached_property
     def _natives(self) -> dict[int, "core.PolynomialBasis"]:

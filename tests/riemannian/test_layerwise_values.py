@@ -5,6 +5,7 @@ import pytest
 
 from kerode import Gaussian, Polynomial, Problem, datasets, kernels, solve
 from kerode.errors import TooLarge
+from kerode.problems.head_fit import HeadFit
 from kerode.solvers import RiemannianNewton
 from kerode.solvers.riemannian.newton_system import DenseSystem, IterativeSystem
 from reference import riemannian as reference
@@ -29,6 +30,20 @@ def test_iterates_match_the_reference(n, d, solver, oracle, options):
     # Newton's weights are the residual over a small damping, which costs digits.
     np.testing.assert_allclose([r.objective for r in result.history], losses, rtol=1e-6)
     np.testing.assert_allclose(result.model.warp(x), z, atol=1e-7)
+
+
+def test_the_fused_polynomial_fit_equals_the_general_one(core):
+    rng = np.random.default_rng(0)
+    z, y, weights = rng.normal(size=(17, 3)), rng.normal(size=(17, 2)), rng.random(17)
+    head = Polynomial(2, ridge=0.1)
+    basis = core.PolynomialBasis(head.exponents(3), np.zeros(3), np.ones(3), True)
+    fit = HeadFit(head, z, y, weights)
+    for actual, expected in zip(
+        core.fit_polynomial(basis, z, y, weights, 0.1),
+        (fit.coefficients, fit.loss, -fit.gradient()),
+        strict=True,
+    ):
+        np.testing.assert_allclose(actual, expected, rtol=1e-10, atol=1e-14)
 
 
 def test_momentum_restarts_rather_than_rise():

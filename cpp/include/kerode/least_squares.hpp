@@ -1,6 +1,7 @@
 // The head's regression (2.27), and the Hessian of the loss with the head solved out.
 #pragma once
 
+#include "kerode/polynomials.hpp"
 #include "kerode/types.hpp"
 
 namespace kerode {
@@ -17,6 +18,16 @@ struct LeastSquares {
 // basis V (N, m); targets y (N, q); row_weights w (N).
 LeastSquares least_squares(MatrixView basis, MatrixView targets, VectorView row_weights,
                            double ridge);
+
+struct PolynomialFit {
+  Matrix coefficients;  // (m, q)
+  double loss;          // misfit / (2 sum_i w_i)
+  Matrix downhill;      // Minus the loss's gradient in z, (N, d)
+};
+
+// All that a first-order step needs of a polynomial head, in one call.
+PolynomialFit fit_polynomial(const PolynomialBasis& basis, MatrixView z,
+                             MatrixView targets, VectorView row_weights, double ridge);
 
 // blockdiag(blocks) - coupling coupling^T: the second term is what re-solving the head
 // takes off the curvature.

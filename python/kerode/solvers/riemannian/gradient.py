@@ -28,6 +28,6 @@ class RiemannianGradient(LayerwiseSolver):
             weights, velocity, norm_sq = network.steepest_descent(fit)
             yield network.report(norm_sq, kind)
 
-            step, moved = self.descend(problem.fit_head, fit, velocity, -norm_sq)
+            step, moved = self.descend(network.fit_head, fit, velocity, -norm_sq)
             network.append(step, Field(fit.points, weights), moved)
             kind = self.name

@@ -12,8 +12,8 @@ from kerode.flow import Field
 from kerode.linesearch import Backtracking
 from kerode.model import Model
 from kerode.problems import Problem
-from kerode.problems.head_fit import HeadFit
 from kerode.result import Iterate
+from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network, squared_norm
 
 
@@ -39,7 +39,7 @@ class RiemannianMomentum(LayerwiseSolver):
         weights = np.zeros_like(problem.particles)
         while True:
             fit = network.fit
-            carried, downhill = n / (n + 3) * weights, -fit.gradient()
+            carried, downhill = n / (n + 3) * weights, fit.downhill
             drift, velocity = _velocities(problem, fit.points, carried, downhill)
             norm_sq = squared_norm(downhill, velocity)
             yield network.report(norm_sq, kind)
@@ -48,15 +48,15 @@ class RiemannianMomentum(LayerwiseSolver):
                 correction, moved = leap
                 weights, kind, n = carried + correction, self.name, n + 1
             else:
-                step, moved = self.descend(problem.fit_head, fit, velocity, -norm_sq)
+                step, moved = self.descend(network.fit_head, fit, velocity, -norm_sq)
                 weights, kind, n = step * downhill, "restart", 1
             network.append(1.0, Field(fit.points, weights), moved)
 
-    def _leap(self, network: Network, drift: Array) -> tuple[Array, HeadFit] | None:
+    def _leap(self, network: Network, drift: Array) -> tuple[Array, Fit] | None:
         """-h ∇Φ from where the drift leads and the fit after it, if the loss falls."""
-        z, fit_head = network.fit.points, network.problem.fit_head
+        z, fit_head = network.fit.points, network.fit_head
         ahead = fit_head(z + drift)
-        weights = -ahead.gradient()
+        weights = ahead.downhill
         velocity = core.velocity(network.kernel, z, z, weights)
         slope = -squared_norm(weights, velocity)
         try:

@@ -15,9 +15,9 @@ from kerode.flow import Field, Flow, Layer
 from kerode.linesearch import Backtracking
 from kerode.model import Model
 from kerode.problems import Problem
-from kerode.problems.head_fit import HeadFit
 from kerode.result import Iterate
 from kerode.solvers.base import Solver
+from kerode.solvers.riemannian.fit import Fit, fitter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,15 +55,15 @@ class LayerwiseSolver(Solver):
 
     def descend(
         self,
-        fit_head: Callable[[Array], HeadFit],
-        fit: HeadFit,
+        fit_head: Callable[[Array], Fit],
+        fit: Fit,
         velocity: Array,
         slope: float,
-    ) -> tuple[float, HeadFit]:
+    ) -> tuple[float, Fit]:
         """Armijo's step (3.34) from ``fit`` along ``velocity``, and the fit there."""
 
-        def trial(step: float) -> tuple[float, HeadFit]:
-            moved = fit_head(fit.points + step * velocity)
+        def trial(step: float) -> tuple[float, Fit]:
+            moved = fit_head(fit.points + (velocity if step == 1 else step * velocity))
             return moved.loss, moved
 
         return self.line_search.search(trial, merit=fit.loss, slope=slope)
@@ -78,7 +78,10 @@ class Network:
 
     def __init__(self, problem: Problem, start: Model | None) -> None:
         self.problem, self.kernel = problem, problem.native_kernel
-        self.fit = problem.fit_head(problem.particles)
+        self.fit_head = fitter(
+            problem.head, problem.dimension, problem.y, problem.row_weights
+        )
+        self.fit = self.fit_head(problem.particles)
         self._layers: list[Layer] = []
         self._coefficients = [self.fit.coefficients]
         self._held_out = None
@@ -91,13 +94,13 @@ class Network:
         if start is not None:
             self._replay(start)
 
-    def steepest_descent(self, fit: HeadFit) -> tuple[Array, Array, float]:
+    def steepest_descent(self, fit: Fit) -> tuple[Array, Array, float]:
         """The weights β = -∇Φ, the velocity Kβ at the points, and ‖grad‖² = βᵀKβ."""
-        weights = -fit.gradient()
+        weights = fit.downhill
         velocity = core.velocity(self.kernel, fit.points, fit.points, weights)
         return weights, velocity, squared_norm(weights, velocity)
 
-    def append(self, step: float, field: Field, fit: HeadFit) -> None:
+    def append(self, step: float, field: Field, fit: Fit) -> None:
         """Add the layer z + step u(z), which takes the particles to ``fit.points``."""
         if (held_out := self._held_out) is not None:
             motion = field.native().velocity(self.kernel, held_out)
@@ -116,7 +119,7 @@ class Network:
             self._validation_loss(),
         )
 
-    def _record(self, layer: Layer, fit: HeadFit) -> None:
+    def _record(self, layer: Layer, fit: Fit) -> None:
         self.fit = fit
         self._layers.append(layer)
         self._coefficients.append(fit.coefficients)
@@ -141,7 +144,7 @@ class Network:
             flow = Flow(problem.kernel, problem.dimension, (layer,)).native
             if self._held_out is not None:
                 self._held_out = flow.forward(self._held_out)
-            self._record(layer, problem.fit_head(flow.forward(self.fit.points)))
+            self._record(layer, self.fit_head(flow.forward(self.fit.points)))
         # Comparing the warps also recognises an equal kernel that was read from a file.
         if start.n_features != problem.x.shape[1] or not np.allclose(
             start.warp(problem.x), self.fit.points, rtol=1e-9, atol=0, equal_nan=True
@@ -155,4 +158,4 @@ class Network:
 
 def squared_norm(weights: Array, velocity: Array) -> float:
     """βᵀKβ, which rounding can push below zero. NaN stays NaN."""
-    return max(float(np.vdot(weights, velocity)), 0.0)
+    return max(float(weights.ravel().dot(velocity.ravel())), 0.0)

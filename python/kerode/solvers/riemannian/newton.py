@@ -12,8 +12,8 @@ from kerode.errors import Stall
 from kerode.flow import Field
 from kerode.model import Model
 from kerode.problems import Problem
-from kerode.problems.head_fit import HeadFit
 from kerode.result import Iterate
+from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 from kerode.solvers.riemannian.newton_system import NewtonSystem, system_type
 
@@ -54,7 +54,9 @@ class RiemannianNewton(LayerwiseSolver):
             # Departure: the norm of (3.41); the square in line 4 diverges.
             if (damping := self.damping * sqrt(norm_sq)) == 0:
                 raise Stall("the gradient is lost in rounding")
-            system = make_system(problem, fit, -weights, velocity)
+            system = make_system(
+                problem, problem.fit_head(fit.points), -weights, velocity
+            )
             if self.safeguard:
                 boldness = min(boldness / self.line_search.shrink, 1.0)
                 boldness, (field, moved) = self._damp(
@@ -66,13 +68,13 @@ class RiemannianNewton(LayerwiseSolver):
                 field = system.field(damping)
                 motion = field.native().velocity(network.kernel, fit.points)
                 slope = min(-float(np.vdot(weights, motion)), 0.0)
-                step, moved = self.descend(problem.fit_head, fit, motion, slope)
+                step, moved = self.descend(network.fit_head, fit, motion, slope)
                 network.append(step, field, moved)
             kind = self.name
 
     def _damp(
         self, network: Network, system: NewtonSystem, least: float, boldness: float
-    ) -> tuple[float, tuple[Field, HeadFit]]:
+    ) -> tuple[float, tuple[Field, Fit]]:
         """Backtrack on ``boldness``, the least damping over the damping used.
 
         Departure: a line search on the loss alone lets layers fold.
@@ -80,11 +82,11 @@ class RiemannianNewton(LayerwiseSolver):
         fit, z = network.fit, network.fit.points
         steepness = _steepness(network.problem, z)
 
-        def trial(boldness: float) -> tuple[float, tuple[Field, HeadFit]]:
+        def trial(boldness: float) -> tuple[float, tuple[Field, Fit]]:
             field = system.field(least / boldness)
             native = field.native()
             motion = native.velocity(network.kernel, z)
-            moved = network.problem.fit_head(z + motion)
+            moved = network.fit_head(z + motion)
             safe = moved.loss < fit.loss and _is_invertible(
                 field, motion, native.jacobian(network.kernel, z), steepness
             )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +13,8 @@ from kerode.errors import Stall
 from kerode.flow import Field
 from kerode.model import Model
 from kerode.problems import Problem
-from kerode.problems.head_fit import HeadFit
 from kerode.result import Iterate
+from kerode.solvers.riemannian.fit import fitter
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 
 
@@ -72,13 +71,11 @@ class StochasticRiemannianGradient(LayerwiseSolver):
         # The batch stands for all rows, so the head's ridge keeps its strength.
         shares = problem.row_weights[batch]
         shares *= problem.total_weight / shares.sum()
-        fit_head = partial(
-            HeadFit, problem.head, y=problem.y[batch], row_weights=shares
-        )
+        fit_head = fitter(problem.head, problem.dimension, problem.y[batch], shares)
         fit = fit_head(z[batch])
         weights, velocity, norm_sq = network.steepest_descent(fit)
         step, _ = self.descend(fit_head, fit, velocity, -norm_sq)
         motion = core.velocity(network.kernel, z, fit.points, weights)
         network.append(
-            step, Field(fit.points, weights), problem.fit_head(z + step * motion)
+            step, Field(fit.points, weights), network.fit_head(z + step * motion)
         )
