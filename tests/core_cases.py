@@ -157,7 +157,15 @@ def _least_squares(core, s):
     return [(c, e + s.table, f @ f.T, 1 + misfit) for c, e, f, misfit in fits]
 
 
+def _fit_polynomial(core, s):
+    d = s.z.shape[1]
+    exponents = np.vstack([np.zeros(d), np.eye(d), 2 * np.eye(d)])
+    basis = core.PolynomialBasis(exponents, np.zeros(d), np.ones(d), True)
+    return core.fit_polynomial(basis, s.z, s.table, s.noise, 0.1)
+
+
 ALGEBRA_CALLS = {
+    "fit_polynomial": _fit_polynomial,
     "basis": _basis,
     "cholesky": _cholesky,
     "products": _products,

@@ -58,6 +58,16 @@ def least_squares(basis, targets, row_weights, ridge):
     return coefficients, residuals, factor, misfit
 
 
+def fit_polynomial(basis, z, targets, row_weights, ridge):
+    c, residuals, _, misfit = least_squares(
+        basis.evaluate(z, 0), targets, row_weights, ridge
+    )
+    slopes = basis.evaluate(z, 1).reshape(*z.shape, -1) @ c
+    shares = row_weights / row_weights.sum()
+    downhill = -np.einsum("n,ndq,nq->nd", shares, slopes, residuals)
+    return c, misfit / (2 * row_weights.sum()), downhill
+
+
 def gp_evidence(kernel, z, y, noise, count, extra_misfit):
     covariance = gram(kernel, z, z, False) + np.diag(noise)
     precision = np.linalg.inv(covariance)
