@@ -64,22 +64,26 @@ def _tuned(
     return search.fit(x, y).predict(queries), None
 
 
+def _mlp(x: Array, y: Array, queries: Array) -> Moments:
+    model = MLPRegressor(
+        hidden_layer_sizes=(32, 32),
+        solver="lbfgs",
+        max_iter=1000,
+        tol=1e-9,
+        random_state=0,
+    )
+    if len(x) > 2000:  # Here mini-batches get further in the same time.
+        model.set_params(solver="adam", learning_rate_init=3e-3, max_iter=150, tol=1e-5)
+    grid = {"activation": ["tanh", "relu"], "alpha": [1e-4, 1e-2, 1.0]}
+    return _tuned(model, grid, x, y, queries)
+
+
 PEERS: dict[str, Callable[[Array, Array, Array], Moments]] = {
     "gp-rbf": partial(_gp, RBF),
     "gp-matern": partial(_gp, partial(Matern, nu=2.5)),
     "kriging": partial(_kriging, False),
     "kriging-noisy": partial(_kriging, True),
-    "mlp": partial(
-        _tuned,
-        MLPRegressor(
-            hidden_layer_sizes=(32, 32),
-            solver="lbfgs",
-            max_iter=1000,
-            tol=1e-9,
-            random_state=0,
-        ),
-        {"activation": ["tanh", "relu"], "alpha": [1e-4, 1e-2, 1.0]},
-    ),
+    "mlp": _mlp,
     "boosting": partial(
         _tuned,
         HistGradientBoostingRegressor(
