@@ -46,7 +46,7 @@ class KerODERegressor(
         max_iter: a limit on the solver's iterations for each candidate.
         max_time: seconds, after which the best model so far is kept.
         warm_start: go on from the last fit's tuning and warp, until the rows have
-            doubled.
+            doubled, or the data or the options no longer suit that tuning.
         random_state: seeds the choice of subsamples and landmarks.
         progress: show a bar on stderr.
 

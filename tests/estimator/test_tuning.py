@@ -143,6 +143,50 @@ def test_a_warm_start_learns_from_new_rows_in_few_steps(rmse):
     )
 
 
+@pytest.mark.parametrize(
+    "option",
+    [
+        {"n_layers": 1},
+        {"kernel": kerode.Matern52(2.0)},
+        {"length_scale": 0.3},
+        {"readout_scale": 5.0},
+    ],
+    ids=str,
+)
+def test_a_warm_start_obeys_a_changed_option(fitted, step, option):
+    warm = copy.deepcopy(fitted).set_params(warm_start=True, **option)
+    cold = KerODERegressor(**option)
+
+    np.testing.assert_array_equal(
+        *(e.fit(step.x, step.y).predict(step.x_test) for e in (warm, cold))
+    )
+
+
+def test_a_warm_start_keeps_unchanged_options(step):
+    options = {"length_scale": 0.7, "kernel": 2 * kerode.Gaussian(0.5), "n_layers": 3}
+    estimator = KerODERegressor(warm_start=True, **options)
+
+    first = estimator.fit(step.x[:30], step.y[:30]).n_iter_
+
+    assert estimator.fit(step.x, step.y).n_iter_ < first / 2
+
+
+@pytest.mark.parametrize("news", ["a column varies", "y spreads"])
+def test_a_warm_start_retunes_when_new_rows_change_the_picture(step, news):
+    x = step.x.copy()
+    if news == "a column varies":
+        x[:25, 0] = 0
+    y = np.sin(2 * x[:, 0]) + x[:, 1]
+    if news == "y spreads":
+        y[25:] *= 100
+    warm = KerODERegressor(n_layers=1, warm_start=True).fit(x[:25], y[:25])
+    cold = KerODERegressor(n_layers=1)
+
+    np.testing.assert_array_equal(
+        *(e.fit(x, y).predict(step.x_test) for e in (warm, cold))
+    )
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
 def test_every_solver_is_reached(step, solver):

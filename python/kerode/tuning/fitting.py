@@ -67,9 +67,8 @@ def _fit_output(
 ) -> tuple[Surrogate, bool]:
     if sample.scale == 0 or len(sample) == 1:
         return _constant(sample, settings), False
-    # Tuning ages as rows are added, so it is redone each time their number doubles.
     tuned_rows = earlier.tuned_rows if earlier else 0
-    past = earlier.posterior if earlier and len(sample) < 2 * tuned_rows else None
+    past = earlier.posterior if earlier and earlier.suits(sample, settings) else None
     if past is not None:
         sample = sample.rescaled(past.model.output_shift, past.model.output_scale)
     contest, surrogate = Contest(sample, settings, report), None

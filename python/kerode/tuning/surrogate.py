@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from kerode._checks import Array
 from kerode.heads import PaddedReadout
+from kerode.input_map import InputMap
 from kerode.model import Model
 from kerode.posterior import Posterior
+from kerode.tuning.metric import Metric
+from kerode.tuning.sample import Sample
+from kerode.tuning.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,26 @@ class Surrogate:
             )
         return self.posterior.std(x, include_noise=include_noise)
 
+    def suits(self, sample: Sample, settings: Settings) -> bool:
+        """Whether a warm start may keep this tuning for these rows and options."""
+        if self.posterior is None:
+            return False
+        model = self.model
+        varied, varying = (
+            Metric.standard(x).varying for x in (self.posterior.points, sample.x)
+        )
+        return (
+            len(sample) < 2 * self.tuned_rows  # Tuning ages as rows are added.
+            and 1 / 2 < sample.scale / model.output_scale < 2
+            and set(varying) <= set(varied)  # A constant column has been ignored.
+            and repr(model.flow.kernel) in map(repr, settings.kernels)
+            and settings.n_layers in (None, model.n_layers)
+            and settings.readout_scale in (None, self.readout_scale)
+            and _differ_by_a_shift(
+                model.input_map, settings.input_map or model.input_map
+            )
+        )
+
     def summary(self) -> dict[str, Any]:
         model, layers = self.model, self.model.flow.layers
         return {
@@ -54,3 +80,13 @@ class Surrogate:
             "n_layers": model.n_layers,
             "n_landmarks": len(layers[0].stages[0].centers) if layers else 0,
         }
+
+
+def _differ_by_a_shift(a: InputMap, b: InputMap) -> bool:
+    """A given length scale is centered on the median, which new rows move."""
+    return (
+        np.array_equal(a.scale, b.scale)
+        and np.array_equal(a.matrix, b.matrix)
+        and np.array_equal(a.bend, b.bend)
+        and np.array_equal(a.shift[a.bend > 0], b.shift[b.bend > 0])
+    )
