@@ -106,6 +106,16 @@ def test_options_and_landmarks_return(tmp_path):
     np.testing.assert_array_equal(everything(loaded.fit(X, Y)), everything(estimator))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_numpy_numbers_among_a_solvers_options_return(tmp_path):
+    solver = kerode.solvers.StochasticRiemannianGradient(batch_size=np.int64(8))
+    estimator = kerode.KerODERegressor(solver=solver, n_layers=1, max_iter=2)
+
+    kerode.save(estimator.fit(X, Y), tmp_path / "m.npz")
+
+    assert kerode.load(tmp_path / "m.npz").solver == solver
+
+
 def solved(solver, **options):
     kind = kerode.solvers.SOLVERS[solver].problem_type
     options = {

@@ -26,7 +26,10 @@ class Writer:
         return name
 
     def write(self, path: Path, content: dict[str, Any]) -> None:
-        manifest = json.dumps({"format": FORMAT, "version": VERSION, **content})
+        manifest = json.dumps(
+            {"format": FORMAT, "version": VERSION, **content},
+            default=np.generic.item,  # Options are often drawn from NumPy arrays.
+        )
         text = np.frombuffer(manifest.encode(), dtype=np.uint8)
         with atomic_write(path) as temporary, temporary.open("wb") as file:
             np.savez(file, manifest=text, **self._arrays)
