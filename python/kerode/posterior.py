@@ -87,7 +87,9 @@ class Posterior(HoldsNative):
         if self.information is not None:
             inner = self._information_factor.whiten(white)
             variance += self.penalty * np.einsum("ij,ij->j", inner, inner)
-        return self.amplitude * variance, np.minimum(cross.max(axis=0) / prior, 1)
+        # A linear kernel has no variance at its origin.
+        nearness = cross.max(axis=0) / np.where(prior > 0, prior, np.inf)
+        return self.amplitude * variance, np.minimum(nearness, 1)
 
     @cached_property
     def _tangents(self) -> tuple[Array, Array]:

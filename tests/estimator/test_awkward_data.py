@@ -6,6 +6,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from kerode import KerODERegressor, datasets
+from kerode.kernels import Linear
 
 
 def test_every_row_twice_changes_nothing(fitted, step):
@@ -51,6 +52,23 @@ def test_a_huge_length_scale_without_ridge_recovers(step):
     estimator = KerODERegressor(length_scale=1e6, ridge=1e-300).fit(step.x, step.y)
 
     assert np.isfinite(estimator.predict(step.x_test, return_std=True)).all()
+
+
+def test_a_vanishing_ridge_leaves_error_bars_of_the_outputs_size(step):
+    estimator = KerODERegressor(ridge=1e-300, n_layers=1)
+
+    _, std = estimator.fit(step.x, step.y).predict(step.x_test, return_std=True)
+
+    assert np.median(std) < step.y.std()
+
+
+def test_a_linear_kernel_has_error_bars_at_its_origin(step):
+    estimator = KerODERegressor(kernel=Linear(), length_scale=1.0, n_layers=2)
+    origin = np.median(step.x, axis=0, keepdims=True)
+
+    _, std = estimator.fit(step.x, step.y).predict(origin, return_std=True)
+
+    assert np.isfinite(std).all()
 
 
 @pytest.mark.parametrize("n", [1, 2, 40])

@@ -12,6 +12,8 @@ from kerode.kernels import Gaussian, Kernel, Matern52
 from kerode.solvers import SOLVERS, GaussNewton, Solver
 
 MAX_FEATURES = 500  # Every layer's Jacobian is a matrix of this size at each point.
+# Less is lost beside the kernel's diagonal, and the std would divide rounding by it.
+_LEAST_RIDGE = 1e-16
 
 # Both have length scale 1, which is what the input map scales to.
 KERNELS: dict[str, Kernel] = {"gaussian": Gaussian(0.5), "matern52": Matern52(0.5)}
@@ -53,7 +55,7 @@ class Settings:
             else (*KERNELS.values(),),
             input_map=_input_map(given, x),
             readout_scale=given.get("readout_scale"),
-            ridge=given.get("ridge"),
+            ridge=max(given["ridge"], _LEAST_RIDGE) if "ridge" in given else None,
             n_layers=given.get("n_layers"),
             solver=_solver(options["solver"]),
             n_landmarks=given.get("n_landmarks"),
