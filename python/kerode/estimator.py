@@ -15,7 +15,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kerode._checks import Array, as_points, as_row_weights, as_rows, require_number
+from kerode._checks import (
+    Array,
+    as_points,
+    as_row_weights,
+    as_rows,
+    require_flag,
+    require_number,
+)
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
 from kerode.model import Model
@@ -197,12 +204,9 @@ class KerODERegressor(
             )
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
-        # None asks for fresh randomness, which must not come from the global generator.
-        state = (
-            np.random.RandomState() if self.random_state is None else self.random_state
-        )
-        seed = int(check_random_state(state).randint(2**31 - 1))
-        settings = Settings.checked(self.get_params(), x, seed)
+        require_flag("warm_start", self.warm_start)
+        require_flag("progress", self.progress)
+        settings = Settings.checked(self.get_params(), x, _seed(self.random_state))
         return (
             x,
             targets,
@@ -236,6 +240,18 @@ class KerODERegressor(
 
     def _joined(self, outputs: list[Array]) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=1)
+
+
+def _seed(random_state: Any) -> int:
+    # None asks for fresh randomness, which must not come from the global generator.
+    state = np.random.RandomState() if random_state is None else random_state
+    try:
+        return int(check_random_state(state).randint(2**31 - 1))
+    except ValueError:
+        raise ValueError(
+            "random_state must be None, a whole number from 0 to 2**32 - 1, or a "
+            f"numpy.random.RandomState; got {random_state!r}."
+        ) from None
 
 
 def _target_names(y: Any) -> list[str] | None:

@@ -125,6 +125,9 @@ def test_nan_is_refused_with_its_place_and_the_last_fit_survives(fitted, step):
         {"solver": "adam"},
         {"max_iter": 0},
         {"max_time": -1},
+        {"random_state": -1},
+        {"warm_start": "no"},
+        {"progress": "no"},
     ],
     ids=str,
 )

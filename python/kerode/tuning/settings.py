@@ -111,7 +111,7 @@ def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:
 
 
 def _lengths(value: Any, n_features: int) -> Array:
-    lengths = as_floats("length_scale", value)
+    lengths = as_floats("length_scale", np.nan if isinstance(value, str) else value)
     if lengths.shape not in ((), (n_features,)) or not np.all(
         (lengths > 0) & (lengths < np.inf)
     ):
