@@ -63,10 +63,12 @@ def test_agrees_with_newton_on_several_outputs_weights_and_a_ridge():
     assert ours.objective == pytest.approx(other.objective, rel=1e-7)
 
 
-def test_a_flat_kernel_without_penalty_names_the_parameter_or_recovers():
-    problem = arctan_problem(2, 40, 3, 1e-30, kernel=kerode.Gaussian(1e-8))
+@pytest.mark.parametrize("rate", [1e-6, 1e-8, 1e-10, 1e-20])
+def test_a_flat_kernel_without_penalty_names_the_parameter(rate):
+    problem = arctan_problem(2, 40, 3, 1e-30, kernel=kerode.Gaussian(rate))
 
     result = kerode.solve(problem, "gauss-newton")
 
     assert result.objective <= result.history[0].objective
-    assert result.status == Status.CONVERGED or "gamma" in result.message
+    assert result.status == Status.STALLED
+    assert "rate" in result.message

@@ -47,7 +47,14 @@ class GaussNewton(Solver):
             "Use the solver 'asgd', or KerODERegressor, which turns to landmarks.",
         )
         here = Linearisation(problem, problem.sweep(initial_weights(problem, start)))
-        yield _report(problem, here, "start")
+        first = _report(problem, here, "start")
+        if start is None and _gradient_is_rounding(problem, here, first):
+            yield first._replace(tolerance=-np.inf)  # Nothing has been learnt.
+            raise Stall(
+                "no field of this kernel lowers the loss beyond rounding, whatever "
+                "gamma is; raise the kernel's rate or degree"
+            )
+        yield first
 
         if self.staging and start is None:
             for gamma in _stages(problem, here):
@@ -69,6 +76,18 @@ class GaussNewton(Solver):
                     "kernel; raise gamma, or the kernel's rate"
                 ) from None
             yield _report(problem, here, self.name)
+
+
+def _gradient_is_rounding(
+    problem: ControlProblem, identity: Linearisation, first: Iterate
+) -> bool:
+    """Whether there is a misfit, but the terms of the gradient's norm cancel."""
+    states, _, _, fit = identity.trajectory
+    sizes = np.abs(identity.spread(fit.loads().T.ravel()))
+    return (
+        first.objective > problem.negligible_objective
+        and first.residual <= 2e-8 * problem.field_norm(states, sizes)
+    )
 
 
 def _stages(problem: ControlProblem, here: Linearisation) -> list[float]:
