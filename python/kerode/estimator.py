@@ -220,8 +220,11 @@ class KerODERegressor(
                 self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
             )
         except ValueError as error:  # scikit-learn's message leaves out the argument.
+            types = X.dtypes.items() if hasattr(X, "select_dtypes") else ()
+            text = [name for name, dtype in types if dtype.kind not in "biuf"]
+            hint = f". Drop or encode the columns {text}." if text else ""
             raise ValueError(
-                f"X must be a table of numbers, a row for each point: {error}"
+                f"X must be a table of numbers, a row for each point: {error}{hint}"
             ) from None
         return as_points("X", x)
 

@@ -175,3 +175,11 @@ def test_weights_shift_the_fit_towards_heavy_rows(step):
     estimator = KerODERegressor().fit(x, y, sample_weight=np.repeat([3.0, 1.0], 40))
 
     assert np.mean(estimator.predict(step.x) - step.y) == pytest.approx(0.05, abs=0.01)
+
+
+def test_one_enormous_weight_does_not_crush_the_other_rows(step):
+    weights = np.r_[1e12, np.ones(39)]
+
+    estimator = KerODERegressor().fit(step.x, step.y, sample_weight=weights)
+
+    assert estimator.score(step.x_test, step.y_test) > 0.999

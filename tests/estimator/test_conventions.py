@@ -84,6 +84,11 @@ def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
     np.testing.assert_array_equal(given_y, np.round(1000 * step.y[:15, None]))
 
 
+def test_a_text_column_is_named():
+    with pytest.raises(ValueError, match=r"Drop or encode the columns \['mesh'\]"):
+        KerODERegressor().fit(pd.DataFrame({"x": [1, 2], "mesh": ["a", "b"]}), [1, 2])
+
+
 def test_too_many_columns_are_refused_with_the_remedy():
     with pytest.raises(ValueError, match=r"501 columns.*PCA"):
         KerODERegressor().fit(np.eye(501), np.arange(501))

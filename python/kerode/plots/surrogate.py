@@ -179,7 +179,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     }
     pair = sorted(sorted(varying, key=strength.__getitem__)[-2:])
     is_still = not any(moved for moved, _ in strength.values())
-    title = "No warp: this model is a Gaussian process" if is_still else None
+    title = "A Gaussian process: only its inputs are mapped" if is_still else None
     if len(pair) == 1:
         x, column = lines[pair[0]], pair[0]
         axes.plot(x[:, column], model.warp(x)[:, column], label="after the flow")

@@ -85,7 +85,8 @@ def _fit_output(
         with no_time_limit():
             rows = sample.thinned(_FOLD_CHECK_ROWS_WHEN_LATE, settings.seed).x
             surrogate = surrogate or _surrogate(contest, rows, tuned_rows=0)
-        return replace(surrogate, warning=_LATE), isinstance(stop, KeyboardInterrupt)
+        interrupted = isinstance(stop, KeyboardInterrupt)
+        return replace(surrogate, warning="" if interrupted else _LATE), interrupted
 
 
 def _surrogate(contest: Contest, rows: Array, tuned_rows: int) -> Surrogate:

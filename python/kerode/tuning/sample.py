@@ -19,7 +19,7 @@ class Sample:
 
     x: Array  # In the user's units.
     y: Array  # (y - shift) / scale
-    weights: Array  # 1 on average over the observations.
+    weights: Array  # 1 for the median observation.
     scatter: Array  # Σ w (y - mean)² within each row.
     counts: Array  # Observations in each row.
     shift: float
@@ -33,7 +33,7 @@ class Sample:
         new_x = np.concatenate([[True], (x[1:] != x[:-1]).any(axis=1)])
         distinct = np.flatnonzero(new_x | np.concatenate([[True], y[1:] != y[:-1]]))
         weights = np.add.reduceat(weights, distinct)
-        weights /= weights.mean()
+        weights /= np.median(weights)  # The mean would let one row crush the rest.
         y, row = y[distinct], np.cumsum(new_x[distinct]) - 1
 
         shift, scale = standardisation(y)

@@ -44,7 +44,7 @@ class Settings:
             )
         given = {name: value for name, value in options.items() if not _is_auto(value)}
         for name in given.keys() & {"readout_scale", "ridge"}:
-            require_number(f"{name}, unless 'auto',", given[name])
+            require_number(f"{name}, unless 'auto',", given[name], below=1e12)
         for name in given.keys() & {"n_layers", "n_landmarks"}:
             require_count(f"{name}, unless 'auto',", given[name])
         if options["max_iter"] is not None:
