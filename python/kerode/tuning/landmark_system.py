@@ -107,7 +107,7 @@ class LandmarkSystem:
     def solve(self, penalty: float) -> Solution:
         """The linearised optimum at λ = ``penalty``."""
         gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
-        shift = np.append(np.full(len(right) - 1, penalty), 0.0)
+        shift = self._shift(penalty)
         factor = factor_with_jitter(gram, shift)
         c = factor.solve(right[:, None])[:, 0]
         norm = float(c[:-1] @ c[:-1])
@@ -123,30 +123,42 @@ class LandmarkSystem:
             factor.log_determinant() - (len(c) - 1) * np.log(penalty),
         )
 
-    def step(self, penalty: float, solution: Solution) -> "LandmarkSystem":
+    def step(self, penalty: float) -> "LandmarkSystem":
+        """Move towards the linearised optimum, damped as by Levenberg and Marquardt.
+
+        What overshoots is the directions that the rows hardly fix. Shortening the whole
+        step for their sake would hold back those that the rows fix well.
+        """
         problem, (centers, weights, energy, _) = self.problem, self.trajectory
-        kept = solution.coefficients[-2] / self._rest_norm
-        added = solution.coefficients[:-2] - kept * self._inside
-        direction = self.marks.spread(self._factor.unwhiten(added[:, None])[:, 0])
+        gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
+        here = np.append(self._inside, [self._rest_norm, 0.0])
+        merit = self.misfit + penalty * energy
 
         def trial(t: float) -> tuple[float, Array]:
-            keep = 1 - t + t * kept
-            moved = keep * weights + t * direction
+            damping = penalty * (t**-3 - 1)
+            factor = factor_with_jitter(gram, self._shift(penalty + damping))
+            c = factor.solve((right + damping * here)[:, None])[:, 0]
+            keep = c[-2] / self._rest_norm
+            added = c[:-2] - keep * self._inside
+            moved = keep * weights + self.marks.spread(
+                self._factor.unwhiten(added[:, None])[:, 0]
+            )
+            flow = problem.native_kernel, problem.steps, centers, moved
             residuals = [
-                core.transport(problem.native_kernel, problem.steps, centers, moved, z)[
-                    -1
-                ]
-                @ self._slope
-                - y
+                core.transport(*flow, z)[-1] @ self._slope - y
                 for z, y, _ in self.rows.chunks(64)
             ]
-            norm = keep**2 * energy + t * added @ (2 * keep * self._inside + t * added)
-            return self._centered(np.concatenate(residuals))[1] + penalty * norm, moved
+            norm = keep**2 * energy + added @ (2 * keep * self._inside + added)
+            value = self._centered(np.concatenate(residuals))[1] + penalty * norm
+            promised = self._gram[-1, -1] + c @ (gram @ c - 2 * right) + penalty * norm
+            # A trial passes if it gains half of what was promised.
+            return value + max(merit - promised, 0.0) / 2, moved
 
         t, moved = _LINE_SEARCH.search(
-            trial,
-            merit=self.misfit + penalty * energy,
-            slope=0.0,
-            first_step=min(1.0, 2 * self._last_step),
+            trial, merit=merit, slope=0.0, first_step=min(1.0, 2 * self._last_step)
         )
         return LandmarkSystem(problem, self.marks.recentered(moved), self.rows, t)
+
+    def _shift(self, penalty: float) -> Array:
+        """The constant, which comes last, is free."""
+        return np.append(np.full(len(self._gram) - 2, penalty), 0.0)

@@ -28,6 +28,22 @@ def landmark_budget(n_rows: int, n_layers: int) -> int:
     return int(np.clip(most * np.sqrt(10_000 / n_rows), 300, most))
 
 
+def _has_settled(
+    system: LandmarkSystem, penalty: float, solution: Solution, gain: float
+) -> bool:
+    """Whether the last ``gain`` in evidence, and what is left to gain, are both small.
+
+    Both count because a step moves the centers, which can make the evidence dip. On
+    many noisy rows the misfit is nearly all noise, and the fit's own error is only
+    the share (parameters / rows) of it, so that share sets the scale.
+    """
+    left = 1 - (solution.misfit + penalty * solution.norm) / (
+        system.misfit + penalty * system.trajectory.energy
+    )
+    share = solution.n_used / len(system.rows.y)
+    return gain < min(2e-3, share / 40) and left < min(0.02, share)
+
+
 @dataclass
 class LandmarkTrainer:
     sample: Sample
@@ -61,11 +77,9 @@ class LandmarkTrainer:
             gain = np.inf if best is None else best.evidence - now.evidence
             if best is None or gain > 0:
                 best = now
-            # A step moves the centers, so the evidence can dip with much left to gain.
-            left = 1 - (solution.misfit + penalty * solution.norm) / (
-                system.misfit + penalty * system.trajectory.energy
-            )
-            if (gain < 2e-3 and left < 0.02) or (recipe.n_layers == 1 and step == 1):
+            if _has_settled(system, penalty, solution, gain) or (
+                recipe.n_layers == 1 and step == 1
+            ):
                 return best
             if step == limit:
                 break
@@ -80,7 +94,7 @@ class LandmarkTrainer:
                     break
             self.n_steps += 1
             try:
-                system = system.step(penalty, solution)
+                system = system.step(penalty)
             except Stall:
                 return best
         assert best is not None
