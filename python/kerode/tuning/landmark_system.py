@@ -17,7 +17,7 @@ from kerode.posterior import LANDMARK_JITTER, factor_with_jitter
 from kerode.problems.control import ControlProblem, Trajectory
 from kerode.solvers.linearisation import Linearisation
 
-_LINE_SEARCH = Backtracking(max_trials=8)
+_LINE_SEARCH = Backtracking(max_trials=16)
 _CHUNK_FLOATS = 2**20
 
 

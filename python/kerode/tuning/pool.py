@@ -52,12 +52,10 @@ class Pool:
 
         def falls_short(c: Candidate) -> bool:
             # Leave-one-out flatters a map or a warp that was fitted to every row.
-            n = c.n_rows
-            optimism = (
-                1
-                + 4 * c.n_refinements / n
-                + (3 / n**0.5 if c.recipe.n_layers > 1 else 0)
-            )
+            # On landmarks a warp has few parameters, which its error already counts.
+            optimism = 1 + 4 * c.n_refinements / c.n_rows
+            if c.recipe.n_layers > 1 and c.posterior.information is None:
+                optimism += 3 / c.n_rows**0.5
             return c not in plain and c.leave_one_out * optimism > bar
 
         return sorted(
