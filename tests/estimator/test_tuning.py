@@ -231,6 +231,21 @@ def test_landmarks_match_the_noise_and_cover(rmse):
     assert 0.87 < np.mean(abs(mean - noisy) < 1.645 * std) < 0.93
 
 
+def test_many_noisy_rows_are_fitted_as_closely_as_the_noise_allows(rmse):
+    x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=40_000)
+
+    estimator = KerODERegressor(
+        kernel="gaussian",
+        length_scale=1.2,
+        readout_scale=0.5,
+        n_layers=8,
+        n_landmarks=150,
+    ).fit(x, y)
+
+    # The error of a least-squares fit with one parameter for each landmark.
+    assert rmse(estimator.predict(x_test), y_test) < 0.05 * np.sqrt(150 / len(y))
+
+
 def test_nearly_all_rows_as_landmarks_give_the_exact_posterior(step):
     options = {"kernel": "gaussian", "length_scale": 1.5, "ridge": 0.01, "n_layers": 1}
 

@@ -114,7 +114,7 @@ class LandmarkSystem:
         misfit = max(
             self._gram[-1, -1] - c @ right - penalty * norm, 1e-14 * self._gram[-1, -1]
         )
-        n_used = len(c) - shift @ factor.inverse_diagonal()
+        n_used = len(c) - float(shift @ factor.inverse_diagonal())
         return Solution(
             c,
             misfit,
