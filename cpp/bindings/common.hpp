@@ -37,7 +37,9 @@ class ViewCaster {
 
   bool load(py::handle source, bool /*convert*/) {
     if (!py::isinstance<py::array>(source)) return false;
-    const auto array = Array::ensure(source);
+    auto array = py::reinterpret_borrow<Array>(source);
+    if (!Array::check_(source) || (array.flags() & kAligned) == 0)
+      array = Array::ensure(source);
     if (!array || array.ndim() != Rank) return false;
     // Views may outlive the caster.
     py::detail::loader_life_support::add_patient(array);
@@ -54,16 +56,22 @@ class ViewCaster {
   }
 
  private:
-  using Array =
-      py::array_t<double, py::array::c_style | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+  static constexpr int kAligned = py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  using Array = py::array_t<double, py::array::c_style | kAligned>;
 
   const double* data_ = nullptr;
   std::array<Index, Rank> shape_{};
 };
 
-// Hands an Eigen array's memory to NumPy without a copy.
+// Hands an Eigen array's memory to NumPy, unless a copy is cheaper than the handover.
 template <class Owner>
 py::handle give_to_numpy(Owner values, py::array::ShapeContainer shape) {
+  constexpr Index kWorthCopying = 128;
+  if (values.size() <= kWorthCopying) {
+    py::array_t<double> copy(std::move(shape));
+    std::copy_n(values.data(), values.size(), copy.mutable_data());
+    return copy.release();
+  }
   auto* owner = new Owner(std::move(values));
   const py::capsule keeper(owner,
                            [](void* pointer) { delete static_cast<Owner*>(pointer); });
