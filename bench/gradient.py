@@ -34,11 +34,8 @@ def setting() -> tuple[kerode.ControlProblem, Array]:
 def by_adjoint(problem: kerode.ControlProblem, weights: Array) -> tuple[float, Array]:
     """What an iteration of the solver 'gd' computes before its line search."""
     trajectory = problem.sweep(weights)
-    _, costates = problem.costates(trajectory)
-    gradient = _native.core.stage_velocities(
-        problem.native_kernel, trajectory.states, problem.gamma * weights - costates
-    )
-    return trajectory.objective(problem.gamma), problem.steps[:, None, None] * gradient
+    gradient = -problem.steps[:, None, None] * problem.costates(trajectory).ascents
+    return trajectory.objective(problem.gamma), gradient
 
 
 def our_seconds() -> float:

@@ -186,7 +186,8 @@ KERNEL_CALLS = {
     "adjoints": lambda core, s: (
         core.velocity_jacobian(s.k(core), s.x, s.z, s.moments[0]),
         core.velocity_pullback(s.k(core), s.x, s.z, s.moments[0], s.covectors[0]),
-        core.pairing_gradient(s.k(core), s.z, s.moments[0], s.moments[1]),
+        core.velocity_pullback(s.k(core), s.z, s.z, s.moments[0], s.moments[1]),
+        core.hamiltonian_gradients(s.k(core), s.z, s.moments[0], s.moments[1], 0.7),
     ),
     "tensors": lambda core, s: (
         core.k_prime(s.k(core), s.z, s.moments[0]),

@@ -76,9 +76,9 @@ void bind_sweeps(py::module_& core) {
       "costate_sweep",
       [](const Kernel& kernel, const Tableau& tableau, VectorView steps,
          StackView states, StackView weights, MatrixView final_costate, double gamma) {
-        auto [nodes, stages] = costate_sweep(kernel, tableau, steps, states, weights,
-                                             final_costate, gamma);
-        return std::tuple(std::move(nodes), std::move(stages));
+        auto [nodes, stages, ascents] = costate_sweep(kernel, tableau, steps, states,
+                                                      weights, final_costate, gamma);
+        return std::tuple(std::move(nodes), std::move(stages), std::move(ascents));
       },
       kCore, "kernel"_a, "tableau"_a, "steps"_a, "states"_a, "weights"_a,
       "final_costate"_a, "gamma"_a);

@@ -54,8 +54,8 @@ void bind_kernels(py::module_& core) {
            "centers"_a, "weights"_a);
   core.def("velocity_pullback", &velocity_pullback, kCore, "kernel"_a, "points"_a,
            "centers"_a, "weights"_a, "covectors"_a);
-  core.def("pairing_gradient", &pairing_gradient, kCore, "kernel"_a, "z"_a, "p"_a,
-           "beta"_a);
+  core.def("hamiltonian_gradients", &hamiltonian_gradients, kCore, "kernel"_a, "z"_a,
+           "p"_a, "beta"_a, "gamma"_a);
   core.def("k_prime", &k_prime, kCore, "kernel"_a, "z"_a, "p"_a);
   core.def("k_double_prime", &k_double_prime, kCore, "kernel"_a, "z"_a, "p"_a);
   core.def(

@@ -111,7 +111,7 @@ Matrix Cholesky::whiten(MatrixView b) const {
   Matrix x(n_, cols);
   if (cols >= kManyColumns) {
     parallel_for(chunks(cols, kTile), threads_for(flops(n_, n_, cols)), [&](Index p) {
-      std::vector<Strip> target(n_);
+      AlignedVector<Strip> target(n_);
       const Index width = block_size(cols, p);
       for (Index r = 0; r < n_; ++r)
         std::copy_n(b.row(r).data() + p * kTile, width, target[r].lanes());
@@ -169,7 +169,7 @@ void Cholesky::whiten_identity(Index p, Strip* target) const {
 Vector Cholesky::inverse_diagonal() const {
   Vector out(n_);
   parallel_for(blocks_, threads_for(flops(n_, n_, n_) / 3), [&](Index p) {
-    std::vector<Strip> rows(n_ - p * kTile);
+    AlignedVector<Strip> rows(n_ - p * kTile);
     whiten_identity(p, rows.data());
     const Strip squares =
         sum_over(n_ - p * kTile, [&](Index r) { return rows[r] * rows[r]; });

@@ -40,15 +40,16 @@ Matrix velocity_pullback(const Kernel& kernel, MatrixView points, MatrixView cen
   });
 }
 
-Matrix pairing_gradient(const Kernel& kernel, MatrixView z, MatrixView p,
-                        MatrixView beta) {
+Matrix hamiltonian_gradients(const Kernel& kernel, MatrixView z, MatrixView p,
+                             MatrixView beta, double gamma) {
   check_field(kernel, z, z, beta);
   require_shape("p", p, z.rows(), z.cols());
+  const Matrix q = p - (gamma / 2) * beta, gap = p - gamma * beta;
   Matrix left(z.rows(), 2 * z.cols()), right(z.rows(), 2 * z.cols());
-  left << p, beta;
+  left << q, beta;
   return kernel.total([&](const Term& term) {
-    right << term.mix(beta), term.mix(p);
-    return term.scalar->pullback(z, z, {left, right, /*symmetric=*/true});
+    right << term.mix(beta), term.mix(q);
+    return term.scalar->pullback_and_sum(z, {left, right}, term.mix(gap));
   });
 }
 

@@ -29,7 +29,8 @@ CostateSweep costate_sweep(const Kernel& kernel, const Tableau& tableau,
   const Index n = final_costate.rows(), d = final_costate.cols();
   require_shape("states", states, layers * s + 1, n, d);
   require_shape("weights", weights, layers * s, n, d);
-  CostateSweep out{Stack(layers + 1, n, d), Stack(layers * s, n, d)};
+  CostateSweep out{Stack(layers + 1, n, d), Stack(layers * s, n, d),
+                   Stack(layers * s, n, d)};
   out.nodes.slice(layers) = final_costate;
   Stack forces(s, n, d);  // h b_i g_i
   for (Index l = layers - 1; l >= 0; --l) {
@@ -40,9 +41,10 @@ CostateSweep costate_sweep(const Kernel& kernel, const Tableau& tableau,
       p = out.nodes[l + 1];
       for (Index j = i + 1; j < s; ++j)
         p += (tableau.a(j, i) / tableau.b[i]) * forces[j];
-      const Matrix shifted = p - (gamma / 2) * weights[k];
-      forces.slice(i) = (steps[l] * tableau.b[i]) *
-                        pairing_gradient(kernel, states[k], shifted, weights[k]);
+      const Matrix gradients =
+          hamiltonian_gradients(kernel, states[k], out.stages[k], weights[k], gamma);
+      forces.slice(i) = (steps[l] * tableau.b[i]) * gradients.leftCols(d);
+      out.ascents.slice(k) = gradients.rightCols(d);
       out.nodes.slice(l) += forces[i];
     }
   }

@@ -1,6 +1,48 @@
 #include "kerode/tile.hpp"
 
 namespace kerode {
+namespace {
+
+// Calls body(width), with a compile-time width if that many strips fit in registers.
+template <int Width = kGroup, class Body>
+KERODE_INLINE void with_small_width(Index width, const Body& body) {
+  if constexpr (Width == 0) {
+    body(width);
+  } else if (width == Width) {
+    body(std::integral_constant<Index, Width>{});
+  } else {
+    with_small_width<Width - 1>(width, body);
+  }
+}
+
+// For k < width, out[k] += sum_j tile[j] forward(own[k], j, k), and
+// mirror[k][j] += back[j] backward(own[k], j, k). One loop hides the latter's latency.
+template <class Forward, class Backward>
+KERODE_INLINE void exchange_with(const Strip* tile, const Strip* back, Index count,
+                                 const Strip* own, Index width, Strip* out,
+                                 Mirror::Column* mirror, const Forward& forward,
+                                 const Backward& backward) {
+  for_column_groups<kGroup / 2>(width, [&](Index first, auto group) {
+    Strip sums[decltype(group)::value], held[decltype(group)::value];
+    for (int k = 0; k < group; ++k) {
+      sums[k] = out[first + k];
+      held[k] = own[first + k];
+    }
+    for (Index j = 0; j < count; ++j) {
+      const Strip there = tile[j], here = back[j];
+      for (int k = 0; k < group; ++k) {
+        sums[k] = sums[k] + there * forward(held[k], j, first + k);
+        const Strip by = backward(held[k], j, first + k);
+        simd::Pack sum = mirror[first + k].pack[j];
+        for (int p = 0; p < kPacks; ++p) sum += here.pack[p] * by.pack[p];
+        mirror[first + k].pack[j] = sum;
+      }
+    }
+    for (int k = 0; k < group; ++k) out[first + k] = sums[k];
+  });
+}
+
+}  // namespace
 
 Blocks::Blocks(MatrixView matrix) : Blocks(matrix.rows(), matrix.cols()) {
   for (Index b = 0; b < chunks(rows_, kTile); ++b) {
@@ -23,6 +65,17 @@ void Blocks::add_to(Matrix& matrix) const {
   }
 }
 
+void Mirror::add_to(Strip* out) {
+  for (Column& column : columns_) {
+    for (Index p = 0; p < kPacks; ++p) {
+      simd::Pack* rows = column.pack + p * simd::kLanes;
+      simd::transpose(rows);
+      for (int i = 0; i < simd::kLanes; ++i) out->pack[p] += rows[i];
+    }
+    ++out;
+  }
+}
+
 void accumulate(const Strip* tile, Index count, Sources weights, Index width,
                 Strip* out) {
   accumulate_with(tile, count, width, out,
@@ -36,20 +89,44 @@ void accumulate_offsets(const Strip* tile, Index count, const Strip* x, Sources 
   });
 }
 
+void exchange(const Strip* tile, Index count, Sources weights, const Strip* own,
+              Index width, Strip* out, Mirror::Column* mirror) {
+  exchange_with(
+      tile, tile, count, own, width, out, mirror,
+      [=](const Strip&, Index j, Index k) { return weights(j, k); },
+      [](const Strip& weight, Index, Index) { return weight; });
+}
+
+void exchange_offsets(const Strip* tile, const Strip* back, Index count, const Strip* x,
+                      Sources centers, Index d, Strip* out, Mirror::Column* mirror) {
+  const auto offset = [=](const Strip& at, Index j, Index k) {
+    return at - centers(j, k);
+  };
+  exchange_with(
+      tile, back, count, x, d, out, mirror, offset,
+      [=](const Strip& at, Index j, Index k) { return -1.0 * offset(at, j, k); });
+}
+
 void squared_distances(const Strip* __restrict x, Sources centers, Index count, Index d,
                        Strip* __restrict tile) {
-  for (Index j = 0; j < count; ++j) {
-    tile[j] = sum_over(d, [&](Index k) {
-      const Strip offset = x[k] - centers(j, k);
-      return offset * offset;
-    });
-  }
+  with_small_width(d, [&](auto width) {
+    for (Index j = 0; j < count; ++j) {
+      tile[j] = sum_over(width, [&](Index k) {
+        const Strip offset = x[k] - centers(j, k);
+        return offset * offset;
+      });
+    }
+  });
 }
 
 void multiply_by_dots(const Strip* __restrict left, Sources right, Index count,
                       Index width, Strip* __restrict tile) {
-  for (Index j = 0; j < count; ++j)
-    tile[j] = tile[j] * sum_over(width, [&](Index k) { return left[k] * right(j, k); });
+  with_small_width(width, [&](auto terms) {
+    for (Index j = 0; j < count; ++j) {
+      tile[j] =
+          tile[j] * sum_over(terms, [&](Index k) { return left[k] * right(j, k); });
+    }
+  });
 }
 
 void transpose(const Strip* tile, Index count, Strip* out) {

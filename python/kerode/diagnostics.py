@@ -35,7 +35,7 @@ _MAX_DENSE_ROWS = 6000  # A decomposition of this size takes about a minute.
 def costates(problem: ControlProblem, model: Model | Result) -> Array:
     """p at the L + 1 times, (L + 1, N, d), run back from p_L = -∇Φ."""
     trajectory = _trajectory(problem, model)
-    return problem.costates(trajectory)[0]
+    return problem.costates(trajectory).nodes
 
 
 def hamiltonian(problem: ControlProblem, model: Model | Result) -> Array:
@@ -44,7 +44,9 @@ def hamiltonian(problem: ControlProblem, model: Model | Result) -> Array:
     At an optimum it is γ/2 times ``squared_norms``, and constant up to O(1/L).
     """
     trajectory = _trajectory(problem, model)
-    shifted = problem.costates(trajectory)[1] - problem.gamma / 2 * trajectory.weights
+    shifted = (
+        problem.costates(trajectory).stages - problem.gamma / 2 * trajectory.weights
+    )
     return _pair_with_velocities(problem, trajectory, shifted)
 
 
@@ -61,7 +63,7 @@ def shooting_residual(problem: ControlProblem, model: Model | Result) -> float:
     divided by γ here, so at a small γ its floor lies above that of Newton's residual.
     """
     trajectory = _euler_trajectory(problem, model)
-    b = problem.costates(trajectory)[0] / problem.gamma
+    b = problem.costates(trajectory).nodes / problem.gamma
     return Shot(problem, trajectory.states, b).residual
 
 

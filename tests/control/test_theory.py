@@ -56,7 +56,7 @@ def test_the_partitioned_adjoint_gives_the_exact_gradient(integrator):
         size=(2, *problem.zero_weights().shape)
     )
     trajectory = problem.sweep(0.2 * beta)
-    gaps = problem.costates(trajectory)[1] - problem.gamma * trajectory.weights
+    gaps = problem.costates(trajectory).stages - problem.gamma * trajectory.weights
     slope = -sum(
         h * np.vdot(problem.kernel.apply(z, z, gap), part)
         for h, z, gap, part in zip(

@@ -78,10 +78,15 @@ def test_k_double_prime(core, s):
     assert_matches(core.k_double_prime(k, s.z, p), expected)
 
 
-def test_pairing_gradient(core, s):
-    k, (p, beta) = s.k(core), s.moments[:2]
-    expected = differences(lambda z: np.vdot(p, core.velocity(k, z, z, beta)), s.z)
-    assert_matches(core.pairing_gradient(k, s.z, p, beta), expected)
+def test_hamiltonian_gradients(core, s):
+    k, (p, beta), gamma = s.k(core), s.moments[:2], 0.7
+
+    def hamiltonian(z, beta):
+        return np.vdot(p - gamma * beta / 2, core.velocity(k, z, z, beta))
+
+    by_z, by_beta = np.hsplit(core.hamiltonian_gradients(k, s.z, p, beta, gamma), 2)
+    assert_matches(by_z, differences(lambda z: hamiltonian(z, beta), s.z))
+    assert_matches(by_beta, differences(lambda beta: hamiltonian(s.z, beta), beta))
 
 
 def test_flow_jacobian(core, s):
@@ -101,11 +106,10 @@ def test_costates_give_the_objectives_gradient(core, s, method):
         return gamma * shares.ravel() @ energies / 2 - np.vdot(final, states[-1])
 
     states, _ = core.state_sweep(*scheme, s.z, beta)
-    nodes, stages = core.costate_sweep(*scheme, states, beta, final, gamma)
-    descent = core.stage_velocities(k, states, stages - gamma * beta)
+    nodes, _, ascents = core.costate_sweep(*scheme, states, beta, final, gamma)
     assert_matches(-nodes[0], differences(lambda x: objective(x, beta), s.z))
     assert_matches(
-        -shares.reshape(-1, 1, 1) * descent,
+        -shares.reshape(-1, 1, 1) * ascents,
         differences(lambda beta: objective(s.z, beta), beta),
     )
 

@@ -39,6 +39,11 @@ def pairing_gradient(kernel, z, p, beta):
     return by_row + by_column
 
 
+def hamiltonian_gradients(kernel, z, p, beta, gamma):
+    by_z = pairing_gradient(kernel, z, p - gamma * beta / 2, beta)
+    return np.hstack([by_z, velocity(kernel, z, z, p - gamma * beta)])
+
+
 def k_prime(kernel, z, p):
     return kernel.contract("jib,ac,jc->iajb", "first", z, z, p).reshape(z.size, -1)
 

@@ -88,7 +88,9 @@ def costate_sweep(kernel, tableau, steps, states, weights, final_costate, gamma)
             by_point[i] = pairing_gradient(kernel, z, by_slope - penalty, beta)
             stages.append(by_slope / (step * b[i]))
         nodes.append(nodes[-1] + by_point.sum(axis=0))
-    return np.array(nodes[::-1]), np.array(stages[::-1])
+    stages = np.array(stages[::-1])
+    ascents = stage_velocities(kernel, states, stages - gamma * weights)
+    return np.array(nodes[::-1]), stages, ascents
 
 
 def stage_velocities(kernel, states, weights):

@@ -20,13 +20,15 @@ Matrix velocity_jacobian(const Kernel& kernel, MatrixView points, MatrixView cen
 Matrix velocity_pullback(const Kernel& kernel, MatrixView points, MatrixView centers,
                          MatrixView weights, MatrixView covectors);
 
-// The gradient in z of p^T K[z] beta, which drives the costate in (3.15).
+// The gradients of H = (p - gamma beta / 2)^T K[z] beta side by side, (N, 2 d): in z,
+// which drives the costate in (3.15), then in beta, which is K (p - gamma beta).
 //
-// Point z_i appears in both row i and column i of K, hence two products:
+// Point z_i appears in both row i and column i of K, hence two products. With q for
+// the first factor of H,
 //
-//   g_i = sum_j (p_i . A beta_j + beta_i . A p_j) grad k(z_i, z_j)
-Matrix pairing_gradient(const Kernel& kernel, MatrixView z, MatrixView p,
-                        MatrixView beta);
+//   dH / dz_i = sum_j (q_i . A beta_j + beta_i . A q_j) grad k(z_i, z_j)
+Matrix hamiltonian_gradients(const Kernel& kernel, MatrixView z, MatrixView p,
+                             MatrixView beta, double gamma);
 
 // A stored field: the sum above, plus the derivative terms of (2.190) if it has
 // moments.

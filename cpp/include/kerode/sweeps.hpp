@@ -19,17 +19,18 @@ StateSweep state_sweep(const Kernel& kernel, const Tableau& tableau, VectorView 
                        MatrixView x, StackView weights);
 
 struct CostateSweep {
-  Stack nodes;   // (L + 1, N, d): p_l
-  Stack stages;  // (L s, N, d): p_li, which is p_{l+1} for Euler's method
+  Stack nodes;    // (L + 1, N, d): p_l
+  Stack stages;   // (L s, N, d): p_li, which is p_{l+1} for Euler's method
+  Stack ascents;  // (L s, N, d): K (p_li - gamma beta_li)
 };
 
 // The symplectic partitioned adjoint of Proposition 2.1.8, run back from p_L. With
 // g_i the gradient in z of (p_li - gamma beta_li / 2)^T K beta_li at stage i,
 //
-//   p_li = p_{l+1} + h sum_{j > i} (b_j a_ji / b_i) g_j,   p_l = p_{l+1} + h sum_i b_i
-//   g_i
+//   p_li = p_{l+1} + h sum_{j > i} (b_j a_ji / b_i) g_j
+//   p_l  = p_{l+1} + h sum_i b_i g_i
 //
-// The objective's gradient in beta_li is then -h b_i K (p_li - gamma beta_li), exactly.
+// The objective's gradient in beta_li is then -h b_i times the ascent, exactly.
 CostateSweep costate_sweep(const Kernel& kernel, const Tableau& tableau,
                            VectorView steps, StackView states, StackView weights,
                            MatrixView final_costate, double gamma);

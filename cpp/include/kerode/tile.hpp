@@ -24,6 +24,12 @@ constexpr int kGroup = simd::kLanes == 8 ? 4 : 2;  // Strips that fit in registe
 
 using Tile = std::array<Strip, kTile>;
 
+// Eigen aligns within a plain allocation. glibc's aligned ones are slower, and cannot
+// reuse their own holes, so the heap of a long run would grow with every call.
+template <class T>
+using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
+static_assert(EIGEN_DEFAULT_ALIGN_BYTES >= alignof(Strip));
+
 // Consecutive rows of a row-major matrix, from some column on.
 struct Sources {
   const double* data;
@@ -50,7 +56,26 @@ class Blocks {
 
  private:
   Index rows_, cols_;
-  std::vector<Strip> strips_;
+  AlignedVector<Strip> strips_;
+};
+
+// Sums over the targets, for each source of a tile. The lanes are kept apart until the
+// last tile, which costs less than transposing each one.
+class Mirror {
+ public:
+  struct Column {
+    simd::Pack pack[kTile];  // One for each source.
+  };
+
+  explicit Mirror(Index width) : columns_(width) {}
+
+  Column* data() { return columns_.data(); }
+
+  // Lane j of out[k] gains the sum of source j in column k.
+  void add_to(Strip* out);
+
+ private:
+  AlignedVector<Column> columns_;
 };
 
 inline Index block_size(Index size, Index block) {
@@ -120,6 +145,14 @@ void accumulate(const Strip* tile, Index count, Sources weights, Index width,
 // out[k] += sum_j tile[j] (x[k] - centers(j, k))
 void accumulate_offsets(const Strip* tile, Index count, const Strip* x, Sources centers,
                         Index d, Strip* out);
+
+// `accumulate`, and its reverse: mirror[k][j] += tile[j] own[k]
+void exchange(const Strip* tile, Index count, Sources weights, const Strip* own,
+              Index width, Strip* out, Mirror::Column* mirror);
+
+// `accumulate_offsets`, and its reverse: mirror[k][j] += back[j] (centers(j, k) - x[k])
+void exchange_offsets(const Strip* tile, const Strip* back, Index count, const Strip* x,
+                      Sources centers, Index d, Strip* out, Mirror::Column* mirror);
 
 // tile[j] = |x - centers(j)|^2
 void squared_distances(const Strip* x, Sources centers, Index count, Index d,

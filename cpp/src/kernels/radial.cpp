@@ -1,97 +1,85 @@
 #include "kerode/kernels/radial.hpp"
 
+#include "kerode/kernels/pairs.hpp"
+
 namespace kerode {
 namespace {
 
 // Below this many points most lanes would idle, so the centers take the lanes.
 constexpr Index kFewPoints = 3;
 
-// A block of points against `count` centers from `first` on.
-struct Pairs {
-  Index block, first, count;
-  const Strip* x;  // The block's coordinates.
-  Strip* phi;      // The profile on the pairs; the visitor may overwrite it.
-  Strip* out;      // The block's sums.
-};
-
-int pair_threads(MatrixView points, MatrixView centers) {
-  return threads_for(flops(points.rows(), centers.rows(), 25 + 5 * points.cols()));
+// The visitor that turns the distances into the profile of this order, then goes on.
+template <class Visit>
+auto on_profile(const RadialKernel& kernel, int order, Visit visit) {
+  return [&kernel, order, visit](const Pairs& pairs) {
+    kernel.profile(order, pairs.tile, pairs.count, pairs.tile);
+    visit(pairs);
+  };
 }
 
-// Returns the (M, width) sums that `visit` builds from the profile of this order, which
-// `weigh` may first multiply by a symmetric factor.
-//
-// When points and centers are the same memory, each tile is evaluated once and visited
-// again as its transpose. Threads then need sums of their own, so the rounding depends
-// on their number; otherwise it does not.
-template <class Visit, class Weigh = void (*)(const Pairs&)>
-Matrix reduce_pairs(
-    const RadialKernel& kernel, int order, MatrixView points, MatrixView centers,
-    Index width, const Visit& visit, const Weigh& weigh = [](const Pairs&) {}) {
-  const Index m = points.rows(), n = centers.rows();
-  const bool symmetric = same_memory(points, centers);
-  const int threads = pair_threads(points, centers);
-  const Blocks x(points);
-  std::vector<Blocks> sums(symmetric ? threads : 1, Blocks(m, width));
-
-  parallel_for(chunks(m, kTile), threads, [&](Index i, int thread) {
-    Blocks& out = sums[symmetric ? thread : 0];
-    Tile phi, mirror;
-    if (symmetric) mirror = {};
-    // Rightwards from the diagonal, so that a short last block leaves no lanes idle.
-    for (Index j = symmetric ? i : 0; j < chunks(n, kTile); ++j) {
-      const Pairs pairs{i, j * kTile, block_size(n, j), x[i], phi.data(), out[i]};
-      squared_distances(x[i], {centers, pairs.first}, pairs.count, points.cols(),
-                        pairs.phi);
-      kernel.profile(order, pairs.phi, pairs.count, pairs.phi);
-      weigh(pairs);
-      if (symmetric && j > i) {
-        transpose(pairs.phi, pairs.count, mirror.data());
-        visit(Pairs{j, i * kTile, kTile, x[j], mirror.data(), out[j]});
-      }
-      visit(pairs);
-    }
-  });
-
-  Matrix total = Matrix::Zero(m, width);
-  for (const Blocks& part : sums) part.add_to(total);
-  return total;
-}
-
-// out[a d + b] += sum_j weights(j, a) phi[j] (x[b] - c(j, b))
+// out[a d + b] += sum_j weights(j, a) tile[j] (x[b] - c(j, b))
 void accumulate_outer(const Pairs& pairs, MatrixView centers, MatrixView weights) {
   const Index d = centers.cols();
   const Sources w(weights, pairs.first);
   Tile scaled;
   for (Index a = 0; a < weights.cols(); ++a) {
-    for (Index j = 0; j < pairs.count; ++j) scaled[j] = pairs.phi[j] * w(j, a);
+    for (Index j = 0; j < pairs.count; ++j) scaled[j] = pairs.tile[j] * w(j, a);
     accumulate_offsets(scaled.data(), pairs.count, pairs.x, {centers, pairs.first}, d,
                        pairs.out + a * d);
   }
 }
 
-// phi[j] *= (x - c_j) . direction_j
+// tile[j] *= (x - c_j) . direction_j
 void project_offsets(const Pairs& pairs, const Dipoles& dipoles) {
   const Sources c(dipoles.centers, pairs.first), along(dipoles.directions, pairs.first);
   for (Index j = 0; j < pairs.count; ++j) {
-    pairs.phi[j] = pairs.phi[j] * sum_over(dipoles.centers.cols(), [&](Index k) {
-                     return (pairs.x[k] - c(j, k)) * along(j, k);
-                   });
+    pairs.tile[j] = pairs.tile[j] * sum_over(dipoles.centers.cols(), [&](Index k) {
+                      return (pairs.x[k] - c(j, k)) * along(j, k);
+                    });
   }
 }
 
-// out += sum_j phi[j] (x - c_j)
-void accumulate_pull(const Pairs& pairs, MatrixView centers) {
-  accumulate_offsets(pairs.phi, pairs.count, pairs.x, {centers, pairs.first},
-                     centers.cols(), pairs.out);
+// out += sum_j tile[j] (x - c_j), and the reverse pairs with the factors `reversed`.
+void accumulate_pull(const Pairs& pairs, MatrixView centers, const Strip* reversed) {
+  const Sources c(centers, pairs.first);
+  if (pairs.mirror != nullptr) {
+    exchange_offsets(pairs.tile, reversed, pairs.count, pairs.x, c, centers.cols(),
+                     pairs.out, pairs.mirror);
+  } else {
+    accumulate_offsets(pairs.tile, pairs.count, pairs.x, c, centers.cols(), pairs.out);
+  }
 }
+
+// A matrix with a row for each center, which mirrors also need in blocks.
+class CenterRows {
+ public:
+  CenterRows(MatrixView rows, MatrixView points, MatrixView centers)
+      : rows_(rows), blocks_(is_mirrored(points, centers) ? rows : no_matrix()) {}
+
+  const Strip* operator[](Index block) const { return blocks_[block]; }
+
+  // out[column + k] += sum_j phi[j] rows(j, k), and the reverse.
+  void accumulate(const Pairs& pairs, const Strip* phi, Index column = 0) const {
+    const Sources rows(rows_, pairs.first);
+    if (pairs.mirror != nullptr) {
+      exchange(phi, pairs.count, rows, blocks_[pairs.block], rows_.cols(),
+               pairs.out + column, pairs.mirror + column);
+    } else {
+      kerode::accumulate(phi, pairs.count, rows, rows_.cols(), pairs.out + column);
+    }
+  }
+
+ private:
+  MatrixView rows_;
+  Blocks blocks_;
+};
 
 }  // namespace
 
 Vector RadialKernel::profile_row(int order, const double* point,
                                  MatrixView centers) const {
   const Index n = centers.rows(), d = centers.cols();
-  std::vector<Strip> strips(chunks(n, kTile) + 1);
+  AlignedVector<Strip> strips(chunks(n, kTile) + 1);
   double* s = strips[0].lanes();
   for (Index k = 0; k < d; ++k) {
     for (Index j = 0; j < n; ++j)
@@ -143,62 +131,82 @@ Matrix RadialKernel::sum(MatrixView points, MatrixView centers,
     }
     return total;
   }
-  return reduce_pairs(*this, 0, points, centers, weights.cols(),
-                      [&](const Pairs& pairs) {
-                        accumulate(pairs.phi, pairs.count, {weights, pairs.first},
-                                   weights.cols(), pairs.out);
-                      });
+  const CenterRows w(weights, points, centers);
+  const auto visit = [&](const Pairs& pairs) { w.accumulate(pairs, pairs.tile); };
+  return reduce_mirrored_pairs(points, centers, weights.cols(),
+                               on_profile(*this, 0, visit));
 }
 
 // grad k = 2 phi' (x - c) here and below.
 Matrix RadialKernel::jacobian(MatrixView points, MatrixView centers,
                               MatrixView weights) const {
-  return 2 * reduce_pairs(*this, 1, points, centers, weights.cols() * points.cols(),
-                          [&](const Pairs& pairs) {
-                            accumulate_outer(pairs, centers, weights);
-                          });
+  const auto visit = [&](const Pairs& pairs) {
+    accumulate_outer(pairs, centers, weights);
+  };
+  return 2 * reduce_pairs(points, centers, weights.cols() * points.cols(),
+                          on_profile(*this, 1, visit));
 }
 
 Matrix RadialKernel::pullback(MatrixView points, MatrixView centers,
                               const Coupling& coupling) const {
   const Blocks left(coupling.left);
-  const auto couple = [&](const Pairs& pairs) {
-    multiply_by_dots(left[pairs.block], {coupling.right, pairs.first}, pairs.count,
-                     coupling.right.cols(), pairs.phi);
-  };
-  const auto weigh = [&](const Pairs& pairs) {
-    if (coupling.symmetric) couple(pairs);
-  };
+  const CenterRows right(coupling.right, points, centers);
+  const Index width = coupling.left.cols();
   const auto visit = [&](const Pairs& pairs) {
-    if (!coupling.symmetric) couple(pairs);
-    accumulate_pull(pairs, centers);
+    Tile reversed;
+    if (pairs.mirror != nullptr) {
+      std::copy_n(pairs.tile, pairs.count, reversed.begin());
+      multiply_by_dots(right[pairs.block], {coupling.left, pairs.first}, pairs.count,
+                       width, reversed.data());
+    }
+    multiply_by_dots(left[pairs.block], {coupling.right, pairs.first}, pairs.count,
+                     width, pairs.tile);
+    accumulate_pull(pairs, centers, reversed.data());
   };
-  return 2 * reduce_pairs(*this, 1, points, centers, points.cols(), visit, weigh);
+  return 2 * reduce_mirrored_pairs(points, centers, points.cols(),
+                                   on_profile(*this, 1, visit));
+}
+
+Matrix RadialKernel::pullback_and_sum(MatrixView z, const Coupling& coupling,
+                                      MatrixView weights) const {
+  const Index d = z.cols();
+  const Blocks left(coupling.left);
+  const CenterRows w(weights, z, z);
+  Matrix both =
+      reduce_mirrored_pairs(z, z, d + weights.cols(), [&](const Pairs& pairs) {
+        Tile phi;
+        value_and_slope(pairs.tile, pairs.count, phi.data(), pairs.tile);
+        w.accumulate(pairs, phi.data(), d);
+        multiply_by_dots(left[pairs.block], {coupling.right, pairs.first}, pairs.count,
+                         coupling.right.cols(), pairs.tile);
+        accumulate_pull(pairs, z, pairs.tile);
+      });
+  both.leftCols(d) *= 2;
+  return both;
 }
 
 Matrix RadialKernel::dense_pullback(MatrixView z, MatrixView dense) const {
-  const auto weigh = [&](const Pairs& pairs) {
+  const auto visit = [&](const Pairs& pairs) {
     with_width(block_size(z.rows(), pairs.block), [&](auto width) {
       for (Index j = 0; j < pairs.count; ++j) {
         const double* row = dense.row(pairs.first + j).data() + pairs.block * kTile;
-        double* __restrict phi = pairs.phi[j].lanes();
+        double* __restrict phi = pairs.tile[j].lanes();
         for (Index k = 0; k < width; ++k) phi[k] *= row[k];
       }
     });
+    accumulate_pull(pairs, z, pairs.tile);
   };
-  const auto visit = [&](const Pairs& pairs) { accumulate_pull(pairs, z); };
-  return 2 * reduce_pairs(*this, 1, z, z, z.cols(), visit, weigh);
+  return 2 * reduce_mirrored_pairs(z, z, z.cols(), on_profile(*this, 1, visit));
 }
 
 // d k / d c = -2 phi' (x - c)
 Matrix RadialKernel::dipole_sum(MatrixView points, const Dipoles& dipoles) const {
   const Index d = points.cols();
-  return -2 *
-         reduce_pairs(*this, 1, points, dipoles.centers, d, [&](const Pairs& pairs) {
-           project_offsets(pairs, dipoles);
-           accumulate(pairs.phi, pairs.count, {dipoles.moments, pairs.first}, d,
-                      pairs.out);
-         });
+  const auto visit = [&](const Pairs& pairs) {
+    project_offsets(pairs, dipoles);
+    accumulate(pairs.tile, pairs.count, {dipoles.moments, pairs.first}, d, pairs.out);
+  };
+  return -2 * reduce_pairs(points, dipoles.centers, d, on_profile(*this, 1, visit));
 }
 
 // sum_j moment_j (-2 phi' direction_j - 4 phi'' ((x - c_j) . direction_j) (x - c_j))^T
@@ -210,14 +218,16 @@ Matrix RadialKernel::dipole_jacobian(MatrixView points, const Dipoles& dipoles) 
         dipoles.moments.col(a).asDiagonal() * dipoles.directions;
   }
   const auto slope_part = [&](const Pairs& pairs) {
-    accumulate(pairs.phi, pairs.count, {outer, pairs.first}, d * d, pairs.out);
+    accumulate(pairs.tile, pairs.count, {outer, pairs.first}, d * d, pairs.out);
   };
   const auto curvature_part = [&](const Pairs& pairs) {
     project_offsets(pairs, dipoles);
     accumulate_outer(pairs, dipoles.centers, dipoles.moments);
   };
-  return -2 * reduce_pairs(*this, 1, points, dipoles.centers, d * d, slope_part) -
-         4 * reduce_pairs(*this, 2, points, dipoles.centers, d * d, curvature_part);
+  return -2 * reduce_pairs(points, dipoles.centers, d * d,
+                           on_profile(*this, 1, slope_part)) -
+         4 * reduce_pairs(points, dipoles.centers, d * d,
+                          on_profile(*this, 2, curvature_part));
 }
 
 Derivatives RadialKernel::derivatives(MatrixView points, MatrixView centers,

@@ -35,6 +35,14 @@ class Trajectory(NamedTuple):
         return self.fit.loss + gamma * self.energy / 2
 
 
+class Costates(NamedTuple):
+    """The adjoint of a trajectory (Proposition 2.1.8)."""
+
+    nodes: Array  # (L + 1, N, d): p at the times
+    stages: Array  # (L s, N, d): p at the stages
+    ascents: Array  # (L s, N, d): K (p - γβ), the Hamiltonian's gradient in β (3.3)
+
+
 class ControlProblem(Regression):
     """The thesis's Problem 4: minimise J = Φ(z_L) + (γ/2) Σ_l h_l β_lᵀ K[z_l] β_l.
 
@@ -98,13 +106,12 @@ class ControlProblem(Regression):
         energy = max(float(self.stage_steps @ energies), 0.0)  # NaN stays NaN.
         return Trajectory(states, weights, energy, self.fit_head(states[-1]))
 
-    def costates(self, trajectory: Trajectory) -> tuple[Array, Array]:
-        """p at the L + 1 times, and at the L s stages (Proposition 2.1.8)."""
+    def costates(self, trajectory: Trajectory) -> Costates:
         states, weights, _, fit = trajectory
-        return core.costate_sweep(
-            self.native_kernel, self.tableau.native, self.steps, states, weights,
-            -fit.gradient(), self.gamma,
-        )  # fmt: skip
+        scheme = self.native_kernel, self.tableau.native, self.steps
+        return Costates(
+            *core.costate_sweep(*scheme, states, weights, -fit.gradient(), self.gamma)
+        )
 
     def field_norm(self, states: Array, weights: Array) -> float:
         """The RKHS norm, over time, of the fields with these weights on ``states``."""

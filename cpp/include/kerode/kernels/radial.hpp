@@ -18,6 +18,9 @@ class RadialKernel : public ScalarKernel {
  public:
   // out[j] = the derivative of phi of this order at s[j]; `out` may be `s`.
   virtual void profile(int order, const Strip* s, Index count, Strip* out) const = 0;
+  // Orders 0 and 1 for the price of one; either output may be `s`.
+  virtual void value_and_slope(const Strip* s, Index count, Strip* value,
+                               Strip* slope) const = 0;
 
   Vector diagonal(MatrixView points) const override;
   void add_gram(double scale, MatrixView points, MatrixView centers,
@@ -28,6 +31,8 @@ class RadialKernel : public ScalarKernel {
                   MatrixView weights) const override;
   Matrix pullback(MatrixView points, MatrixView centers,
                   const Coupling& coupling) const override;
+  Matrix pullback_and_sum(MatrixView z, const Coupling& coupling,
+                          MatrixView weights) const override;
   Matrix dense_pullback(MatrixView z, MatrixView dense) const override;
   Matrix dipole_sum(MatrixView points, const Dipoles& dipoles) const override;
   Matrix dipole_jacobian(MatrixView points, const Dipoles& dipoles) const override;
@@ -51,6 +56,16 @@ class Radial final : public RadialKernel {
     if (order == 0) fill([](const Jet& jet) { return jet.value; });
     if (order == 1) fill([](const Jet& jet) { return jet.slope; });
     if (order == 2) fill([](const Jet& jet) { return jet.curvature; });
+  }
+
+  void value_and_slope(const Strip* s, Index count, Strip* value,
+                       Strip* slope) const override {
+    const Profile phi = profile_;
+    for (Index j = 0; j < count; ++j) {
+      const Jet jet = phi(s[j]);
+      value[j] = jet.value;
+      slope[j] = jet.slope;
+    }
   }
 
  private:

@@ -21,7 +21,6 @@ struct Derivatives {
 struct Coupling {
   MatrixView left = no_matrix();
   MatrixView right = no_matrix();
-  bool symmetric = false;  // The points are the centers, and (j, i) weighs as (i, j).
 
   bool empty() const { return left.cols() == 0; }
 };
@@ -57,6 +56,15 @@ class ScalarKernel {
   // sum_j coupling_ij grad k(x_i, c_j), (M, d)
   virtual Matrix pullback(MatrixView points, MatrixView centers,
                           const Coupling& coupling) const = 0;
+
+  // `pullback` and `sum` side by side on one set of points, (N, d + width), for a
+  // coupling that weighs (j, i) as (i, j). A kernel overrides this if they share work.
+  virtual Matrix pullback_and_sum(MatrixView z, const Coupling& coupling,
+                                  MatrixView weights) const {
+    Matrix both(z.rows(), z.cols() + weights.cols());
+    both << pullback(z, z, coupling), sum(z, z, weights);
+    return both;
+  }
 
   // sum_j dense_ij grad k(z_i, z_j) for a symmetric `dense`, (N, d)
   virtual Matrix dense_pullback(MatrixView z, MatrixView dense) const = 0;

@@ -31,11 +31,8 @@ class _Sweeps:
     def __init__(self, problem: ControlProblem, trajectory: Trajectory) -> None:
         self.problem, self.trajectory = problem, trajectory
         self.objective = trajectory.objective(problem.gamma)
-        _, self.costates = problem.costates(trajectory)
+        _, self.costates, self.ascent = problem.costates(trajectory)
         gap = self.costates - problem.gamma * trajectory.weights
-        self.ascent = core.stage_velocities(
-            problem.native_kernel, trajectory.states, gap
-        )
         self.residual = float(np.sqrt(max(self.pair(gap), 0.0)))
 
     def pair(self, change: Array) -> float:
