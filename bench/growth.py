@@ -13,7 +13,14 @@ import numpy as np
 import kerode
 from kerode import datasets
 from kerode.solvers import SOLVERS
-from measure import duration, in_fresh_process, one_cpu, peak_megabytes, race, table
+from measure import (
+    duration,
+    in_fresh_process,
+    one_cpu,
+    peak_megabytes,
+    seconds_for,
+    table,
+)
 
 LAYERS = 8
 
@@ -63,10 +70,13 @@ def training(solver: str, n: int, layers: int) -> Callable[[], kerode.Result]:
 
 
 def cost(job: Callable[[], Any]) -> tuple[float, float]:
-    start = time.process_time()
+    """The clock is this thread's, since BLAS's idle threads spin after a fork."""
+    start = time.thread_time()
     megabytes = peak_megabytes(job)
-    seconds = time.process_time() - start
-    return (race({0: job}, rounds=3)[0] if seconds < 0.2 else seconds), megabytes
+    seconds = time.thread_time() - start
+    if seconds < 1:
+        seconds = min(seconds_for(job, time.thread_time) for _ in range(5))
+    return seconds, megabytes
 
 
 def training_cost(solver: str, n: int, layers: int) -> tuple[float, float]:

@@ -130,8 +130,8 @@ def compare(
         exact = 15 if solver == "rdn" else n_layers
         require_agreement(peer, losses[:exact], expected[:exact], 1e-6)
         require_agreement(peer, losses, expected, 0.1)
-    again = race({"kerode": ours, **jobs}, 5 if n < 100 else 1)
-    mine = min(again["kerode"], race({"kerode": ours}, 1)["kerode"])
+    again = race({"kerode": ours, **jobs}, 15 if n < 100 else 3)
+    mine = again["kerode"]
     work = f"`{solver}`, N = {n:,}, d = {d}, {n_layers:,} layers"
     for peer in jobs:
         theirs = min(seconds[peer], again[peer])

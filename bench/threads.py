@@ -99,7 +99,9 @@ def run(quick: bool = False) -> str:
                 )
 
         times = [[wall(*turn) for turn in turns] for _ in range(rounds)]
-        two, *one = np.min(times, axis=0)
+        # A virtual CPU has fast spells, which the least time credits to one thread
+        # more often than to two.
+        two, *one = np.median(times, axis=0)
         alone = duration(one[0]) + "".join(f" (LAPACK {duration(t)})" for t in one[1:])
         return [work, alone, duration(two), f"{min(one) / two:.2f}×", target]
 
