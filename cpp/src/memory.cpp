@@ -1,6 +1,7 @@
 #include "kerode/memory.hpp"
 
 #include <cstddef>
+#include <memory>
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ Matrix large_matrix(Index rows, Index cols) {
   return matrix;
 }
 
-Workspace::Workspace(Index size) : strips_(new simd::Strip[size]) {
+Workspace::Workspace(Index size) : values_(size * simd::kPacks * simd::kLanes) {
   prefer_huge_pages(data(), size * sizeof(simd::Strip));
 }
 

@@ -1,13 +1,19 @@
-// Large arrays. Touching fresh memory for the first time can cost as much as the
-// arithmetic done in it, so these ask for huge pages, as NumPy does.
+// Aligned and large arrays. Touching fresh memory for the first time can cost as much
+// as the arithmetic done in it, so large ones ask for huge pages, as NumPy does.
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "kerode/simd.hpp"
 #include "kerode/types.hpp"
 
 namespace kerode {
+
+// Eigen aligns within a plain allocation. glibc's aligned ones are slower, and cannot
+// reuse their own holes, so the heap of a long run would grow with every call.
+template <class T>
+using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
+static_assert(EIGEN_DEFAULT_ALIGN_BYTES >= alignof(simd::Strip));
 
 // Uninitialised.
 Matrix large_matrix(Index rows, Index cols);
@@ -17,11 +23,13 @@ class Workspace {
  public:
   explicit Workspace(Index size);
 
-  simd::Strip* data() { return strips_.get(); }
-  const simd::Strip* data() const { return strips_.get(); }
+  simd::Strip* data() { return reinterpret_cast<simd::Strip*>(values_.data()); }
+  const simd::Strip* data() const {
+    return reinterpret_cast<const simd::Strip*>(values_.data());
+  }
 
  private:
-  std::unique_ptr<simd::Strip[]> strips_;
+  Vector values_;
 };
 
 }  // namespace kerode

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <type_traits>
-#include <vector>
 
+#include "kerode/memory.hpp"
 #include "kerode/parallel.hpp"
 #include "kerode/simd.hpp"
 #include "kerode/types.hpp"
@@ -23,12 +23,6 @@ constexpr Index kTile = Index{kPacks} * simd::kLanes;
 constexpr int kGroup = simd::kLanes == 8 ? 4 : 2;  // Strips that fit in registers.
 
 using Tile = std::array<Strip, kTile>;
-
-// Eigen aligns within a plain allocation. glibc's aligned ones are slower, and cannot
-// reuse their own holes, so the heap of a long run would grow with every call.
-template <class T>
-using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
-static_assert(EIGEN_DEFAULT_ALIGN_BYTES >= alignof(Strip));
 
 // Consecutive rows of a row-major matrix, from some column on.
 struct Sources {
