@@ -18,6 +18,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_info
+
 from measure import in_fresh_process
 
 FOLDER = Path(__file__).resolve().parent
@@ -55,6 +57,12 @@ def hardware() -> str:
     return f"{name}, {os.cpu_count()} CPUs, {platform.system()}"
 
 
+def blas_kernels() -> list[str]:
+    """A setting such as OPENBLAS_CORETYPE can slow the peers without a word."""
+    found = {pool.get("architecture") for pool in threadpool_info()}
+    return [f"BLAS for {name}" for name in sorted(found - {None})]
+
+
 def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
     """The script's Markdown, and under it the command, hardware and versions."""
     import kerode
@@ -73,6 +81,7 @@ def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
             for module, k in LIBRARIES.items()
             if module in sys.modules
         ),
+        *blas_kernels(),
     ]
     return (
         f"{text}\n\n<sub>`python bench/run.py {name}{flags}` on {hardware()}; "
