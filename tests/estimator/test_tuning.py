@@ -212,17 +212,21 @@ def test_every_solver_is_reached(step, solver):
         assert (estimator.predict(step.x_test, return_std=True)[1] > 0).all()
 
 
-def test_landmarks_match_the_noise_and_cover(rmse):
-    x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=4000)
-    noisy = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
-
-    estimator = KerODERegressor(
+def warp_on_landmarks(n_landmarks):
+    return KerODERegressor(
         kernel="gaussian",
         length_scale=1.2,
         readout_scale=0.5,
         n_layers=8,
-        n_landmarks=80,
-    ).fit(x, y)
+        n_landmarks=n_landmarks,
+    )
+
+
+def test_landmarks_match_the_noise_and_cover(rmse):
+    x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=4000)
+    noisy = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
+
+    estimator = warp_on_landmarks(80).fit(x, y)
 
     mean, std = estimator.predict(x_test, return_std=True)
     assert estimator.tuning_[0]["n_landmarks"] == 80
@@ -234,13 +238,7 @@ def test_landmarks_match_the_noise_and_cover(rmse):
 def test_many_noisy_rows_are_fitted_as_closely_as_the_noise_allows(rmse):
     x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=40_000)
 
-    estimator = KerODERegressor(
-        kernel="gaussian",
-        length_scale=1.2,
-        readout_scale=0.5,
-        n_layers=8,
-        n_landmarks=150,
-    ).fit(x, y)
+    estimator = warp_on_landmarks(150).fit(x, y)
 
     # The error of a least-squares fit with one parameter for each landmark.
     assert rmse(estimator.predict(x_test), y_test) < 0.05 * np.sqrt(150 / len(y))

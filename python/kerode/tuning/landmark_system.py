@@ -33,7 +33,6 @@ class Rows(NamedTuple):
 
 
 class Solution(NamedTuple):
-    coefficients: Array  # Of the M tangent functions, the rest of the field, and 1.
     misfit: float  # Σ w e²
     norm: float  # Of the field, squared.
     n_used: float  # The effective number of parameters.
@@ -104,11 +103,15 @@ class LandmarkSystem:
         mean = np.average(residuals, weights=self.rows.weights)
         return -float(mean), float(self.rows.weights @ (residuals - mean) ** 2)
 
+    def objective(self, penalty: float) -> float:
+        return self.misfit + penalty * self.trajectory.energy
+
     def solve(self, penalty: float) -> Solution:
         """The linearised optimum at λ = ``penalty``."""
         gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
         shift = self._shift(penalty)
         factor = factor_with_jitter(gram, shift)
+        # The coefficients of the M tangent functions, the rest of the field, and 1.
         c = factor.solve(right[:, None])[:, 0]
         norm = float(c[:-1] @ c[:-1])
         misfit = max(
@@ -116,7 +119,6 @@ class LandmarkSystem:
         )
         n_used = len(c) - float(shift @ factor.inverse_diagonal())
         return Solution(
-            c,
             misfit,
             norm,
             n_used,
@@ -132,7 +134,7 @@ class LandmarkSystem:
         problem, (centers, weights, energy, _) = self.problem, self.trajectory
         gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
         here = np.append(self._inside, [self._rest_norm, 0.0])
-        merit = self.misfit + penalty * energy
+        merit = self.objective(penalty)
 
         def trial(t: float) -> tuple[float, Array]:
             damping = penalty * (t**-3 - 1)

@@ -37,9 +37,7 @@ def _has_settled(
     many noisy rows the misfit is nearly all noise, and the fit's own error is only
     the share (parameters / rows) of it, so that share sets the scale.
     """
-    left = 1 - (solution.misfit + penalty * solution.norm) / (
-        system.misfit + penalty * system.trajectory.energy
-    )
+    left = 1 - (solution.misfit + penalty * solution.norm) / system.objective(penalty)
     share = solution.n_used / len(system.rows.y)
     return gain < min(2e-3, share / 40) and left < min(0.02, share)
 
