@@ -1,13 +1,13 @@
 """Validation at the entrance: name the argument, say what arrived and what to do."""
 
 import math
-import os
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kerode._machine import memory_limit
 from kerode.errors import TooLarge
 
 Array = NDArray[np.float64]
@@ -110,13 +110,6 @@ def require_count(name: str, value: Any, minimum: int = 1) -> None:
 def require_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}.")
-
-
-def memory_limit() -> float:
-    """Bytes that one job may plan to use: half of the machine's, unless overridden."""
-    if gigabytes := os.environ.get("KERODE_MEMORY_GB"):
-        return float(gigabytes) * 1e9
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2
 
 
 def require_memory(n_floats: float, job: str, remedy: str) -> None:
