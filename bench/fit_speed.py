@@ -7,14 +7,14 @@ import warnings
 from functools import partial
 from pathlib import Path
 
-from sklearn.gaussian_process.kernels import RBF
 from smt.surrogate_models import KRG
 from threadpoolctl import threadpool_limits
 
 from kerode import KerODERegressor, datasets
+from kerode.peers import GaussianProcess
 from measure import duration, one_cpu, race, seconds_for, table
 from real_data import splits
-from regressors import Array, gaussian_process
+from regressors import Array
 from scoring import geometric_mean
 
 
@@ -76,14 +76,14 @@ def run(quick: bool = False, data: Path | None = None) -> str:
         one_row(
             "wave",
             KerODERegressor().fit(x, y),
-            gaussian_process(RBF, 2, 0).fit(x, y),
+            GaussianProcess(("rbf",), restarts=0).fit(x, y).best_,
             x,
         )
     )
     if data is not None and not quick:
         x, y, _, _ = next(splits(data, "concrete"))
         x, y = (x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std()
-        models = gaussian_process(RBF, x.shape[1], restarts=0), KerODERegressor()
+        models = GaussianProcess(("rbf",), restarts=0), KerODERegressor()
         with threadpool_limits(2):
             times = [
                 min(
@@ -97,7 +97,7 @@ def run(quick: bool = False, data: Path | None = None) -> str:
                 "`fit`, concrete, two threads", "scikit-learn's GP, no restarts", *times
             )
         )
-        rows.append(one_row("concrete", models[1], models[0], x))
+        rows.append(one_row("concrete", models[1], models[0].best_, x))
 
     ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
     stop = seconds_to_stop(*datasets.load_front("wave_noisy", n_train=1500)[:2])

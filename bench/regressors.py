@@ -4,15 +4,13 @@ import time
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
-from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.neural_network import MLPRegressor
+
+from kerode.peers import Boosting, GaussianProcess, holdout_search
 
 Array = NDArray[np.float64]
 Moments = tuple[Array, Array | None]
@@ -24,27 +22,9 @@ class Prediction(NamedTuple):
     seconds: float
 
 
-def gaussian_process(
-    family: Callable[..., Any], d: int, restarts: int = 2
-) -> GaussianProcessRegressor:
-    signal = ConstantKernel(1.0, (1e-3, 1e5)) * family(np.ones(d), (1e-2, 1e4))
-    kernel = signal + WhiteKernel(1e-2, (1e-12, 1e1))
-    return GaussianProcessRegressor(
-        kernel, n_restarts_optimizer=restarts, random_state=0
-    )
-
-
-def _gp(family: Callable[..., Any], x: Array, y: Array, queries: Array) -> Moments:
-    model = gaussian_process(family, x.shape[1])
-    if (
-        len(x) > 2000
-    ):  # Tuning on every row would take hours; the final fit has them all.
-        rows = np.random.default_rng(0).choice(len(x), 1000, replace=False)
-        model = GaussianProcessRegressor(
-            model.fit(x[rows], y[rows]).kernel_, optimizer=None
-        )
-    model.fit(x, y)
-    return model.predict(queries, return_std=True)
+def _gp(shape: str, x: Array, y: Array, queries: Array) -> Moments:
+    model = GaussianProcess((shape,), subsample_above=2000)
+    return model.fit(x, y).predict(queries, return_std=True)
 
 
 def _kriging(noisy: bool, x: Array, y: Array, queries: Array) -> Moments:
@@ -56,12 +36,8 @@ def _kriging(noisy: bool, x: Array, y: Array, queries: Array) -> Moments:
     return model.predict_values(queries).ravel(), None
 
 
-def _tuned(
-    model: Any, grid: dict[str, list[Any]], x: Array, y: Array, queries: Array
-) -> Moments:
-    holdout = ShuffleSplit(1, test_size=0.2, random_state=0)
-    search = GridSearchCV(model, grid, cv=holdout, scoring="neg_mean_squared_error")
-    return search.fit(x, y).predict(queries), None
+def _boosting(x: Array, y: Array, queries: Array) -> Moments:
+    return Boosting().fit(x, y).predict(queries), None
 
 
 def _mlp(x: Array, y: Array, queries: Array) -> Moments:
@@ -75,22 +51,16 @@ def _mlp(x: Array, y: Array, queries: Array) -> Moments:
     if len(x) > 2000:  # Here mini-batches get further in the same time.
         model.set_params(solver="adam", learning_rate_init=3e-3, max_iter=150, tol=1e-5)
     grid = {"activation": ["tanh", "relu"], "alpha": [1e-4, 1e-2, 1.0]}
-    return _tuned(model, grid, x, y, queries)
+    return holdout_search(model, grid).fit(x, y).predict(queries), None
 
 
 PEERS: dict[str, Callable[[Array, Array, Array], Moments]] = {
-    "gp-rbf": partial(_gp, RBF),
-    "gp-matern": partial(_gp, partial(Matern, nu=2.5)),
+    "gp-rbf": partial(_gp, "rbf"),
+    "gp-matern": partial(_gp, "matern"),
     "kriging": partial(_kriging, False),
     "kriging-noisy": partial(_kriging, True),
     "mlp": _mlp,
-    "boosting": partial(
-        _tuned,
-        HistGradientBoostingRegressor(
-            max_iter=400, early_stopping=False, random_state=0
-        ),
-        {"max_leaf_nodes": [8, 31], "min_samples_leaf": [2, 10]},
-    ),
+    "boosting": _boosting,
 }
 
 

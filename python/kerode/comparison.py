@@ -1,75 +1,20 @@
-"""Held-out errors of a regressor, and the two peers that the command line offers."""
+"""Held-out errors of regressors, by cross-validation."""
 
 import time
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import clone
+from sklearn.model_selection import GroupKFold
 
 from kerode._checks import Array
 from kerode._progress import progress_bar
 from kerode.sweeps.executors import run_tasks
 
-GP_MAX_ROWS = 1000
 _Z_95 = 1.959964
-
-
-class GaussianProcess(BaseEstimator):
-    """scikit-learn's, RBF or Matérn 5/2 by evidence, with a length scale per input.
-
-    Its hyperparameters are fitted on at most ``GP_MAX_ROWS`` rows.
-    """
-
-    def fit(self, x: Array, y: Array) -> Self:
-        self.scaler_ = StandardScaler().fit(x)
-        z, scales = self.scaler_.transform(x), (np.ones(x.shape[1]), (1e-2, 1e4))
-        rows = np.sort(np.random.default_rng(0).permutation(len(x))[:GP_MAX_ROWS])
-        candidates = [
-            GaussianProcessRegressor(
-                ConstantKernel(1.0, (1e-3, 1e5)) * shape
-                + WhiteKernel(1e-2, (1e-12, 10)),
-                n_restarts_optimizer=2,
-                normalize_y=True,
-                random_state=0,
-            )
-            for shape in (RBF(*scales), Matern(*scales, nu=2.5))
-        ]
-        with warnings.catch_warnings(action="ignore"):  # Scales that reach a bound.
-            self.best_ = max(
-                (candidate.fit(z[rows], y[rows]) for candidate in candidates),
-                key=lambda fitted: fitted.log_marginal_likelihood_value_,
-            )
-        if len(rows) < len(x):
-            self.best_.set_params(kernel=self.best_.kernel_, optimizer=None).fit(z, y)
-        return self
-
-    def predict(self, x: Array, return_std: bool = False) -> Any:
-        return self.best_.predict(self.scaler_.transform(x), return_std=return_std)
-
-
-class Boosting(BaseEstimator):
-    """Gradient-boosted trees, their size tuned on a fifth of the rows. No intervals."""
-
-    def fit(self, x: Array, y: Array) -> Self:
-        self.search_ = GridSearchCV(
-            HistGradientBoostingRegressor(max_iter=400, early_stopping=False),
-            {"max_leaf_nodes": [8, 31], "min_samples_leaf": [2, 10]},
-            cv=ShuffleSplit(1, test_size=0.2, random_state=0),
-            scoring="neg_mean_squared_error",
-        ).fit(x, y)
-        return self
-
-    def predict(self, x: Array, return_std: bool = False) -> Any:
-        mean = self.search_.predict(x)
-        return (mean, np.full(len(x), np.nan)) if return_std else mean
 
 
 class HeldOut(NamedTuple):

@@ -31,7 +31,7 @@ def cv(
     encoding: o.Encoding = o.UTF_8,
 ) -> None:
     """Cross-validate: errors on unseen rows, and how often the intervals hold."""
-    from kerode import comparison
+    from kerode import comparison, peers
     from kerode.tables.training import read_training_table
 
     x, y = read_training_table(
@@ -51,8 +51,8 @@ def cv(
             f"A Gaussian process on {len(x):,} rows",
             "Leave out --compare, or use fewer rows.",
         )
-        regressors["Gaussian process"] = comparison.GaussianProcess()
-        regressors["boosting"] = comparison.Boosting()
+        regressors["Gaussian process"] = peers.GaussianProcess()
+        regressors["boosting"] = peers.Boosting()
     note(
         f"Predicting {', '.join(y.columns)} from {', '.join(x.columns)}: "
         f"{len(x):,} rows, {folds} folds."

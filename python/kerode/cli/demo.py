@@ -25,7 +25,7 @@ def demo(
     ] = Path("kerode-demo.png"),
 ) -> None:
     """Fit a curved front beside scikit-learn's Gaussian process, and draw both."""
-    from kerode.comparison import GaussianProcess
+    from kerode.peers import GaussianProcess
 
     if can_plot():
         require_picture(output)
