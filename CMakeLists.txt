@@ -11,6 +11,10 @@ endif()
 if(MSVC)
   message(FATAL_ERROR "kerode uses GCC's vector types: build it with GCC or Clang.")
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "kerode needs GCC 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "Set CXX to a newer compiler, such as that of gcc-toolset on RHEL 8.")
+endif()
 
 # Eigen comes from the cmeel-eigen build requirement, or else from the system.
 if(KERODE_PYTHON)

@@ -21,9 +21,9 @@ namespace kerode::bindings {
 class Cancellable {
  public:
   Cancellable();
-
- private:
-  py::gil_scoped_release release_;
+  ~Cancellable();
+  Cancellable(const Cancellable&) = delete;
+  Cancellable& operator=(const Cancellable&) = delete;
 };
 inline constexpr py::call_guard<Cancellable> kCore;
 

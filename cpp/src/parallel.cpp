@@ -4,10 +4,15 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <limits>
 
 #ifdef _OPENMP
 #include <omp.h>
 #include <pthread.h>
+
+// Null unless the runtime is LLVM's or Intel's. The compiler cannot tell: conda, for
+// one, runs GCC's code on LLVM's runtime.
+extern "C" [[gnu::weak]] int kmp_get_blocktime();
 #endif
 
 namespace kerode {
@@ -17,11 +22,16 @@ namespace {
 constexpr double kFlopsPerThread = 4e5;
 
 thread_local CancelHook cancel_hook = nullptr;
+thread_local int thread_ceiling = std::numeric_limits<int>::max();
 
 #ifdef _OPENMP
-// A forked child would wait for ever on its parent's threads, so retire them first.
+// With GNU's runtime, a forked child would wait for ever on its parent's threads.
+// LLVM's has a fork handler of its own, and by now holds the lock that a pause needs.
+void retire_threads_before_fork() {
+  if (kmp_get_blocktime == nullptr) omp_pause_resource_all(omp_pause_hard);
+}
 [[maybe_unused]] const int fork_handler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr, nullptr);
+    pthread_atfork(retire_threads_before_fork, nullptr, nullptr);
 
 // The seconds that threads have saved lately. On a busy machine each loop waits a whole
 // time slice for a worker, so threads that overdraw this account are rested.
@@ -85,9 +95,11 @@ void poll_cancel() {
   if (cancel_hook != nullptr) cancel_hook();
 }
 
+void set_thread_ceiling(int threads) { thread_ceiling = std::max(threads, 1); }
+
 int max_threads() {
 #ifdef _OPENMP
-  return omp_get_level() > 0 ? 1 : omp_get_max_threads();
+  return omp_get_level() > 0 ? 1 : std::min(omp_get_max_threads(), thread_ceiling);
 #else
   return 1;
 #endif

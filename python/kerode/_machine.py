@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -25,11 +26,53 @@ def memory_limit() -> float:
 def available_memory(root: Path = Path("/")) -> float:
     """The machine's bytes, or the tightest limit of this process's control groups."""
     limits = [
-        _read_limit(group / name)
+        limit
         for group in _control_groups("memory", root)
-        for name in ("memory.max", "memory.limit_in_bytes")  # Versions 2 and 1.
+        for limit in _read_limits(group, "memory.max", "memory.limit_in_bytes")
     ]
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *limits])
+
+
+def thread_ceiling() -> int | None:
+    """The most threads that the calling thread should start, beyond what OpenMP knows.
+
+    The core asks once in each thread. A pool's other workers use the other cores.
+    joblib's and Dask's own processes set OMP_NUM_THREADS, but their threads cannot.
+    """
+    if os.environ.get("OMP_NUM_THREADS"):
+        return None
+    return 1 if _in_joblib_worker() or _in_dask_worker() else cpu_quota()
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> int | None:
+    """The CPUs' worth of time that this process's control groups allow, rounded up.
+
+    ``joblib.cpu_count`` reads the top group alone, and is slow to import.
+    """
+    quotas = []
+    for group in _control_groups("cpu", root):
+        match _read_limits(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"):
+            case [quota, period]:
+                quotas.append(math.ceil(quota / period))
+    return min(quotas, default=None)
+
+
+def _in_joblib_worker() -> bool:
+    if "joblib" not in sys.modules:
+        return False
+    from joblib.parallel import get_active_backend
+
+    return bool(get_active_backend()[0].nesting_level)
+
+
+def _in_dask_worker() -> bool:
+    if "distributed" in sys.modules:
+        from distributed import get_worker
+
+        with suppress(ValueError):
+            return get_worker() is not None
+    return False
 
 
 def _control_groups(controller: str, root: Path) -> Iterator[Path]:
@@ -47,8 +90,13 @@ def _control_groups(controller: str, root: Path) -> Iterator[Path]:
                 yield from (top / above for above in (group, *group.parents))
 
 
-def _read_limit(file: Path) -> float:
-    try:
-        return int(file.read_text())
-    except (OSError, ValueError):  # Absent, or "max".
-        return math.inf
+def _read_limits(group: Path, *names: str) -> list[int]:
+    """The numbers in those files that exist: versions 1 and 2 name them differently.
+
+    "max" and -1, which stand for no limit, are left out.
+    """
+    words = []
+    for name in names:
+        with suppress(OSError):
+            words += (group / name).read_text().split()
+    return [int(word) for word in words if word.isdigit()]

@@ -14,7 +14,7 @@ import pytest
 
 import kerode
 from core_cases import CALLS, KERNELS, Sample, assert_same
-from kerode import _native
+from kerode import _machine, _native
 from kerode.errors import OutOfTime
 
 # A kernel sum on these takes minutes, so a test that ends has cancelled it.
@@ -91,7 +91,8 @@ def test_python_threads_can_share_the_core(core):
 
 
 def test_threadpoolctl_sets_the_thread_count(core, openmp, threads):
-    assert core.max_threads() == (threads if len(openmp) else 1)
+    allowed = min(threads, _machine.thread_ceiling() or threads)
+    assert core.max_threads() == (allowed if len(openmp) else 1)
 
 
 def test_a_forked_child_can_use_threads():
@@ -106,6 +107,30 @@ if os.fork() == 0:
 print(os.wait()[1], np.array_equal(work(), before))
 """
     assert run_python(code, OMP_NUM_THREADS="2").stdout == "0 True\n"
+
+
+@pytest.mark.parametrize("n_points", [500, 1_000_000], ids=["leaving", "polling"])
+def test_the_interpreter_exits_cleanly_with_a_daemon_thread_in_the_core(n_points):
+    code = f"""
+import sys, threading, time, numpy as np, kerode
+z, started = np.linspace(0, 1, {n_points})[:, None], threading.Event()
+
+def work():
+    while True:
+        started.set()
+        kerode.Gaussian(1.0).apply(z, z, z)
+
+class SlowExit:  # Gives the thread time to ask a dying interpreter for the GIL.
+    def __del__(self, sleep=time.sleep):
+        sleep(0.3)
+
+sys.slow_exit = SlowExit()
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+time.sleep(0.2)
+"""
+    ended = run_python(code, OMP_NUM_THREADS="2")
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It pins threads to a CPU.")

@@ -15,7 +15,10 @@ using CancelHook = void (*)();
 void set_cancel_hook(CancelHook hook);
 void poll_cancel();
 
-// Honours OMP_NUM_THREADS, affinity and threadpoolctl. 1 without OpenMP.
+// Caps the calling thread's loops, for limits that OpenMP cannot see, such as a quota.
+void set_thread_ceiling(int threads);
+
+// Honours that ceiling, OMP_NUM_THREADS, affinity and threadpoolctl. 1 without OpenMP.
 int max_threads();
 
 // The threads worth waking for about `flops` of work; 1 inside a parallel loop.

@@ -82,12 +82,22 @@ KERODE_INLINE Strip sqrt(const Strip& strip) {
   return map(root, strip);
 }
 
+// The chosen lanes of `a` and `b` laid end to end.
+template <std::int64_t... Lane>
+KERODE_INLINE Pack shuffle(Pack a, Pack b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, Lane...);
+#else  // GCC has Clang's form only from version 12.
+  using Choice = std::int64_t __attribute__((vector_size(sizeof(Pack))));
+  return __builtin_shuffle(a, b, Choice{Lane...});
+#endif
+}
+
 // Exchanges the odd blocks of `Width` lanes in `a` with the even ones in `b`.
 template <int Width, std::size_t... Lane>
 inline void swap_blocks(Pack& a, Pack& b, std::index_sequence<Lane...> /*lanes*/) {
-  const Pack even =
-      __builtin_shufflevector(a, b, ((Lane & Width) ? kLanes + Lane - Width : Lane)...);
-  b = __builtin_shufflevector(a, b, ((Lane & Width) ? kLanes + Lane : Lane + Width)...);
+  const Pack even = shuffle<((Lane & Width) ? kLanes + Lane - Width : Lane)...>(a, b);
+  b = shuffle<((Lane & Width) ? kLanes + Lane : Lane + Width)...>(a, b);
   a = even;
 }
 
