@@ -4,8 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from kerode.datasets import Dataset
 from regressors import Array
+
+SIMULATOR_OUTPUTS = {
+    "co2": ["density"],
+    "sco2": ["density", "cp"],
+    "ignition": ["delay"],
+    "foil": ["CL", "CD", "CM"],
+    "rotor": ["shock_x"],
+}
 
 
 def read_table(folder: Path, name: str) -> tuple[Array, Array]:
@@ -23,3 +33,18 @@ def splits(
         test = np.zeros(len(x), dtype=bool)
         test[[int(row) for row in line.split()]] = True
         yield x[~test], y[~test], x[test], y[test]
+
+
+def simulator_tables(folder: Path) -> dict[str, Dataset]:
+    """A case for each scalar output of the tables in ``folder``/simulators."""
+    cases = {}
+    for name, outputs in SIMULATOR_OUTPUTS.items():
+        parts = [
+            pd.read_csv(folder / "simulators" / f"{name}_{part}.csv")
+            for part in ("train", "test")
+        ]
+        x, x_test = (np.ascontiguousarray(p.drop(columns=outputs)) for p in parts)
+        for output in outputs:
+            y, y_test = (np.array(part[output]) for part in parts)
+            cases[f"{name}.{output}"] = Dataset(x, y, x_test, y_test)
+    return cases

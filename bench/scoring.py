@@ -7,10 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Memory
+from numpy.typing import ArrayLike
 from scipy.stats import norm
 
 import kerode
 from regressors import Array, Prediction, run_peer
+
+Runner = Callable[[str, Array, Array, Array], Prediction]
 
 
 class Score(NamedTuple):
@@ -30,6 +33,12 @@ def score(prediction: Prediction, truth: Array, observed: Array) -> Score:
     return Score(rmse, float(covered), float(norm.logpdf(observed, mean, std).mean()))
 
 
+def interval_score(low: Array, high: Array, observed: Array, level: float) -> float:
+    """The mean width, plus 2 / (1 - level) times the mean distance of the misses."""
+    miss = np.abs(observed - observed.clip(low, high))
+    return float(np.mean(high - low + 2 / (1 - level) * miss))
+
+
 def run_kerode(
     x: Array, y: Array, queries: Array, **options: Any
 ) -> tuple[Prediction, kerode.KerODERegressor]:
@@ -39,10 +48,10 @@ def run_kerode(
     return Prediction(mean, std, time.perf_counter() - start), estimator
 
 
-def peer_runner(cache: Path | None) -> Callable[[str, Array, Array, Array], Prediction]:
+def peer_runner(cache: Path | None, run: Runner = run_peer) -> Runner:
     """Peers are seeded, so their predictions may be kept, keyed by the data."""
-    return Memory(cache, verbose=0).cache(run_peer)
+    return Memory(cache, verbose=0).cache(run)
 
 
-def geometric_mean(values: list[float]) -> float:
+def geometric_mean(values: ArrayLike) -> float:
     return float(np.exp(np.mean(np.log(values))))
