@@ -9,12 +9,15 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 import kerode
 from measure import duration, in_fresh_process, table
 
+NOISE = 0.05
+ROWS = {"wave": (100_000, 1_000_000), "ring": (10_000, 1_000_000)}
 
-def fit_rows(n_rows: int, boosting: bool) -> tuple[float, float, float]:
+
+def fit_rows(name: str, n_rows: int, boosting: bool) -> tuple[float, float, float]:
     """The error to the true function, the seconds, and the process's peak gigabytes."""
-    front, rng = kerode.datasets.FRONTS["wave_noisy"], np.random.default_rng(0)
+    front, rng = kerode.datasets.FRONTS[name], np.random.default_rng(0)
     x_test, x = rng.uniform(-1, 1, (20_000, 2)), rng.uniform(-1, 1, (n_rows, 2))
-    y = front.function(x) + front.noise * rng.normal(size=n_rows)
+    y = front.function(x) + NOISE * rng.normal(size=n_rows)
     model = (
         HistGradientBoostingRegressor(max_iter=500, random_state=0)
         if boosting
@@ -28,13 +31,15 @@ def fit_rows(n_rows: int, boosting: bool) -> tuple[float, float, float]:
 
 
 def run(quick: bool = False) -> str:
-    rows, times = [], []
-    for n_rows in (3_000, 30_000) if quick else (100_000, 1_000_000):
-        error, seconds, gigabytes = in_fresh_process(fit_rows, n_rows, False)
-        their_error, their_seconds, _ = in_fresh_process(fit_rows, n_rows, True)
-        times.append(seconds)
+    rows, times = [], {}
+    sizes = dict.fromkeys(ROWS, (3_000, 30_000)) if quick else ROWS
+    for name, n_rows in [(key, n) for key in sizes for n in sizes[key]]:
+        error, seconds, gigabytes = in_fresh_process(fit_rows, name, n_rows, False)
+        their_error, their_seconds, _ = in_fresh_process(fit_rows, name, n_rows, True)
+        times[name, n_rows] = seconds
         rows.append(
             [
+                name,
                 f"{n_rows:,}",
                 f"{error:.5f}",
                 duration(seconds),
@@ -44,6 +49,7 @@ def run(quick: bool = False) -> str:
             ]
         )
     header = [
+        "Function",
         "Rows",
         "RMSE",
         "Fit",
@@ -51,7 +57,8 @@ def run(quick: bool = False) -> str:
         "Boosting's RMSE",
         "Our time over boosting's",
     ]
-    growth = f"Ten times the rows take {times[1] / times[0]:.1f}× the time."
+    fewer, more = (times["wave", n] for n in sizes["wave"])
+    growth = f"On `wave`, ten times the rows take {more / fewer:.1f}× the time."
     return f"{table(header, rows)}\n\n{growth}"
 
 
