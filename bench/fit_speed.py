@@ -1,114 +1,175 @@
-"""The default estimator's time to fit and to predict one row, beside its peers."""
+"""The default estimator's speed, beside an earlier release and beside BoTorch."""
 
 import signal
 import threading
 import time
-import warnings
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 
-from smt.surrogate_models import KRG
-from threadpoolctl import threadpool_limits
+import numpy as np
 
-from kerode import KerODERegressor, datasets
-from kerode.peers import GaussianProcess
-from measure import duration, one_cpu, race, seconds_for, table
-from real_data import splits
-from regressors import Array
+import predict_costs
+from fit_worker import Fit, worker
+from kerode import KerODERegressor
+from kerode.datasets import FRONTS, Dataset, load_front
+from measure import duration, one_cpu, table
+from packages import run_package
+from real_data import simulator_tables
 from scoring import geometric_mean
 
-
-def krige(x: Array, y: Array) -> None:
-    model = KRG(print_global=False)
-    model.set_training_values(x, y)
-    model.train()
+Row = list[str]
+Fitter = Callable[..., Fit]
 
 
-def row(work: str, peer: str, theirs: float, ours: float) -> list[str]:
-    return [work, peer, duration(theirs), duration(ours), f"{theirs / ours:.1f}×"]
+def row(work: str, peer: str, theirs: float, ours: float, target: str = "") -> Row:
+    times = duration(theirs), duration(ours)
+    return [work, peer, *times, f"{theirs / ours:.2f}×", "", target]
 
 
-def one_row(label: str, ours: KerODERegressor, theirs: object, x: Array) -> list[str]:
-    def repeat(model: KerODERegressor) -> None:
-        for _ in range(1000):
-            model.predict(x[:1])
+def fits_row(
+    work: str,
+    peer: str,
+    theirs: list[Fit],
+    ours: list[Fit],
+    target: str,
+    clock: str = "cpu",
+) -> Row:
+    def mean(fits: list[Fit], field: str) -> float:
+        return geometric_mean([getattr(fit, field) for fit in fits])
 
-    with one_cpu():
-        times = race(
-            {"theirs": partial(repeat, theirs), "ours": partial(repeat, ours)}, 3
-        )
-    return row(
-        f"`predict`, one row, {label}",
-        "scikit-learn's GP",
-        times["theirs"] / 1000,
-        times["ours"] / 1000,
+    cells = row(work, peer, mean(theirs, clock), mean(ours, clock), target)
+    cells[-2] = f"{mean(ours, 'error') / mean(theirs, 'error'):.2f}"
+    return cells
+
+
+def suite_rows(
+    suite: list[Dataset], ours: Fitter, earlier: Fitter | None
+) -> tuple[list[Row], str]:
+    """The rows, and how far two threads move the predictions."""
+    fits, botorch = defaultdict(list), []
+    with worker(threads=2) as on_two:
+        for case in suite:  # They take turns, so a slow spell hits them all.
+            fits["one"].append(ours(case))
+            fits["two"].append(on_two(case))
+            fits["warm"].append(ours(case, added=4))
+            if earlier:
+                fits["earlier"].append(earlier(case))
+            with one_cpu():
+                botorch.append(run_package("BoTorch", *case[:2], case.x[:1]).seconds)
+    one, two, work = fits["one"], fits["two"], f"`fit`, {len(suite)} outputs"
+    seconds = geometric_mean(botorch), geometric_mean([fit.cpu for fit in one])
+    rows = [
+        row(work, "BoTorch", *seconds, "1×"),
+        fits_row("The same on two threads", "one thread", one, two, "1.5×", "wall"),
+        fits_row("`warm_start`, four more rows", "a cold fit", one, fits["warm"], "5×"),
+    ]
+    if earlier:
+        rows.insert(0, fits_row(work, "the baseline", fits["earlier"], one, "3×"))
+    gaps = [
+        np.sqrt(np.mean((a.prediction - b.prediction) ** 2)) / a.error
+        for a, b in zip(one, two, strict=True)
+    ]
+    agreement = (
+        f"Two threads predict the same bits as one for {gaps.count(0)} of "
+        f"{len(gaps)} outputs."
     )
+    if max(gaps):
+        agreement += f" The others differ by up to {max(gaps):.2g} of the error."
+    return rows, agreement
 
 
-def seconds_to_stop(x: Array, y: Array) -> float:
-    """From a Ctrl-C one second into a long fit until the fit returns."""
-    threading.Timer(1.0, signal.raise_signal, [signal.SIGINT]).start()
+def oblique(n_rows: int, n_columns: int) -> Dataset:
+    x, x_test = np.random.default_rng(0).uniform(-1, 1, (2, n_rows, n_columns))
+    front = FRONTS["oblique5"].function
+    return Dataset(x, front(x), x_test, front(x_test))
+
+
+def growth_table(n: int, d: int) -> str:
+    fits = {}
+    for size in ((n, d), (10 * n, d), (n, 10 * d)):
+        with worker() as fresh:  # Or it could hide in memory that is already there.
+            fits[size] = fresh(oblique(*size))
+    rows = [
+        [
+            "{:,} × {}".format(*size),
+            duration(fit.cpu),
+            f"{fit.cpu / fits[n, d].cpu:.1f}×",
+            f"{fit.megabytes:.0f} MB",
+        ]
+        for size, fit in fits.items()
+    ]
+    return table(["Rows × columns", "`fit`", "Growth", "Rise in memory"], rows)
+
+
+def deadline_table(ours: Fitter, limits: list[float]) -> str:
+    cases = [oblique(*size) for size in ((400, 20), (2000, 3), (100_000, 3))]
+    # Only the fit is timed, so a few test rows will do.
+    cases = [Dataset(x, y, x[:9], y[:9]) for x, y, _, _ in cases]
+    rows = [
+        [
+            duration(limit),
+            *(duration(ours(case, max_time=limit).wall) for case in cases),
+            duration(max(1.2 * limit, limit + 0.3)),
+        ]
+        for limit in limits
+    ]
+    sizes = ["{:,} × {}".format(*case.x.shape) for case in cases]
+    return table(["`max_time`", *sizes, "Target"], rows)
+
+
+def prediction_rows() -> list[Row]:
+    case = load_front("wave")
+    with one_cpu():
+        fitted = KerODERegressor().fit(case.x, case.y)
+        one_row = predict_costs.one_row(fitted, case)
+        std = predict_costs.std(fitted, case, 10_000)
+    return [
+        row("`predict`, one row of `wave`", "scikit-learn's GP", *one_row),
+        row("The std of 10,000 points", "the core's calls alone", *std, "0.5×"),
+    ]
+
+
+def seconds_to_stop(case: Dataset) -> float:
+    """From a Ctrl-C half a second into a long fit until the fit returns."""
+    # A job started in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.5, signal.raise_signal, [signal.SIGINT])
+    timer.start()
     start = time.perf_counter()
     try:
-        KerODERegressor().fit(x, y)
+        KerODERegressor().fit(case.x, case.y)
     except KeyboardInterrupt:
-        return time.perf_counter() - start - 1.0
+        return time.perf_counter() - start - timer.interval
+    timer.cancel()
     raise AssertionError("the fit ended before it was interrupted")
 
 
-def run(quick: bool = False, data: Path | None = None) -> str:
-    warnings.simplefilter("ignore")
-    suite = [
-        datasets.load_front(name)[:2]
-        for name in list(datasets.FRONTS)[: 2 if quick else None]
-    ]
-    with one_cpu():
-        KerODERegressor().fit(*suite[0])  # Neither side pays for its imports.
-        krige(*suite[0])
-        ours = [seconds_for(partial(KerODERegressor().fit, x, y)) for x, y in suite]
-        theirs = [seconds_for(partial(krige, x, y)) for x, y in suite]
-    rows = [
-        row("`fit`, the whole fronts suite", "SMT's kriging", sum(theirs), sum(ours))
-    ]
-
-    x, y = datasets.load_front("wave")[:2]
-    rows.append(
-        one_row(
-            "wave",
-            KerODERegressor().fit(x, y),
-            GaussianProcess(("rbf",), restarts=0).fit(x, y).best_,
-            x,
-        )
-    )
-    if data is not None and not quick:
-        x, y, _, _ = next(splits(data, "concrete"))
-        x, y = (x - x.mean(axis=0)) / x.std(axis=0), (y - y.mean()) / y.std()
-        models = GaussianProcess(("rbf",), restarts=0), KerODERegressor()
-        with threadpool_limits(2):
-            times = [
-                min(
-                    seconds_for(partial(m.fit, x, y), time.perf_counter)
-                    for _ in range(2)
-                )
-                for m in models
-            ]
-        rows.append(
-            row(
-                "`fit`, concrete, two threads", "scikit-learn's GP, no restarts", *times
+def run(
+    quick: bool = False, data: Path | None = None, baseline: Path | None = None
+) -> str:
+    tables = list(simulator_tables(data).values()) if data else []
+    fronts = [load_front(name) for name in FRONTS]
+    suite = tables[:1] + fronts[:1] if quick else tables + fronts
+    with ExitStack() as workers:
+        ours = workers.enter_context(worker())
+        earlier = workers.enter_context(worker(release=baseline)) if baseline else None
+        rows, agreement = suite_rows(suite, ours, earlier)
+        if earlier:
+            case = load_front("wave", n_train=100 if quick else 2000)
+            work = f"`fit`, {len(case.x):,} noiseless rows of `wave`"
+            rows.append(
+                fits_row(work, "the baseline", [earlier(case)], [ours(case)], "4×")
             )
-        )
-        rows.append(one_row("concrete", models[1], models[0].best_, x))
-
-    ratios = [a / b for a, b in zip(theirs, ours, strict=True)]
-    stop = seconds_to_stop(*datasets.load_front("wave_noisy", n_train=1500)[:2])
-    return (
-        f"{table(['Work', 'Peer', 'Theirs', 'Ours', 'Speed-up'], rows)}\n\n"
-        "Problem by problem, the speed-up over kriging runs from "
-        f"{min(ratios):.1f}× to "
-        f"{max(ratios):.1f}×, with a geometric mean of {geometric_mean(ratios):.1f}×. "
-        f"A fit of 1,500 rows returns {duration(stop)} after Ctrl-C."
+        deadlines = deadline_table(ours, [0.3] if quick else [0.3, 1, 3])
+    header = ["Work", "Beside", "Theirs", "Ours", "Speed-up", "Our error / theirs"]
+    stop = seconds_to_stop(load_front("wave_noisy", n_train=1500))
+    return "\n\n".join(
+        [
+            table([*header, "Target"], rows + prediction_rows()),
+            f"{agreement} A fit of 1,500 rows returns {duration(stop)} after Ctrl-C.",
+            deadlines,
+            growth_table(*((20, 2) if quick else (200, 3))),
+        ]
     )
-
-
-if __name__ == "__main__":
-    print(run())

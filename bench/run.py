@@ -29,6 +29,13 @@ LIBRARIES = {
     "scipy": "scipy",
     "sklearn": "scikit-learn",
     "smt": "smt",
+    "botorch": "botorch",
+    "egobox": "egobox",
+    "gpboost": "gpboost",
+    "lightgbm": "lightgbm",
+    "CoolProp": "CoolProp",
+    "cantera": "cantera",
+    "neuralfoil": "neuralfoil",
     "jax": "jax",
     "torch": "torch",
     "pykeops": "pykeops",
@@ -73,6 +80,7 @@ def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
     options: dict[str, Any] = {k: v for k, v in folders.items() if k in accepted}
     text = run(quick=quick, **options).strip()
     flags = " --quick" * quick + " --data DIR" * ("data" in options)
+    flags += " --baseline OLD" * ("baseline" in options)
     versions = [
         f"Python {platform.python_version()}",
         f"kerode {kerode.__version__} ({INSTRUCTION_SET})",
@@ -108,14 +116,16 @@ def main() -> int:
     add("--quick", action="store_true", help="smaller cases and fewer repeats")
     add("--data", type=Path, metavar="DIR", help="a folder of real tables and splits")
     add("--cache", type=Path, metavar="DIR", help="where slow results are kept")
+    add("--baseline", type=Path, metavar="OLD", help="an earlier release's folder")
     add("--page", type=Path, default=PAGE, metavar="FILE", help="write there instead")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.section if name not in known]:
         parser.error(f"no section {unknown[0]!r}; choose from {', '.join(known)}")
-    for folder in (arguments.data, arguments.page.parent):
+    for folder in (arguments.data, arguments.baseline, arguments.page.parent):
         if folder and not folder.is_dir():
             parser.error(f"{folder} is not a folder")
-    folders = {k: v for k in ("data", "cache") if (v := getattr(arguments, k))}
+    given = vars(arguments)
+    folders = {k: given[k] for k in ("data", "cache", "baseline") if given[k]}
 
     failed, page = [], arguments.page
     for name in arguments.section or known:
