@@ -32,6 +32,13 @@ def spoilt(value):
         yield from (-1, 0, 2**31, 2**62, 1e300, np.inf, np.nan)
 
 
+def is_of_another_kind(wrong, right):
+    """No binding may take these. Other sizes and values can be valid."""
+    if isinstance(wrong, np.ndarray):
+        return wrong.ndim != right.ndim or wrong.dtype.kind in "Uc"
+    return isinstance(wrong, str) or type(wrong) is object
+
+
 def calls_made(core, call, sample):
     """Each distinct binding that ``call`` reaches, with its arguments."""
     seen = {}
@@ -46,9 +53,9 @@ def calls_made(core, call, sample):
 @pytest.mark.parametrize("kernel", ["gaussian", "mixed"])
 @pytest.mark.parametrize("call", CALLS)
 def test_any_one_argument_may_be_wrong(core, call, kernel):
-    sample, refused = Sample(KERNELS[kernel](2), 3, 4, 2), 0
-    made = calls_made(core, call, sample)
-    for name, arguments in made.items():
+    sample = Sample(KERNELS[kernel](2), 3, 4, 2)
+    before = CALLS[call](core, sample)
+    for name, arguments in calls_made(core, call, sample).items():
         for position, argument in enumerate(arguments):
             for wrong in spoilt(argument):
 
@@ -61,8 +68,9 @@ def test_any_one_argument_may_be_wrong(core, call, kernel):
                     with np.errstate(all="ignore"):
                         CALLS[call](Watched(core, swap), sample)
                 except REFUSALS:
-                    refused += 1
-    assert refused >= len(made)
+                    continue
+                assert not is_of_another_kind(wrong, argument), (name, position)
+    assert_same(CALLS[call](core, sample), before, tolerance=0)
 
 
 @pytest.mark.parametrize("kernel", ["gaussian", "mixed"])

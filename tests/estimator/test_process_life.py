@@ -33,6 +33,15 @@ def test_thread_counts_agree_to_within_the_models_own_error(openmp, rmse):
     assert rmse(*means) < rmse(means[0], y_test) / 10
 
 
+@pytest.fixture
+def interruptible():
+    """Under nohup, or in the background, Python starts with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:

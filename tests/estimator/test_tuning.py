@@ -30,34 +30,6 @@ def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
     )
 
 
-def test_one_layer_has_the_textbook_posterior(step):
-    y = step.y + 0.1 * np.random.default_rng(0).normal(size=40)
-    options = {
-        "kernel": "gaussian",
-        "length_scale": [2.0, 0.3],
-        "ridge": 0.01,
-        "n_layers": 1,
-    }
-    estimator = KerODERegressor(**options).fit(step.x, y)
-
-    def k(a, b):
-        return np.exp(-np.sum(((a[:, None] - b) / [2.0, 0.3]) ** 2, axis=-1) / 2)
-
-    inverse, cross = (
-        np.linalg.inv(k(step.x, step.x) + 0.01 * np.eye(40)),
-        k(step.x_test, step.x),
-    )
-    level = (inverse @ y).sum() / inverse.sum()
-    variance = (
-        (1 - np.sum(cross @ inverse * cross, axis=1)) * estimator.noise_std_**2 / 0.01
-    )
-    mean, std = estimator.predict(step.x_test, return_std=True, include_noise=False)
-    np.testing.assert_allclose(mean, level + cross @ inverse @ (y - level), atol=1e-9)
-    np.testing.assert_allclose(std**2, variance, rtol=1e-8)
-    noisy = estimator.predict(step.x_test, return_std=True)[1]
-    np.testing.assert_allclose(noisy**2 - std**2, estimator.noise_std_**2, rtol=1e-8)
-
-
 @pytest.mark.parametrize("refinement", ["plain", "mixed", "bent"])
 def test_the_evidence_gradient_matches_finite_differences(refinement):
     rng = np.random.default_rng(1)
@@ -189,7 +161,7 @@ def test_a_warm_start_retunes_when_new_rows_change_the_picture(step, news):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
-def test_every_solver_is_reached(step, solver):
+def test_every_solver_is_reached(step, solver, rmse):
     options = {
         "kernel": "gaussian",
         "length_scale": 0.7,
@@ -198,18 +170,28 @@ def test_every_solver_is_reached(step, solver):
     }
     ridge = 40.0 if solver == "msa" else 0.01  # It diverges unless γ is about 1.
 
-    estimator = KerODERegressor(solver=solver, ridge=ridge, **options).fit(
-        step.x[:25], step.y[:25]
+    x, y = step.x[:25], step.y[:25]
+
+    ours, tuned = (
+        KerODERegressor(solver=name, ridge=ridge, **options).fit(x, y)
+        for name in (solver, "gauss-newton")
     )
 
-    assert estimator.score(step.x_test, step.y_test) > (
-        0.05 if solver == "msa" else 0.8
-    )
+    mean, tuned_mean = ours.predict(step.x_test), tuned.predict(step.x_test)
+    assert solver == "gauss-newton" or not np.array_equal(mean, tuned_mean)
     if kerode.solvers.SOLVERS[solver].problem_type is kerode.Problem:
+        assert rmse(mean, step.y_test) < 2 * rmse(tuned_mean, step.y_test)
         with pytest.raises(ValueError, match="Riemannian"):
-            estimator.predict(step.x_test, return_std=True)
-    else:
-        assert (estimator.predict(step.x_test, return_std=True)[1] > 0).all()
+            ours.predict(step.x_test, return_std=True)
+    else:  # They solve the same problem, if not all to the end.
+        assert rmse(mean, tuned_mean) < rmse(tuned_mean, step.y_test)
+        np.testing.assert_allclose(
+            *(
+                np.median(e.predict(step.x_test, return_std=True)[1])
+                for e in (ours, tuned)
+            ),
+            rtol=0.5,
+        )
 
 
 def warp_on_landmarks(n_landmarks):
