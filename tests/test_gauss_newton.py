@@ -3,7 +3,7 @@ import pytest
 
 import kerode
 from kerode import Status, datasets
-from kerode.solvers.linearisation import Linearisation
+from kerode.solvers.gauss_newton import ExactSystem
 from reference_problems import ROWS, arctan_problem
 
 
@@ -37,7 +37,7 @@ def test_residual_is_the_norm_of_the_costate_gradient():
             energy += np.vdot(beta, problem.kernel.gram(centers) @ beta) / 4
         return problem.fit_head(z).loss + 1e-2 * energy / 2
 
-    here = Linearisation(problem, trajectory)
+    here = ExactSystem(problem, trajectory)
     gradient = here.spread(trajectory.fit.loads().ravel()) + 1e-2 * weights
     slope = (
         objective(weights + 1e-5 * gradient) - objective(weights - 1e-5 * gradient)

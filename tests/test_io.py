@@ -56,6 +56,12 @@ def rewritten(path, **members):
     return copy
 
 
+def opened(path, saved_again, folder):
+    if saved_again:
+        kerode.save(kerode.load(path), path := folder / "again.npz")
+    return kerode.load(path)
+
+
 def manifest(path):
     with np.load(path) as arrays:
         return json.loads(arrays["manifest"].tobytes())
@@ -167,9 +173,10 @@ def test_a_model_without_layers_returns(tmp_path):
 @pytest.mark.parametrize(
     "name", ["estimator", "landmarks", "newton-layers", "every-term"]
 )
-def test_files_of_version_1_keep_opening(name):
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_files_of_version_1_keep_opening(name, saved_again, tmp_path):
     """These files and their numbers must never be regenerated."""
-    loaded = kerode.load(FILES / f"v1-{name}.npz")
+    loaded = opened(FILES / f"v1-{name}.npz", saved_again, tmp_path)
     expected = json.loads((FILES / "v1-expected.json").read_text())[name]
 
     actual = (
@@ -181,6 +188,47 @@ def test_files_of_version_1_keep_opening(name):
     np.testing.assert_allclose(
         actual, expected, rtol=1e-7, atol=1e-9
     )  # Any CPU's rounding.
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+@pytest.mark.parametrize("name", ["v1-floor-on-landmarks", "v1-riemannian"])
+def test_every_kind_of_stored_output_keeps_its_answers(name, saved_again, tmp_path):
+    """Near the data and far from it, where the floor on the std acts."""
+    loaded = opened(FILES / f"{name}.npz", saved_again, tmp_path)
+    expected = json.loads((FILES / f"{name}.json").read_text())
+    x = np.vstack([QUERIES, 4 * QUERIES])
+    answers = {
+        "mean": lambda: loaded.predict(x),
+        "gradient": lambda: loaded.predict_gradient(x),
+        "noise_std": lambda: loaded.noise_std_,
+        "std": lambda: loaded.predict(x, True, False)[1],
+        "interval": lambda: loaded.predict_interval(x, 0.9),
+    }
+
+    for key, value in expected.items():
+        np.testing.assert_allclose(answers[key](), value, rtol=1e-6, atol=1e-9)
+
+
+def test_an_estimator_of_version_1_can_be_fitted_further():
+    estimator = kerode.load(FILES / "v1-floor-on-landmarks.npz")
+    x = datasets.halton(160, 2)
+    y = np.tanh(6 * (x[:, 1] - x[:, 0] ** 2))
+
+    estimator.set_params(warm_start=True).fit(x, y)
+
+    assert estimator.score(x, y) > 0.99
+    assert estimator.n_iter_ < 40
+
+
+def test_a_file_holds_little_beyond_the_landmarks(tmp_path):
+    x, y, _, _ = datasets.load_front("wave_noisy", n_train=500)
+    estimator = kerode.KerODERegressor(n_layers=4, n_landmarks=100).fit(x, y)
+
+    kerode.save(estimator, tmp_path / "m.npz")
+
+    with np.load(tmp_path / "m.npz") as arrays:
+        sizes = [array.size for array in arrays.values() if array.dtype == float]
+    assert [size for size in sizes if size > 500 * 3] == [100 * 101 // 2]
 
 
 @pytest.mark.parametrize("name", ["estimator", "landmarks"])
@@ -228,8 +276,8 @@ def test_foreign_and_newer_files_are_named(saved, tmp_path):
 
     with pytest.raises(ValueError, match=r"kerode\.save did not write it"):
         kerode.load(tmp_path / "other.npz")
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        kerode.load(with_manifest(saved, manifest(saved) | {"version": 2}))
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
+        kerode.load(with_manifest(saved, manifest(saved) | {"version": 99}))
 
 
 def test_declared_sizes_are_checked_before_allocation(saved):

@@ -150,3 +150,13 @@ def test_each_solver_trains_or_says_why_not(solver, kernel, tmp_path):
     kerode.save(result.model, tmp_path / "model.npz")
     loaded = kerode.load(tmp_path / "model.npz")
     np.testing.assert_array_equal(loaded.predict(B), result.model.predict(B))
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_kernels_compare_by_value(name):
+    one, again = KERNELS[name](2), KERNELS[name](2)
+
+    assert one == again == 1.0 * one
+    assert hash(one) == hash(again) == hash(1.0 * one)
+    assert one != (1 + 1e-9) * one  # Their reprs are the same.
+    assert all(one != make(2) for other, make in KERNELS.items() if other != name)

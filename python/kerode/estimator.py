@@ -18,16 +18,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kerode._checks import (
     Array,
     as_points,
-    as_row_weights,
-    as_rows,
     require_flag,
     require_number,
 )
+from kerode._deadline import Deadline
+from kerode._observed import masked_rows, observed, refuse_dates
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
 from kerode.model import Model
 from kerode.solvers import Solver
-from kerode.tuning import Settings, Surrogate, fit_outputs
+from kerode.surrogates import Predictor
+from kerode.tuning import Policy, Settings, Tuned, fit_outputs
 
 
 class KerODERegressor(
@@ -101,27 +102,35 @@ class KerODERegressor(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Tune and train. After Ctrl-C the estimator holds the best model so far."""
-        earlier = getattr(self, "surrogates_", None) if self.warm_start else None
+        earlier = getattr(self, "outputs_", None) if self.warm_start else None
         before = dict(vars(self))
         try:
             x, targets, weights, settings = self._training_inputs(
                 X, y, sample_weight, earlier
             )
             columns = targets.reshape(len(x), -1).T
-            surrogates, interrupted = fit_outputs(
-                x, columns, weights, settings, earlier, self.max_time, self.progress
+            outputs, interrupted = fit_outputs(
+                x,
+                columns,
+                weights,
+                settings=settings,
+                policy=Policy(),
+                earlier=earlier,
+                deadline=Deadline.after(self.max_time),
+                progress=self.progress,
             )
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the last one whole.
             raise
-        self.surrogates_, self.flat_output_ = surrogates, targets.ndim == 1
+        self.outputs_, self.flat_output_ = outputs, targets.ndim == 1
         self.target_names_, self.n_samples_ = _target_names(y), len(x)
         self.data_min_, self.data_median_, self.data_max_ = np.quantile(
-            x[weights > 0], [0, 0.5, 1], axis=0
+            x[weights.any(axis=0)], [0, 0.5, 1], axis=0
         )
+        self._assessment: dict[str, Any] | None = None  # Set by `kerode fit`.
         if interrupted:
             raise KeyboardInterrupt
-        for message in dict.fromkeys(text for s in surrogates for text in s.warnings):
+        for message in dict.fromkeys(text for o in outputs for text in o.warnings):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -130,17 +139,16 @@ class KerODERegressor(
     ) -> Array | tuple[Array, Array]:
         """The mean, and its std if asked: each (n,), or (n, q), like y."""
         x = self._queries(X)
-        mean = self._joined([model.predict(x) for model in self.models_])
+        mean = self._joined([each.mean(x) for each in self._predictors])
         if not return_std:
             return mean
-        return mean, self._joined(
-            [s.std(x, include_noise=include_noise) for s in self.surrogates_]
-        )
+        std = self._joined([each.std(x) for each in self._predictors])
+        return mean, np.hypot(std, self.noise_std_) if include_noise else std
 
     def predict_gradient(self, X: ArrayLike) -> Array:
         """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
         x = self._queries(X)
-        return self._joined([model.predict_gradient(x) for model in self.models_])
+        return self._joined([each.gradient(x) for each in self._predictors])
 
     def transform(self, X: ArrayLike) -> Array:
         """Each output's d + 1 warped coordinates, side by side, in the warp's units."""
@@ -155,35 +163,39 @@ class KerODERegressor(
 
     @property
     def models_(self) -> list[Model]:
-        return [surrogate.model for surrogate in self.surrogates_]
+        return [predictor.model for predictor in self._predictors]
 
     @property
     def tuning_(self) -> list[dict[str, Any]]:
-        return [surrogate.summary() for surrogate in self.surrogates_]
+        return [output.summary() for output in self.outputs_]
 
     @property
     def n_outputs_(self) -> int:
-        return len(self.surrogates_)
+        return len(self.outputs_)
 
     @property
     def n_iter_(self) -> int:
-        return sum(surrogate.n_iter for surrogate in self.surrogates_)
+        return sum(output.n_iter for output in self.outputs_)
 
     @property
     def noise_std_(self) -> float | Array:
-        levels = [surrogate.noise_std for surrogate in self.surrogates_]
+        levels = [predictor.noise_std for predictor in self._predictors]
         return levels[0] if self.flat_output_ else np.array(levels)
 
     @property
     def min_determinant_(self) -> float:
-        return min(surrogate.min_determinant for surrogate in self.surrogates_)
+        return min(output.min_determinant for output in self.outputs_)
+
+    @property
+    def _predictors(self) -> list[Predictor]:
+        return [output.predictor for output in self.outputs_]
 
     @property
     def _n_features_out(self) -> int:
         return self.n_outputs_ * (self.n_features_in_ + 1)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "surrogates_")
+        return hasattr(self, "outputs_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -191,12 +203,13 @@ class KerODERegressor(
         return tags
 
     def _training_inputs(
-        self, X: Any, y: Any, sample_weight: Any, earlier: list[Surrogate] | None
+        self, X: Any, y: Any, sample_weight: Any, earlier: list[Tuned] | None
     ) -> tuple[Array, Array, Array, Settings]:
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
-        x = self._validated(X, reset=earlier is None)
-        targets = as_rows("y", y, len(x))
+        x, targets, weights = observed(
+            self._validated(X, reset=earlier is None), masked_rows(X), y, sample_weight
+        )
         if earlier is not None and targets.size != len(earlier) * len(x):
             raise ValueError(
                 f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
@@ -207,14 +220,10 @@ class KerODERegressor(
         require_flag("warm_start", self.warm_start)
         require_flag("progress", self.progress)
         settings = Settings.checked(self.get_params(), x, _seed(self.random_state))
-        return (
-            x,
-            targets,
-            as_row_weights("sample_weight", sample_weight, len(x)),
-            settings,
-        )
+        return x, targets, weights, settings
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
+        refuse_dates(X)
         try:
             x = validate_data(
                 self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
@@ -226,7 +235,7 @@ class KerODERegressor(
             raise ValueError(
                 f"X must be a table of numbers, a row for each point: {error}{hint}"
             ) from None
-        return as_points("X", x)
+        return x
 
     def _queries(self, X: Any) -> Array:
         if not self.__sklearn_is_fitted__():
@@ -239,7 +248,12 @@ class KerODERegressor(
             and "feature_names_in_" not in vars(self)
         ):
             return as_points("X", X)
-        return self._validated(X, reset=False)
+        if masked := masked_rows(X):
+            raise ValueError(
+                f"X is masked in row {masked[0]}, so there is nothing to predict "
+                "from. Leave out or fill in the masked rows."
+            )
+        return as_points("X", self._validated(X, reset=False))
 
     def _joined(self, outputs: list[Array]) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=1)

@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from core_cases import KERNELS
 from kerode import KerODERegressor
 
 
@@ -87,6 +88,72 @@ def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
 def test_a_text_column_is_named():
     with pytest.raises(ValueError, match=r"Drop or encode the columns \['mesh'\]"):
         KerODERegressor().fit(pd.DataFrame({"x": [1, 2], "mesh": ["a", "b"]}), [1, 2])
+
+
+def test_dates_are_refused_by_column(step):
+    dates = pd.date_range("2026-01-01", periods=40)
+
+    with pytest.raises(ValueError, match=r"dates.*\['day'\]"):
+        KerODERegressor().fit(pd.DataFrame({"x": step.y, "day": dates}), step.y)
+    with pytest.raises(ValueError, match="dates"):
+        KerODERegressor().fit(dates.to_numpy()[:, None], step.y)
+
+
+@pytest.mark.parametrize("how", ["masked x", "masked y", "NaN of weight 0"])
+@pytest.mark.parametrize("junk", [np.nan, -9999.0])
+def test_rows_that_do_not_count_are_never_trained_on(step, how, junk):
+    x, y, weights, bad = step.x.copy(), step.y.copy(), None, np.arange(40) % 8 == 3
+    y[bad] = junk
+    if how == "masked x":
+        x[bad, 1] = junk
+        x = np.ma.array(x, mask=np.outer(bad, [False, True]))
+    elif how == "masked y":
+        y = np.ma.array(y, mask=bad)
+    else:
+        weights = ~bad
+
+    ours = KerODERegressor(n_layers=1).fit(x, y, weights)
+
+    clean = KerODERegressor(n_layers=1).fit(step.x[~bad], step.y[~bad])
+    np.testing.assert_array_equal(ours.predict(step.x), clean.predict(step.x))
+    np.testing.assert_array_equal(ours.data_min_, clean.data_min_)
+
+
+def test_a_masked_target_is_left_out_of_its_own_output_only(step):
+    y = np.ma.column_stack([step.y, step.y])
+    y[:9, 0] = np.ma.masked
+
+    both = KerODERegressor(n_layers=1).fit(step.x, y)
+
+    assert [tuning["n_landmarks"] for tuning in both.tuning_] == [31, 40]
+    with pytest.raises(ValueError, match="X is masked in row 0"):
+        both.predict(y)
+    with pytest.raises(ValueError, match=r"y has NaN.*row 0"):
+        both.fit(step.x, y.filled(np.nan))
+    with pytest.raises(ValueError, match=r"Every row is masked.*column 0"):
+        both.fit(step.x[:9], y[:9])
+
+
+@pytest.mark.parametrize("kernel", ["linear", "polynomial", "matern52", "sum"])
+def test_a_documented_kernel_works(step, kernel):
+    y = step.x @ [1.0, 2.0]
+    estimator = KerODERegressor(kernel=KERNELS[kernel](2)).fit(step.x, y)
+
+    assert estimator.score(step.x_test, step.x_test @ [1.0, 2.0]) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("kernel", "d", "reason"),
+    [
+        ("christoffel-darboux", 2, "adds a coordinate"),
+        ("christoffel-darboux", 3, "rescales the inputs"),
+        ("nugget", 2, "nugget"),
+        ("matrix", 2, "matrices"),
+    ],
+)
+def test_any_other_kernel_is_refused_with_the_reason(step, kernel, d, reason):
+    with pytest.raises(ValueError, match=reason):
+        KerODERegressor(kernel=KERNELS[kernel](d)).fit(step.x, step.y)
 
 
 def test_too_many_columns_are_refused_with_the_remedy():

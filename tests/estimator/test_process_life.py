@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kerode import KerODERegressor, datasets
-from kerode.tuning import search
+from kerode.tuning import tune
 
 
 def test_a_seed_fixes_every_bit_and_the_global_generator_is_untouched(fitted, step):
@@ -45,9 +45,8 @@ def interruptible():
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:
-        patch.setattr(
-            search, "_deepen", lambda *_, **__: signal.raise_signal(signal.SIGINT)
-        )
+        stages = (*tune.SEARCH[:2], lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(tune, "SEARCH", stages)
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(step.x, step.y)
 

@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import KerODERegressor, datasets
+from kerode.tuning.data import Data
 from kerode.tuning.gaussian_process import Process, evaluate
 from kerode.tuning.metric import Metric
-from kerode.tuning.sample import Sample
 
 
 @pytest.mark.parametrize("name", ["ring", "wave"])
@@ -34,7 +34,7 @@ def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
 def test_the_evidence_gradient_matches_finite_differences(refinement):
     rng = np.random.default_rng(1)
     x = np.repeat(rng.normal(size=(12, 3)), [1, 2, 3] * 4, axis=0)
-    sample = Sample.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
+    sample = Data.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
     metric = Metric.standard(sample.x)
     t = metric.standardised(sample.x)
     metric = {
@@ -56,7 +56,7 @@ def test_the_evidence_gradient_matches_finite_differences(refinement):
         )
 
     differences = [
-        (run(at + h)[0].evidence - run(at - h)[0].evidence) / 2e-6
+        (run(at + h)[0].surprise - run(at - h)[0].surprise) / 2e-6
         for h in 1e-6 * np.eye(len(at))
     ]
     np.testing.assert_allclose(run(at)[1], differences, atol=1e-7)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kerode.errors import TooLarge
-from kerode.io.archive import Reader, Writer
+from kerode.io import format1
+from kerode.io.archive import VERSION, Entry, Reader, Writer
 from kerode.io.models import read_model, write_model
 from kerode.model import Model
 from kerode.result import Result
@@ -18,10 +19,14 @@ if TYPE_CHECKING:
 
 __all__ = ["load", "save"]
 
+# Each turns the manifest of its version into that of the next.
+_UPGRADES = {1: format1.upgraded}
+
 # What the zip, NumPy and JSON readers raise on bytes that are not what they expect.
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError,
     RuntimeError, SyntaxError, LookupError, TypeError, AttributeError, OverflowError,
+    ZeroDivisionError,
 )  # fmt: skip
 
 
@@ -38,7 +43,7 @@ def save(
         out.write(Path(path), {"model": write_model(fitted, out, "model")})
         return
     from kerode.estimator import KerODERegressor  # A plain model needs no scikit-learn.
-    from kerode.io.estimators import write_estimator
+    from kerode.io.estimator import write_estimator
 
     if not isinstance(fitted, KerODERegressor):
         raise TypeError(
@@ -56,11 +61,12 @@ def load(path: str | os.PathLike[str]) -> "KerODERegressor | Model":
         try:
             with zipfile.ZipFile(file) as archive:
                 source = Reader(archive, os.fstat(file.fileno()).st_size)
-                if "model" in source.manifest:
-                    return read_model(source.manifest["model"], source)
-                from kerode.io.estimators import read_estimator
+                manifest = _in_present_format(source)
+                if "model" in manifest:
+                    return read_model(manifest["model"], source)
+                from kerode.io.estimator import read_estimator
 
-                return read_estimator(source.manifest["estimator"], source)
+                return read_estimator(manifest["estimator"], source)
         except TooLarge:
             raise
         except ValueError as error:
@@ -72,3 +78,10 @@ def load(path: str | os.PathLike[str]) -> "KerODERegressor | Model":
                 f"Cannot load {path}: it is damaged, cut short or not a kerode model "
                 f"({type(error).__name__}: {error})."
             ) from error
+
+
+def _in_present_format(source: Reader) -> Entry:
+    manifest = source.manifest
+    for version in range(manifest["version"], VERSION):
+        manifest = _UPGRADES[version](manifest, source)
+    return manifest

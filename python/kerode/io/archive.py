@@ -12,7 +12,9 @@ from numpy.lib import format as npy
 from kerode._checks import Array, require_memory
 from kerode._files import atomic_write
 
-FORMAT, VERSION = "kerode-model", 1
+FORMAT, VERSION = "kerode-model", 2
+
+Entry = dict[str, Any]
 
 
 class Writer:
@@ -53,7 +55,7 @@ class Reader:
         self.manifest = json.loads(self._read("manifest", "|u1").tobytes())
         if self.manifest["format"] != FORMAT:
             raise ValueError(f"its format is {self.manifest['format']!r}")
-        if self.manifest["version"] != VERSION:
+        if self.manifest["version"] not in range(1, VERSION + 1):
             raise ValueError(
                 f"it has format version {self.manifest['version']}, and this kerode "
                 f"reads up to version {VERSION}. Upgrade kerode to a newer release"
@@ -72,6 +74,11 @@ class Reader:
         if not np.isfinite(array).all():
             raise ValueError(f"array {name!r} holds NaN or infinity")
         return array
+
+    def derived(self, name: str, array: Array) -> str:
+        """Let an older format's reader supply an array in the present form."""
+        self._cache[name] = array
+        return name
 
     def _read(self, name: str, expected_dtype: str) -> Any:
         member = self._archive.getinfo(f"{name}.npy")

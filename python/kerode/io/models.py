@@ -10,12 +10,10 @@ from kerode.flow import Field, Flow, Layer
 from kerode.heads import HEADS
 from kerode.input_map import InputMap
 from kerode.integrators import Tableau
-from kerode.io.archive import Reader, Writer
+from kerode.io.archive import Entry, Reader, Writer
 from kerode.kernels import SCALAR_KERNELS, Kernel
 from kerode.kernels.base import KernelSum
 from kerode.model import Model
-
-Entry = dict[str, Any]
 
 
 def write_named(value: Any, table: dict[str, Any], out: Writer, prefix: str) -> Entry:

@@ -141,6 +141,17 @@ class KernelSum(Kernel):
     def terms(self) -> tuple[Term, ...]:
         return self.parts
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Kernel):
+            return NotImplemented
+        return len(self.parts) == len(other.terms) and all(
+            a[:2] == b[:2] and np.array_equal(a.matrix, b.matrix)  # type: ignore[arg-type]
+            for a, b in zip(self.parts, other.terms, strict=True)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.parts[0].scalar)  # 1 * k equals k, so it must hash alike.
+
     def __repr__(self) -> str:
         return " + ".join(
             ("" if scale == 1 else f"{scale:g} * ")

@@ -72,6 +72,14 @@ class ChristoffelDarboux(ScalarKernel):
         require_count("degree", self.degree)
         self.native(self.points.shape[1])  # Fail now if the sample is too small.
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ChristoffelDarboux):
+            return NotImplemented
+        return self.degree == other.degree and np.array_equal(self.points, other.points)
+
+    def __hash__(self) -> int:
+        return hash((self.degree, self.points.shape))
+
     def build_scalar(self, module: Any, dimension: int) -> "core.ScalarKernel":
         n, d = self.points.shape
         if d != dimension:

@@ -63,7 +63,7 @@ def _prior(problem: ControlProblem, flow: Flow, time: float) -> Array:
     if (
         _is_on_particles(problem, field)
         and np.array_equal(first.centers, problem.particles)
-        and repr(flow.kernel) == repr(problem.kernel)
+        and flow.kernel == problem.kernel
         and abs(flow.steps.sum() - 1) < 1e-9
     ):
         return field.weights

@@ -1,7 +1,8 @@
 """How the estimator tunes itself; docs/method.md gives the reasons."""
 
-from kerode.tuning.fitting import fit_outputs
+from kerode.tuning.outputs import fit_outputs
+from kerode.tuning.policy import Policy
 from kerode.tuning.settings import Settings
-from kerode.tuning.surrogate import Surrogate
+from kerode.tuning.tuned import Tuned
 
-__all__ = ["Settings", "Surrogate", "fit_outputs"]
+__all__ = ["Policy", "Settings", "Tuned", "fit_outputs"]

@@ -7,10 +7,16 @@ import numpy as np
 
 from kerode._checks import Array
 from kerode.input_map import InputMap
-from kerode.tuning.sample import standardisation
+from kerode.tuning.data import standardisation
 
 _IGNORED = 1e-30  # A constant column's weight: no effect, yet the map stays invertible.
 _LEAST_RATE = 1e-6
+_LEAST_WARPED_RATE = 5e-5  # Less would drown in the rounding of the inverse.
+
+
+def ignored_columns(inputs: InputMap) -> np.ndarray:
+    """Which columns were constant when this map was made."""
+    return np.abs(inputs.matrix).max(axis=1) < 1e10 * _IGNORED
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,23 @@ class Metric:
 
     def standardised(self, x: Array) -> Array:
         return ((x - self.shift) / self.scale)[:, self.varying]
+
+    def stretched(self, factor: float) -> Self:
+        least = np.log(_LEAST_WARPED_RATE)
+        return replace(
+            self, log_rates=np.maximum(self.log_rates - np.log(factor), least)
+        )
+
+    def revived(self) -> Self:
+        return replace(self, log_rates=np.maximum(self.log_rates, -2.0))
+
+    def refinements(self, x: Array, z_gradient: Array, most_mixed: int) -> list[Self]:
+        bent = self.with_bends(self.standardised(x), z_gradient)
+        return [bent, self.with_mixing()] if len(self.varying) <= most_mixed else [bent]
+
+    @property
+    def n_refinements(self) -> int:
+        return len(self.parameters) - len(self.log_rates)
 
     def with_mixing(self) -> Self:
         """The same unbent map, with the most relevant column first, free to tilt."""
@@ -133,6 +156,16 @@ class FixedMetric:
     """A map that is given, in the role of a Metric with no parameters."""
 
     given: InputMap
+    n_refinements = 0
+
+    def stretched(self, factor: float) -> Self:
+        return self
+
+    def revived(self) -> Self:
+        return self
+
+    def refinements(self, x: Array, z_gradient: Array, most_mixed: int) -> list[Self]:
+        return []
 
     @property
     def parameters(self) -> Array:

@@ -7,15 +7,15 @@ from scipy.spatial.distance import cdist
 
 from kerode._checks import Array
 from kerode.model import Model
+from kerode.tuning.data import Data
 from kerode.tuning.metric import Metric
-from kerode.tuning.sample import Sample
 
 _N_NEARBY, _N_BETWEEN, _N_ANCHORS = 256, 768, 1000
 
 
 class Probes:
-    def __init__(self, sample: Sample, seed: int) -> None:
-        self._x, self._seed = sample.thinned(_N_ANCHORS, seed).x, seed
+    def __init__(self, data: Data, seed: int) -> None:
+        self._x, self._seed = data.thinned(_N_ANCHORS, seed).x, seed
 
     @cached_property
     def nearby(self) -> Array:
@@ -41,4 +41,6 @@ class Probes:
         return np.vstack([x, self.nearby, chords])
 
     def min_determinant(self, model: Model) -> float:
+        if model.n_layers == 1:  # It only shears the padded coordinate.
+            return 1.0
         return float(model.min_layer_determinant(self.between).min())

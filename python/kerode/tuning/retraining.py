@@ -3,57 +3,60 @@
 from dataclasses import replace
 
 from kerode.driver import solve
+from kerode.errors import OutOfTime
+from kerode.posterior import Posterior
 from kerode.problems import ControlProblem, Problem
-from kerode.result import Status
-from kerode.tuning.candidate import Recipe
-from kerode.tuning.probes import Probes
-from kerode.tuning.sample import Sample
-from kerode.tuning.settings import Settings
-from kerode.tuning.surrogate import Surrogate
+from kerode.result import Result, Status
+from kerode.surrogates import Laplace, Predictor, WithoutErrorBars
+from kerode.tuning.candidate import Candidate
+from kerode.tuning.job import Job
 
 
-def retrained(tuned: Surrogate, sample: Sample, settings: Settings) -> Surrogate:
-    solver, recipe = settings.solver, Recipe.of(tuned.model)
-    control = recipe.problem(sample, tuned.ridge)
-    if solver.problem_type is ControlProblem:
-        result = solve(control, solver, max_iter=settings.max_iter)
-    else:
-        # These have no penalty, so they stop once the misfit is down to the noise.
-        noise = (tuned.noise_std / sample.scale) ** 2 / 2
-        problem = Problem(
-            control.x,
-            sample.y,
-            kernel=recipe.kernel,
-            head=control.head,
-            weights=sample.weights,
-            pad=1,
-        )
-        result = solve(
-            problem,
-            solver,
-            max_iter=settings.max_iter,
-            callback=lambda now: now.objective <= noise,
-        )
-
-    model, posterior = recipe.in_user_units(result.model, sample), None
-    if solver.problem_type is ControlProblem and tuned.posterior is not None:
+def retrained(job: Job, winner: Candidate) -> tuple[Predictor, Result]:
+    data, recipe, posterior = job.data, winner.recipe, winner.posterior
+    control = recipe.problem(data)
+    if job.settings.solver.problem_type is ControlProblem:
+        result = _solved(job, control, None)
         # A run that stopped short of the minimum has wider error bars.
-        amplitude = 2 * result.objective / (control.gamma * sample.n_observations)
-        amplitude = max(amplitude, tuned.posterior.amplitude)
-        posterior = replace(tuned.posterior, model=model, amplitude=amplitude)
-    warning = ""
-    if result.status not in (Status.CONVERGED, Status.CALLBACK):
-        warning = (
-            f"The solver {solver.name!r} {result}. Raise max_iter, max_time or ridge, "
-            "or use solver='gauss-newton'."
+        amplitude = 2 * result.objective / (control.gamma * data.n_observations)
+        moved: Posterior = replace(
+            posterior,
+            model=recipe.in_user_units(result.model, data),
+            amplitude=max(amplitude, posterior.amplitude),
         )
-    determinant = Probes(sample, settings.seed).min_determinant(model)
-    return replace(
-        tuned,
-        model=model,
-        posterior=posterior,
-        noise_std=(posterior or tuned).noise_std,
-        min_determinant=determinant,
-        n_iter=result.n_iter,
-        warning=warning,
+        return Laplace(moved), result
+    problem = Problem(
+        control.x,
+        data.y,
+        kernel=recipe.kernel,
+        head=control.head,
+        weights=data.weights,
+        pad=1,
     )
+    # These have no penalty, so they stop once the misfit is down to the noise.
+    result = _solved(job, problem, posterior.noise_variance / 2)
+    model = recipe.in_user_units(result.model, data)
+    return WithoutErrorBars(model, Laplace(posterior).noise_std), result
+
+
+def shortfall(result: Result) -> str:
+    if result.status in (Status.CONVERGED, Status.CALLBACK):
+        return ""
+    return (
+        f"The solver {result.solver!r} {result}. Raise max_iter, max_time or ridge, "
+        "or use solver='gauss-newton'."
+    )
+
+
+def _solved(job: Job, problem: Problem | ControlProblem, goal: float | None) -> Result:
+    job.deadline.check()
+    result = solve(
+        problem,
+        job.settings.solver,
+        max_iter=job.settings.max_iter,
+        max_time=float(min(max(job.deadline.seconds_left, 1e-9), 1e9)),
+        callback=None if goal is None else lambda now: now.objective <= goal,
+    )
+    if result.status is Status.MAX_TIME:
+        raise OutOfTime
+    return result

@@ -49,11 +49,13 @@ class Settings:
             require_count(f"{name}, unless 'auto',", given[name])
         if options["max_iter"] is not None:
             require_count("max_iter, unless None,", options["max_iter"])
+        input_map, kernels = _input_map(given, x), (*KERNELS.values(),)
+        if "kernel" in given:
+            kernels = (_kernel(given["kernel"]),)
+            _require_any_dimension(kernels[0], x.shape[1], input_map)
         return cls(
-            kernels=(_kernel(given["kernel"]),)
-            if "kernel" in given
-            else (*KERNELS.values(),),
-            input_map=_input_map(given, x),
+            kernels=kernels,
+            input_map=input_map,
             readout_scale=given.get("readout_scale"),
             ridge=max(given["ridge"], _LEAST_RIDGE) if "ridge" in given else None,
             n_layers=given.get("n_layers"),
@@ -66,7 +68,7 @@ class Settings:
     @property
     def retrains(self) -> bool:
         """Whether another solver trains the problem that Gauss-Newton has tuned."""
-        return not isinstance(self.solver, GaussNewton)
+        return self.solver.name != GaussNewton.name
 
 
 def _is_auto(value: Any) -> bool:
@@ -82,6 +84,18 @@ def _kernel(kernel: Any) -> Kernel:
         f"kernel must be 'auto', 'gaussian', 'matern52', or a kernel without matrices "
         f"or a nugget, since tuning starts from a Gaussian process; got {kernel!r}."
     )
+
+
+def _require_any_dimension(kernel: Kernel, d: int, input_map: InputMap | None) -> None:
+    try:
+        for dimension in (d + 1,) if input_map else (d, d + 1):
+            kernel.native(dimension)
+    except ValueError as error:
+        raise ValueError(
+            f"kernel={kernel!r} does not suit the estimator, which rescales the "
+            f"inputs as it tunes and adds a coordinate. {error} Use another kernel, "
+            "or fit with kerode.solve on a Problem, which keeps your coordinates."
+        ) from None
 
 
 def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:

@@ -114,7 +114,7 @@ def starting_fields(
 def _has_fixed_centers(problem: ControlProblem, model: Model, count: int) -> bool:
     flow = model.flow
     return (
-        repr(flow.kernel) == repr(problem.kernel)
+        flow.kernel == problem.kernel
         and np.array_equal(flow.steps, problem.steps)
         and all(
             len(stages) == 1

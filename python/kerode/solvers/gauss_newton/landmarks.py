@@ -6,16 +6,17 @@ O(M² + N d) memory.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from kerode._algebra import LANDMARK_JITTER, factor_with_jitter
 from kerode._checks import Array
 from kerode._native import core
 from kerode.linesearch import Backtracking
-from kerode.posterior import LANDMARK_JITTER, factor_with_jitter
+from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
-from kerode.solvers.linearisation import Linearisation
+from kerode.solvers.gauss_newton.exact import ExactSystem
 
 _LINE_SEARCH = Backtracking(max_trials=16)
 _CHUNK_FLOATS = 2**20
@@ -55,10 +56,11 @@ class LandmarkSystem:
             rows,
             step,
         )
+        self.total_weight = float(rows.weights.sum())
         self._slope = problem.head.slopes(problem.particles[:1], np.zeros((1, 1)))[
             0, :, 0
         ]
-        self.marks = Linearisation(problem, trajectory)
+        self.marks = ExactSystem(problem, trajectory)
         self._factor = factor_with_jitter(
             self.marks.theta, LANDMARK_JITTER * self.marks.theta.diagonal()
         )
@@ -67,6 +69,28 @@ class LandmarkSystem:
         rest = trajectory.energy - float(self._inside @ self._inside)
         self._rest_norm = np.sqrt(max(rest, 1e-8 * trajectory.energy, 1e-100))
         self._assemble()
+
+    @classmethod
+    def at(cls, problem: ControlProblem, landmarks: Array, start: Model) -> Self:
+        """Around an imitation of ``start``, with kernels on the points ``landmarks``.
+
+        The problem must have one output, read by a PaddedReadout.
+        """
+        marks = ControlProblem(
+            landmarks,
+            np.zeros(len(landmarks)),
+            kernel=problem.kernel,
+            head=problem.head,
+            gamma=problem.gamma,
+            times=problem.times,
+            pad=problem.input_map.pad,
+        )
+        rows = Rows(problem.particles, problem.y[:, 0], problem.row_weights)
+        return cls(marks, ExactSystem.at(marks, start).trajectory, rows)
+
+    def model(self) -> Model:
+        layers = self.problem.layers(*self.trajectory[:2])
+        return self.problem.assemble(layers, [np.array([[self.bias]])])
 
     def _assemble(self) -> None:
         problem, (centers, weights, _, _), m = (
@@ -103,11 +127,12 @@ class LandmarkSystem:
         mean = np.average(residuals, weights=self.rows.weights)
         return -float(mean), float(self.rows.weights @ (residuals - mean) ** 2)
 
-    def objective(self, penalty: float) -> float:
-        return self.misfit + penalty * self.trajectory.energy
+    def objective(self, gamma: float) -> float:
+        return (self.misfit / self.total_weight + gamma * self.trajectory.energy) / 2
 
-    def solve(self, penalty: float) -> Solution:
-        """The linearised optimum at λ = ``penalty``."""
+    def solve(self, gamma: float) -> Solution:
+        """The linearised optimum."""
+        penalty = gamma * self.total_weight
         gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
         shift = self._shift(penalty)
         factor = factor_with_jitter(gram, shift)
@@ -125,7 +150,7 @@ class LandmarkSystem:
             factor.log_determinant() - (len(c) - 1) * np.log(penalty),
         )
 
-    def step(self, penalty: float) -> "LandmarkSystem":
+    def step(self, gamma: float) -> "LandmarkSystem":
         """Move towards the linearised optimum, damped as by Levenberg and Marquardt.
 
         What overshoots is the directions that the rows hardly fix. Shortening the whole
@@ -134,7 +159,8 @@ class LandmarkSystem:
         problem, (centers, weights, energy, _) = self.problem, self.trajectory
         gram, right = self._gram[:-1, :-1], self._gram[:-1, -1]
         here = np.append(self._inside, [self._rest_norm, 0.0])
-        merit = self.objective(penalty)
+        penalty = gamma * self.total_weight
+        merit = self.misfit + penalty * energy
 
         def trial(t: float) -> tuple[float, Array]:
             damping = penalty * (t**-3 - 1)

@@ -10,7 +10,7 @@ from kerode._checks import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Data:
     """Rows with the same x are merged, and their scatter is kept for the noise.
 
     Identical (x, y) rows count as one heavier observation: as two, they would suggest
@@ -53,6 +53,10 @@ class Sample:
     def n_observations(self) -> float:
         return float(self.counts.sum())
 
+    @property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
@@ -76,17 +80,18 @@ class Sample:
             return self
         return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
 
-    def neg_log_evidence(
+    def surprise(
         self, misfit: float, log_determinant: float, penalty: float
     ) -> tuple[float, float]:
-        """Minus the log evidence at the prior's best amplitude, and that amplitude.
+        """Minus the log evidence for each observation, and the best amplitude.
 
         ``misfit`` is yᵀ(Θ + λ/w)⁻¹y for the merged rows, and ``penalty`` is λ.
         """
         count = self.n_observations
         amplitude = max(misfit + self.scatter.sum() / penalty, 1e-300) / count
         replicates = (count - len(self)) * np.log(penalty)
-        return (count * np.log(amplitude) + log_determinant + replicates) / 2, amplitude
+        value = (np.log(amplitude) + (log_determinant + replicates) / count) / 2
+        return float(value), float(amplitude)
 
     def balanced_penalty(
         self, penalty: float, misfit: float, norm: float, n_used: float

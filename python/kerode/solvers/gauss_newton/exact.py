@@ -1,19 +1,22 @@
 """One Gauss-Newton step on the control problem; the core's tangent.hpp defines Θ."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from kerode._checks import Array
 from kerode._native import core
 from kerode.linesearch import Backtracking
+from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
+from kerode.problems.warm_start import initial_weights
 
 _MAX_CORRECTIONS = 2
 _LINE_SEARCH = Backtracking(max_trials=20)
 
 
-class Linearisation:
+class ExactSystem:
     """The predictions as a linear function of the fields u, around one trajectory.
 
     With λ = Nγ and J u = Σ_l h_l a_l·u_l(z_l), the linearised problem is solved by
@@ -26,6 +29,14 @@ class Linearisation:
     ) -> None:
         self.problem, self.trajectory, self._last_step = problem, trajectory, step
         self._factors: dict[float, core.Cholesky] = {}
+
+    @classmethod
+    def at(cls, problem: ControlProblem, start: Model | None = None) -> Self:
+        """Around the identity, or around an imitation of ``start``."""
+        return cls(problem, problem.sweep(initial_weights(problem, start)))
+
+    def objective(self, gamma: float) -> float:
+        return self.trajectory.objective(gamma)
 
     @cached_property
     def covectors(self) -> Array:
@@ -66,11 +77,12 @@ class Linearisation:
         """α and Θα at the linearised optimum."""
         return self._solve(gamma, self.ju - self.trajectory.fit.residuals.T.ravel())
 
-    def optimal_weights(self, gamma: float) -> Array:
-        """Where a full step leads."""
-        return self.spread(self.direction(gamma)[0])
+    def full_step(self, gamma: float) -> "ExactSystem":
+        """The linearised optimum, which for one layer is the optimum."""
+        weights = self.spread(self.direction(gamma)[0])
+        return ExactSystem(self.problem, self.problem.sweep(weights))
 
-    def step(self, gamma: float) -> "Linearisation":
+    def step(self, gamma: float) -> "ExactSystem":
         """Move towards the linearised optimum, centers still; then re-center.
 
         For small γ the objective is a narrow, curved valley, and a straight step soon
@@ -112,7 +124,7 @@ class Linearisation:
         t, moved = _LINE_SEARCH.search(
             trial, merit=merit, slope=0.0, first_step=min(1.0, 2 * self._last_step)
         )
-        return Linearisation(problem, self.recentered(moved), t)
+        return ExactSystem(problem, self.recentered(moved), t)
 
     def recentered(self, weights: Array) -> Trajectory:
         """These weights on the present centers, moved onto their own particles."""

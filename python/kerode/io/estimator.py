@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import require_number
 from kerode.estimator import KerODERegressor
 from kerode.input_map import InputMap
-from kerode.io.archive import Reader, Writer
+from kerode.io.archive import Entry, Reader, Writer
 from kerode.io.models import (
-    Entry,
     read_input_map,
     read_kernel,
     read_model,
@@ -18,15 +16,14 @@ from kerode.io.models import (
     write_kernel,
     write_model,
 )
+from kerode.io.predictors import PREDICTORS
 from kerode.kernels import Kernel
 from kerode.linesearch import Backtracking
-from kerode.model import Model
-from kerode.posterior import Posterior
 from kerode.solvers import SOLVERS, Solver
-from kerode.tuning import Surrogate
+from kerode.tuning import Tuned
+from kerode.tuning.recipe import Recipe
 
 _RANGES = ("data_min", "data_median", "data_max")
-_FIGURES = ("ridge", "noise_std", "min_determinant", "n_iter", "tuned_rows", "warning")
 
 
 def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
@@ -41,15 +38,10 @@ def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
         "n_samples": estimator.n_samples_,
         "flat_output": estimator.flat_output_,
         **{name: out.add(name, getattr(estimator, f"{name}_")) for name in _RANGES},
+        "assessment": estimator._assessment,
         "outputs": [
-            {
-                "model": write_model(surrogate.model, out, f"output{index}"),
-                "posterior": _write_posterior(
-                    surrogate.posterior, out, f"output{index}"
-                ),
-                **{name: getattr(surrogate, name) for name in _FIGURES},
-            }
-            for index, surrogate in enumerate(estimator.surrogates_)
+            _write_output(output, out, f"output{index}")
+            for index, output in enumerate(estimator.outputs_)
         ],
     }
 
@@ -61,13 +53,8 @@ def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
             for name, value in entry["parameters"].items()
         }
     )
-    estimator.surrogates_ = []
-    for output in entry["outputs"]:
-        model = read_model(output["model"], source)
-        posterior = _read_posterior(output["posterior"], model, source)
-        estimator.surrogates_.append(
-            Surrogate(model, posterior, *(output[name] for name in _FIGURES))
-        )
+    estimator.outputs_ = [_read_output(output, source) for output in entry["outputs"]]
+    estimator._assessment = entry["assessment"]
     (d,) = {model.n_features for model in estimator.models_}
     estimator.n_features_in_, estimator.n_samples_ = d, entry["n_samples"]
     estimator.flat_output_, estimator.target_names_ = (
@@ -111,46 +98,48 @@ def _read_parameter(value: Any, source: Reader) -> Any:
     )
 
 
-def _write_posterior(
-    posterior: Posterior | None, out: Writer, prefix: str
-) -> Entry | None:
-    if posterior is None:
-        return None
-    information, unwarped = posterior.information, posterior.unwarped
+def _write_output(output: Tuned, out: Writer, prefix: str) -> Entry:
+    process = output.process
     return {
-        "points": out.add(f"{prefix}.points", posterior.points),
-        "row_weights": out.add(f"{prefix}.row_weights", posterior.row_weights),
-        "penalty": posterior.penalty,
-        "amplitude": posterior.amplitude,
-        "information": None
-        if information is None
-        else out.add(f"{prefix}.information", information),
-        "unwarped": unwarped
-        and {
-            "model": write_model(unwarped.model, out, f"{prefix}.unwarped"),
-            "posterior": _write_posterior(unwarped, out, f"{prefix}.unwarped"),
-        },
+        "model": write_model(output.predictor.model, out, prefix),
+        "predictor": PREDICTORS.write(output.predictor, out, prefix),
+        "ridge": output.noise_ratio,
+        "min_determinant": output.min_determinant,
+        "n_iter": output.n_iter,
+        "tuned_rows": output.tuned_rows,
+        "warning": output.warning,
+        "process": process and _write_recipe(process, out, f"{prefix}.process"),
     }
 
 
-def _read_posterior(
-    entry: Entry | None, model: Model, source: Reader
-) -> Posterior | None:
-    if entry is None:
-        return None
-    require_number("penalty", entry["penalty"])
-    require_number("amplitude", entry["amplitude"], zero_ok=True)
-    points = source.array(entry["points"], None, model.n_features)
-    n, information, unwarped = len(points), entry["information"], entry["unwarped"]
-    return Posterior(
-        model,
-        points,
-        source.array(entry["row_weights"], n),
-        entry["penalty"],
-        entry["amplitude"],
-        information and source.array(information, n, n),
-        unwarped
-        and _read_posterior(
-            unwarped["posterior"], read_model(unwarped["model"], source), source
-        ),
+def _read_output(entry: Entry, source: Reader) -> Tuned:
+    model = read_model(entry["model"], source)
+    return Tuned(
+        predictor=PREDICTORS.read(entry["predictor"], source, model),
+        noise_ratio=entry["ridge"],
+        min_determinant=entry["min_determinant"],
+        n_iter=entry["n_iter"],
+        tuned_rows=entry["tuned_rows"],
+        warning=entry["warning"],
+        process=entry["process"] and _read_recipe(entry["process"], source),
+    )
+
+
+def _write_recipe(recipe: Recipe, out: Writer, prefix: str) -> Entry:
+    return {
+        "kernel": write_kernel(recipe.kernel, out, f"{prefix}.term"),
+        "input_map": write_input_map(recipe.input_map, out, prefix),
+        "readout_scale": recipe.readout_scale,
+        "n_layers": recipe.n_layers,
+        "ridge": recipe.noise_ratio,
+    }
+
+
+def _read_recipe(entry: Entry, source: Reader) -> Recipe:
+    return Recipe(
+        read_kernel(entry["kernel"], source),
+        read_input_map(entry["input_map"], source),
+        entry["readout_scale"],
+        entry["n_layers"],
+        entry["ridge"],
     )

@@ -10,12 +10,10 @@ from kerode._checks import require_flag, require_memory
 from kerode.errors import NotPositiveDefinite, Stall
 from kerode.model import Model
 from kerode.problems import ControlProblem
-from kerode.problems.warm_start import initial_weights
 from kerode.result import Iterate
 from kerode.solvers.base import Solver, require_continuous_kernel, require_euler
-from kerode.solvers.linearisation import Linearisation
-
-_STEPS_PER_STAGE = 6
+from kerode.solvers.gauss_newton.exact import ExactSystem
+from kerode.solvers.gauss_newton.staging import descend
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +44,7 @@ class GaussNewton(Solver):
             f"Gauss-Newton on {problem.n_points:,} points",
             "Use the solver 'asgd', or KerODERegressor, which turns to landmarks.",
         )
-        here = Linearisation(problem, problem.sweep(initial_weights(problem, start)))
+        here = ExactSystem.at(problem, start)
         first = _report(problem, here, "start")
         if start is None and _gradient_is_rounding(problem, here, first):
             yield first._replace(tolerance=-np.inf)  # Nothing has been learnt.
@@ -58,15 +56,9 @@ class GaussNewton(Solver):
 
         if self.staging and start is None:
             for gamma in _stages(problem, here):
-                for _ in range(_STEPS_PER_STAGE):
-                    before = here.trajectory.objective(gamma)
-                    try:
-                        here = here.step(gamma)
-                    except Stall:
-                        break
+                stage = descend(here, gamma, max_steps=6, least_gain=1e-3)
+                for here in stage:
                     yield _report(problem, here, "staging")
-                    if here.trajectory.objective(gamma) > 0.999 * before:
-                        break
         while True:
             try:
                 here = here.step(problem.gamma)
@@ -79,7 +71,7 @@ class GaussNewton(Solver):
 
 
 def _gradient_is_rounding(
-    problem: ControlProblem, identity: Linearisation, first: Iterate
+    problem: ControlProblem, identity: ExactSystem, first: Iterate
 ) -> bool:
     """Whether there is a misfit, but the terms of the gradient's norm cancel."""
     states, _, _, fit = identity.trajectory
@@ -90,7 +82,7 @@ def _gradient_is_rounding(
     )
 
 
-def _stages(problem: ControlProblem, here: Linearisation) -> list[float]:
+def _stages(problem: ControlProblem, here: ExactSystem) -> list[float]:
     """Penalties downwards from where the ridge matches Θ's diagonal."""
     first = max(here.theta.diagonal().mean() / problem.n_points, problem.gamma)
     count = int(np.log10(first / problem.gamma)) if np.isfinite(first) else 0
@@ -99,7 +91,7 @@ def _stages(problem: ControlProblem, here: Linearisation) -> list[float]:
     ]
 
 
-def _report(problem: ControlProblem, here: Linearisation, kind: str) -> Iterate:
+def _report(problem: ControlProblem, here: ExactSystem, kind: str) -> Iterate:
     objective = here.trajectory.objective(problem.gamma)
     # J - J* is about residual² / 2γ, so this asks for ten digits of J.
     tolerance = 1e-5 * np.sqrt(problem.gamma * objective)

@@ -1,0 +1,58 @@
+"""The reader of format 1, which turns its manifest into format 2's. It stays for ever.
+
+Format 1 had one kind of posterior, with optional parts, and stored the landmarks'
+information matrix whole. A bare model is the same in both.
+"""
+
+import numpy as np
+
+from kerode.io.archive import Entry, Reader
+
+
+def upgraded(manifest: Entry, source: Reader) -> Entry:
+    if "estimator" not in manifest:
+        return manifest
+    estimator = manifest["estimator"]
+    outputs = [_output(output, source) for output in estimator["outputs"]]
+    return {"estimator": estimator | {"outputs": outputs, "assessment": None}}
+
+
+def _output(old: Entry, source: Reader) -> Entry:
+    posterior, process = old["posterior"], None
+    predictor: Entry = {"type": "bare", "noise_std": old["noise_std"]}
+    if posterior is not None:
+        predictor = {"type": "laplace", "posterior": _posterior(posterior, source)}
+        if floor := posterior["unwarped"]:
+            predictor = {
+                "type": "floored",
+                "inner": predictor,
+                "model": floor["model"],
+                "posterior": _posterior(floor["posterior"], source),
+            }
+            process = _recipe(floor["model"], floor["posterior"]["penalty"])
+    kept = "model", "ridge", "min_determinant", "n_iter", "tuned_rows", "warning"
+    return {key: old[key] for key in kept} | {
+        "predictor": predictor,
+        "process": process,
+    }
+
+
+def _posterior(old: Entry, source: Reader) -> Entry:
+    shared = {key: old[key] for key in ("points", "penalty", "amplitude")}
+    if old["information"] is None:
+        return shared | {"type": "exact", "row_weights": old["row_weights"]}
+    m = len(source.array(old["points"], None, None))
+    upper = source.array(old["information"], m, m)[np.triu_indices(m)]
+    name = source.derived(f"{old['information']}.upper", upper)
+    return shared | {"type": "landmarks", "information": name}
+
+
+def _recipe(model: Entry, penalty: float) -> Entry:
+    scale = model["head"]["scale"]
+    return {
+        "kernel": model["kernel"],
+        "input_map": model["input_map"],
+        "readout_scale": scale,
+        "n_layers": len(model["layers"]),
+        "ridge": penalty / scale**2,
+    }

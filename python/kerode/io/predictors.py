@@ -1,0 +1,103 @@
+"""The codecs of posteriors and predictors."""
+
+import numpy as np
+
+from kerode._checks import Array, require_number
+from kerode.io.archive import Entry, Reader, Writer
+from kerode.io.codecs import Codec, Family
+from kerode.io.models import read_model, write_model
+from kerode.model import Model
+from kerode.posterior import ExactPosterior, LandmarkPosterior, Posterior
+from kerode.surrogates import Floored, Laplace, Predictor, WithoutErrorBars
+
+
+def _write_shared(posterior: Posterior, out: Writer, prefix: str) -> Entry:
+    return {
+        "points": out.add(f"{prefix}.points", posterior.points),
+        "penalty": posterior.penalty,
+        "amplitude": posterior.amplitude,
+    }
+
+
+def _read_shared(
+    entry: Entry, source: Reader, model: Model
+) -> tuple[Array, float, float]:
+    require_number("penalty", entry["penalty"])
+    require_number("amplitude", entry["amplitude"], zero_ok=True)
+    points = source.array(entry["points"], None, model.n_features)
+    return points, entry["penalty"], entry["amplitude"]
+
+
+def _write_exact(posterior: ExactPosterior, out: Writer, prefix: str) -> Entry:
+    weights = out.add(f"{prefix}.row_weights", posterior.row_weights)
+    return _write_shared(posterior, out, prefix) | {"row_weights": weights}
+
+
+def _read_exact(entry: Entry, source: Reader, model: Model) -> ExactPosterior:
+    shared = _read_shared(entry, source, model)
+    weights = source.array(entry["row_weights"], len(shared[0]))
+    return ExactPosterior(model, *shared, weights)
+
+
+def _write_landmarks(posterior: LandmarkPosterior, out: Writer, prefix: str) -> Entry:
+    upper = posterior.information[np.triu_indices(len(posterior.points))]
+    packed = out.add(f"{prefix}.information", upper)
+    return _write_shared(posterior, out, prefix) | {"information": packed}
+
+
+def _read_landmarks(entry: Entry, source: Reader, model: Model) -> LandmarkPosterior:
+    shared = _read_shared(entry, source, model)
+    m = len(shared[0])
+    upper = source.array(entry["information"], m * (m + 1) // 2)
+    information = np.zeros((m, m))
+    information[np.triu_indices(m)] = upper
+    return LandmarkPosterior(model, *shared, information)
+
+
+POSTERIORS = Family[Posterior](
+    "posterior",
+    Codec("exact", ExactPosterior, _write_exact, _read_exact),
+    Codec("landmarks", LandmarkPosterior, _write_landmarks, _read_landmarks),
+)
+
+
+def _write_laplace(predictor: Laplace, out: Writer, prefix: str) -> Entry:
+    return {"posterior": POSTERIORS.write(predictor.posterior, out, prefix)}
+
+
+def _read_laplace(entry: Entry, source: Reader, model: Model) -> Laplace:
+    return Laplace(POSTERIORS.read(entry["posterior"], source, model))
+
+
+def _write_bare(predictor: WithoutErrorBars, out: Writer, prefix: str) -> Entry:
+    return {"noise_std": predictor.noise}
+
+
+def _read_bare(entry: Entry, source: Reader, model: Model) -> WithoutErrorBars:
+    require_number("noise_std", entry["noise_std"], zero_ok=True)
+    return WithoutErrorBars(model, entry["noise_std"])
+
+
+def _write_floored(predictor: Floored, out: Writer, prefix: str) -> Entry:
+    process, floor = predictor.process, f"{prefix}.floor"
+    return {
+        "inner": PREDICTORS.write(predictor.inner, out, prefix),
+        "model": write_model(process.model, out, floor),
+        "posterior": POSTERIORS.write(process, out, floor),
+    }
+
+
+def _read_floored(entry: Entry, source: Reader, model: Model) -> Floored:
+    floor = read_model(entry["model"], source)
+    return Floored(
+        PREDICTORS.read(entry["inner"], source, model),
+        POSTERIORS.read(entry["posterior"], source, floor),
+    )
+
+
+PREDICTORS: Family[Predictor] = Family(
+    "predictor",
+    Codec("laplace", Laplace, _write_laplace, _read_laplace),
+    Codec("bare", WithoutErrorBars, _write_bare, _read_bare),
+    Codec("floored", Floored, _write_floored, _read_floored),
+)

@@ -1,0 +1,19 @@
+"""The posterior of a model whose every training row carries a kernel."""
+
+from dataclasses import dataclass
+
+from kerode._checks import Array
+from kerode.posterior.base import Posterior
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ExactPosterior(Posterior):
+    """var f(x) = amplitude (Θ(x, x) - Θ(x, X) (Θ + λ/w)⁻¹ Θ(X, x))."""
+
+    row_weights: Array
+
+    def _shift(self, theta: Array) -> Array:
+        return self.penalty / self.row_weights
+
+    def _regained(self, white: Array) -> Array:
+        return white[:0]

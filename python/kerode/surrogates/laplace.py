@@ -1,0 +1,48 @@
+"""Predictors that stand on one trained model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerode._checks import Array
+from kerode.model import Model
+from kerode.posterior import Posterior
+from kerode.surrogates.predictor import Predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Laplace(Predictor):
+    posterior: Posterior
+
+    @property
+    def model(self) -> Model:
+        return self.posterior.model
+
+    @property
+    def noise_std(self) -> float:
+        return self.model.output_scale * float(np.sqrt(self.posterior.noise_variance))
+
+    def std(self, x: Array) -> Array:
+        return self.model.output_scale * np.sqrt(self.posterior.spread(x).variance)
+
+
+@dataclass(frozen=True, eq=False)
+class WithoutErrorBars(Predictor):
+    """What a Riemannian solver leaves."""
+
+    trained: Model
+    noise: float
+
+    @property
+    def model(self) -> Model:
+        return self.trained
+
+    @property
+    def noise_std(self) -> float:
+        return self.noise
+
+    def std(self, x: Array) -> Array:
+        raise ValueError(
+            "Error bars need a solved control problem, and a Riemannian solver "
+            "leaves none. Fit with solver='gauss-newton'."
+        )

@@ -1,0 +1,53 @@
+"""A choice of hyperparameters, and the control problem that it poses."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from kerode.heads import PaddedReadout
+from kerode.input_map import InputMap
+from kerode.kernels import Kernel
+from kerode.model import Model
+from kerode.problems import ControlProblem
+from kerode.tuning.data import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """Particles start at input_map(x); the head reads s times the padded axis."""
+
+    kernel: Kernel
+    input_map: InputMap
+    readout_scale: float  # s
+    n_layers: int
+    noise_ratio: float = 1.0  # λ / s², which the estimator's options call ridge.
+
+    @classmethod
+    def of(cls, model: Model, noise_ratio: float) -> Self:
+        flow, slope = model.flow, model.head.fixed_slope(1, 1)
+        assert slope is not None
+        return cls(
+            flow.kernel, model.input_map, slope.item(), model.n_layers, noise_ratio
+        )
+
+    def problem(self, data: Data) -> ControlProblem:
+        return ControlProblem(
+            self.input_map(data.x)[:, :-1],
+            data.y,
+            kernel=self.kernel,
+            head=PaddedReadout(self.readout_scale),
+            gamma=self.gamma(self.noise_ratio, data),
+            n_layers=self.n_layers,
+            weights=data.weights,
+            pad=1,
+        )
+
+    def gamma(self, noise_ratio: float, data: Data) -> float:
+        return noise_ratio * self.readout_scale**2 / data.total_weight
+
+    def in_user_units(self, model: Model, data: Data) -> Model:
+        return replace(
+            model,
+            input_map=self.input_map,
+            output_shift=data.shift,
+            output_scale=data.scale,
+        )

@@ -1,0 +1,16 @@
+"""The tuner's stages. Each trains what the candidates known so far suggest.
+
+``known`` grows as a stage yields, so a stage also sees its own candidates.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from kerode.tuning.candidate import Candidate
+from kerode.tuning.job import Job
+from kerode.tuning.stages.more_rows import more_rows
+from kerode.tuning.stages.processes import processes
+from kerode.tuning.stages.warps import deeper, warps
+
+Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
+
+SEARCH: tuple[Stage, ...] = (processes, warps, deeper, more_rows)

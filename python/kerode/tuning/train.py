@@ -1,0 +1,159 @@
+"""Training one recipe on all rows, lowering the noise while the evidence gains."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kerode._checks import Array, require_memory
+from kerode.errors import NotPositiveDefinite
+from kerode.model import Model
+from kerode.posterior import Anchors, ExactPosterior
+from kerode.posterior.calibration import calibrated
+from kerode.solvers.gauss_newton import ExactSystem, descend
+from kerode.tuning.candidate import Candidate
+from kerode.tuning.gaussian_process import LARGEST_RIDGE, least_ridge
+from kerode.tuning.job import Job
+from kerode.tuning.recipe import Recipe
+from kerode.tuning.score import Marks
+
+
+class _Stage(NamedTuple):
+    system: ExactSystem
+    recipe: Recipe  # With the stage's noise ratio.
+    surprise: float
+    amplitude: float
+    n_steps: int  # Since the start.
+
+
+def train_process(job: Job, recipe: Recipe) -> Candidate:
+    """A one-layer recipe is a Gaussian process, which one full step solves."""
+    origin = _linearised(job, recipe, None)
+    while True:
+        ratio = recipe.noise_ratio
+        try:
+            solved = origin.full_step(recipe.gamma(ratio, job.data))
+            return _candidate(job, _assessed(job, solved, recipe, 1))
+        except NotPositiveDefinite:
+            if ratio > LARGEST_RIDGE:
+                raise
+            ratio = max(10 * ratio, least_ridge(len(job.data)))
+            recipe = replace(recipe, noise_ratio=ratio)
+
+
+def train_warp(
+    job: Job, recipe: Recipe, start: Model | None = None, *, polish: bool = False
+) -> Candidate | None:
+    """The best stage of a path down from the recipe's noise, if any could be solved."""
+    policy, fixed = job.policy, job.settings.ridge
+    last = fixed or 10 * least_ridge(len(job.data))
+    here = _Stage(_linearised(job, recipe, start), recipe, np.inf, 1.0, 0)
+    best, ratio = None, max(recipe.noise_ratio, last)
+    while reached := _advanced(job, here, ratio, policy.stage_gain):
+        is_tiny = ratio <= policy.tiny_ridge
+        needed = policy.evidence_gain_when_tiny if is_tiny else policy.evidence_gain
+        if not (fixed or here.surprise - reached.surprise > needed):
+            best = best and best._replace(n_steps=reached.n_steps)
+            break
+        best = here = reached
+        if ratio <= last or _steps_left(job, here) <= 0:
+            break
+        ratio = max(ratio / 10, last)
+    if best is None:
+        return None
+    return _candidate(job, _polished(job, best) if polish else best)
+
+
+def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
+    n = len(job.data)
+    require_memory(8 * n**2, f"A fit on all of {n:,} rows", "Lower n_landmarks.")
+    job.deadline.check()
+    return ExactSystem.at(recipe.problem(job.data), start)
+
+
+def _steps_left(job: Job, stage: _Stage) -> float:
+    return (job.settings.max_iter or np.inf) - stage.n_steps
+
+
+def _advanced(job: Job, stage: _Stage, ratio: float, gain: float) -> _Stage | None:
+    """A few steps at this noise ratio; None if rounding has swallowed it."""
+    system, n_steps, recipe = stage.system, stage.n_steps, stage.recipe
+    most = int(min(job.policy.steps_per_stage, _steps_left(job, stage)))
+    steps = descend(
+        system, recipe.gamma(ratio, job.data), max_steps=most, least_gain=gain
+    )
+    try:
+        for system in steps:  # noqa: B007
+            n_steps += 1
+            job.deadline.check()
+        return _assessed(job, system, replace(recipe, noise_ratio=ratio), n_steps)
+    except NotPositiveDefinite:
+        return None
+
+
+def _polished(job: Job, best: _Stage) -> _Stage:
+    """Converge further, and move the noise off the path's coarse grid."""
+    for _ in range(2):
+        ratio = best.recipe.noise_ratio
+        if job.settings.ridge is None and ratio > job.policy.tiny_ridge:
+            ratio = _balanced_ratio(job, best)
+        stage = _advanced(job, best, ratio, job.policy.polish_gain)
+        if stage is None or not stage.surprise < best.surprise:
+            break
+        best = stage
+    return best
+
+
+def _balanced_ratio(job: Job, stage: _Stage) -> float:
+    system, recipe, data = stage.system, stage.recipe, job.data
+    gamma, unit = recipe.gamma(recipe.noise_ratio, data), recipe.readout_scale**2
+    penalty = data.balanced_penalty(
+        recipe.noise_ratio * unit,
+        2 * data.total_weight * system.trajectory.fit.loss,
+        system.trajectory.energy,
+        len(data)
+        - float(system.ridge(gamma) @ system.factor(gamma).inverse_diagonal()),
+    )
+    return penalty / unit
+
+
+def _assessed(job: Job, system: ExactSystem, recipe: Recipe, n_steps: int) -> _Stage:
+    data = job.data
+    gamma = recipe.gamma(recipe.noise_ratio, data)
+    surprise, amplitude = data.surprise(
+        2 * system.objective(gamma) / gamma,
+        system.factor(gamma).log_determinant(),
+        gamma * data.total_weight,
+    )
+    return _Stage(system, recipe, surprise, amplitude, n_steps)
+
+
+def _candidate(job: Job, stage: _Stage) -> Candidate:
+    system, recipe, data = stage.system, stage.recipe, job.data
+    gamma = recipe.gamma(recipe.noise_ratio, data)
+    precisions = system.factor(gamma).inverse_diagonal()
+    left_out = system.direction(gamma)[0] / precisions
+    amplitude = calibrated(stage.amplitude, left_out * np.sqrt(precisions))
+    # The rows that were left out still helped to choose the length scales.
+    columns = system.problem.dimension
+    amplitude *= 1 + job.policy.widening_per_column * columns / len(data)
+    model = recipe.in_user_units(system.problem.model(system.trajectory), data)
+    posterior = ExactPosterior(
+        model, data.x, float(gamma * data.total_weight), amplitude, data.weights
+    )
+    anchors = Anchors(system.trajectory.states, system.covectors, system.factor(gamma))
+    between = posterior.spread(job.probes.nearby, anchors).variance
+    marks = Marks(
+        n_rows=len(data),
+        n_layers=recipe.n_layers,
+        surprise=stage.surprise,
+        leave_one_out=_root_mean(left_out**2 * data.weights),
+        probe_std=_root_mean(between + posterior.noise_variance),
+        min_determinant=job.probes.min_determinant(model),
+    )
+    cut_short = marks.is_warp and _steps_left(job, stage) <= 0
+    return Candidate(recipe, posterior, marks, stage.n_steps, cut_short)
+
+
+def _root_mean(squares: Array) -> float:
+    return float(np.sqrt(np.mean(squares)))

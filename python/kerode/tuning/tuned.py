@@ -1,0 +1,44 @@
+"""One output's tuned model: what the estimator keeps and saves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from kerode.surrogates import Predictor
+from kerode.tuning.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    predictor: Predictor
+    noise_ratio: float
+    min_determinant: float
+    n_iter: int
+    tuned_rows: int  # The distinct rows at the last complete search; 0 for none.
+    warning: str = ""
+    process: Recipe | None = None  # Of the best process, if a warp has beaten it.
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.predictor.model, self.noise_ratio)
+
+    @property
+    def warnings(self) -> list[str]:
+        found = [self.warning] if self.warning else []
+        if self.min_determinant <= 0:
+            found.append(
+                "The warp folds: a layer's determinant falls to "
+                f"{self.min_determinant:.2g}, so inverse_transform is unreliable. "
+                "Raise n_layers or readout_scale."
+            )
+        return [" ".join(found)] if found else []
+
+    def summary(self) -> dict[str, Any]:
+        recipe, layers = self.recipe, self.predictor.model.flow.layers
+        return {
+            "kernel": recipe.kernel,
+            "input_map": recipe.input_map,
+            "readout_scale": recipe.readout_scale,
+            "ridge": recipe.noise_ratio,
+            "n_layers": recipe.n_layers,
+            "n_landmarks": len(layers[0].stages[0].centers) if layers else 0,
+        }

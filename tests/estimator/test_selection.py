@@ -1,0 +1,76 @@
+"""Marks, scores and the choice among candidates."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import kerode
+from kerode._deadline import Deadline
+from kerode.input_map import InputMap
+from kerode.tuning import Policy, Settings
+from kerode.tuning.data import Data
+from kerode.tuning.job import Job
+from kerode.tuning.probes import Probes
+from kerode.tuning.recipe import Recipe
+from kerode.tuning.score import Marks, score
+from kerode.tuning.select import select
+from kerode.tuning.train import train_process
+
+PROCESS = Marks(n_rows=100, n_layers=1, surprise=-1, leave_one_out=0.1, probe_std=0.1)
+WARP = replace(PROCESS, n_layers=6, surprise=-2, leave_one_out=0.05)
+
+
+def winner(*marks, n_layers=None):
+    candidates = [SimpleNamespace(marks=each) for each in marks]
+    return select(candidates, Policy(), n_layers).marks
+
+
+@pytest.mark.parametrize("mark", ["surprise", "leave_one_out", "probe_std"])
+def test_each_mark_counts(mark):
+    worse = replace(WARP, **{mark: getattr(WARP, mark) + 0.01})
+
+    assert winner(worse, WARP) == winner(WARP, worse) == WARP
+
+
+def test_a_mark_that_is_not_a_number_loses():
+    assert score(replace(WARP, surprise=np.nan)) == np.inf
+
+
+def test_a_warp_must_beat_the_process_on_rows_left_out():
+    level = replace(WARP, surprise=-9, leave_one_out=0.099)
+
+    assert winner(PROCESS, WARP) == WARP
+    assert winner(PROCESS, level) == PROCESS
+
+
+def test_a_fold_loses_unless_the_asked_depth_leaves_no_choice():
+    folded = replace(WARP, min_determinant=-0.1)
+
+    assert winner(PROCESS, folded) == PROCESS
+    assert winner(PROCESS, folded, n_layers=6) == folded
+
+
+def test_only_the_last_round_is_compared():
+    on_more_rows = replace(PROCESS, n_rows=800)
+
+    assert winner(WARP, on_more_rows) == on_more_rows
+
+
+def test_leave_one_out_equals_refitting_without_each_row(step):
+    data = Data.merged(step.x, step.y, np.linspace(0.5, 2, 40))
+    settings = Settings.checked(kerode.KerODERegressor().get_params(), step.x, 0)
+    job = Job(data, settings, Policy(), Deadline(), Probes(data, 0))
+    recipe = Recipe(kerode.Gaussian(2.0), InputMap.identity(2, pad=1), 1.0, 1, 0.01)
+
+    marks = train_process(job, recipe).marks
+
+    k = recipe.kernel.gram(data.x) + np.diag(0.01 / data.weights)
+    y = data.y - np.linalg.solve(k, data.y).sum() / np.linalg.inv(k).sum()
+    errors = [
+        y[i] - k[i, rest] @ np.linalg.solve(k[np.ix_(rest, rest)], y[rest])
+        for i, rest in enumerate(~np.eye(40, dtype=bool))
+    ]
+    expected = np.sqrt(np.mean(data.weights * np.square(errors)))
+    assert marks.leave_one_out == pytest.approx(expected, rel=1e-8)
