@@ -88,17 +88,13 @@ PACKAGES: dict[str, Callable[[Array, Array, Array], Moments]] = {
 
 
 def run_package(name: str, x: Array, y: Array, queries: Array) -> Prediction:
-    """Fit in the unit box on a standardised output, and predict in the original units.
-
-    The box holds the queries too, since BoTorch's warp would clip those outside it.
-    """
-    points = np.vstack([x, queries])
-    unit = (points - points.min(axis=0)) / np.ptp(points, axis=0)
+    """Fit in the unit box on a standardised output; predict in the original units."""
+    low, span = x.min(axis=0), np.ptp(x, axis=0)
     with warnings.catch_warnings(action="ignore"):
         _warm_up(name)
         start = time.process_time()
         mean, std = PACKAGES[name](
-            unit[: len(x)], (y - y.mean()) / y.std(), unit[len(x) :]
+            (x - low) / span, (y - y.mean()) / y.std(), (queries - low) / span
         )
     return Prediction(
         y.mean() + y.std() * mean,
