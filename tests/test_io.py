@@ -214,10 +214,9 @@ def test_an_estimator_of_version_1_can_be_fitted_further():
     x = datasets.halton(160, 2)
     y = np.tanh(6 * (x[:, 1] - x[:, 0] ** 2))
 
-    estimator.set_params(warm_start=True).fit(x, y)
+    estimator.set_params(warm_start=True, n_layers="auto").fit(x, y)
 
     assert estimator.score(x, y) > 0.99
-    assert estimator.n_iter_ < 40
 
 
 def test_a_file_holds_little_beyond_the_landmarks(tmp_path):

@@ -107,12 +107,13 @@ def _polished(job: Job, best: _Stage) -> _Stage:
 def _balanced_ratio(job: Job, stage: _Stage) -> float:
     system, recipe, data = stage.system, stage.recipe, job.data
     gamma, unit = recipe.gamma(recipe.noise_ratio, data), recipe.readout_scale**2
+    unused = system.ridge(gamma) @ system.factor(gamma).inverse_diagonal()
     penalty = data.balanced_penalty(
         recipe.noise_ratio * unit,
         2 * data.total_weight * system.trajectory.fit.loss,
         system.trajectory.energy,
         len(data)
-        - float(system.ridge(gamma) @ system.factor(gamma).inverse_diagonal()),
+        - float(unused),
     )
     return penalty / unit
 
