@@ -3,6 +3,7 @@
 import pickle
 import tracemalloc
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
@@ -46,6 +47,19 @@ def test_threads_batches_clones_and_pickles_agree(case):
     )
     # A lone row takes scalar rather than vector instructions, so it rounds otherwise.
     np.testing.assert_allclose(model.transform(x[-1:]), expected[-1:], atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [{"backend": "loky"}, {"backend": "multiprocessing"}, {"prefer": "processes"}],
+    ids=str,
+)
+def test_every_backend_gives_the_same_features(case, config):
+    model, x = case
+    expected = model.fit_transform(x)
+    with joblib.parallel_config(**config):
+        features = model.set_params(n_jobs=2).transform(x)
+    np.testing.assert_array_equal(features, expected)
 
 
 def test_lower_orders_come_first(case):

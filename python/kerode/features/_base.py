@@ -79,7 +79,9 @@ class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
 
         # The batches do not depend on n_jobs, so neither does the result.
         starts = range(0, len(rows), self._batch_rows)
-        Parallel(n_jobs, require="sharedmem")(delayed(fill)(start) for start in starts)
+        # They fill one array, so both settings overrule joblib.parallel_config.
+        threads = Parallel(n_jobs, prefer="threads", require="sharedmem")
+        threads(delayed(fill)(start) for start in starts)
         return features
 
     def get_feature_names_out(
