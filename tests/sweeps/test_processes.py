@@ -10,11 +10,13 @@ import time
 from contextlib import suppress
 
 import pandas as pd
+import psutil
 import pytest
+from distributed import Client
 from threadpoolctl import threadpool_info
 
 import kerode
-from kerode.sweeps import executors, load_results
+from kerode.sweeps import cluster, cluster_versions, load_results
 from kerode.sweeps.executors import run_tasks
 
 N_RUNS = 100
@@ -53,7 +55,10 @@ def launch(tmp_path):
 
     def launch(*arguments):
         command = [sys.executable, "-m", *map(str, arguments)]
-        env = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+        env = os.environ | {
+            "DASK_TEMPORARY_DIRECTORY": str(tmp_path),
+            "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0",
+        }
         started.append(subprocess.Popen(command, env=env, start_new_session=True))
         return started[-1]
 
@@ -62,6 +67,21 @@ def launch(tmp_path):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@pytest.fixture
+def address(launch, tmp_path):
+    """Of a scheduler with no workers yet, which gives up on a task's first death."""
+    contact = tmp_path / "scheduler.json"
+    launch("dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", contact)
+    wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+    return json.loads(contact.read_text())["address"]
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def wait_until(condition):
@@ -86,8 +106,11 @@ def test_a_killed_sweep_resumes(study, serial, launch, tmp_path, ending):
     path = tmp_path / "r.jsonl"
     process = launch("kerode", "sweep", study, "-o", path, "--jobs", 2)
     wait_until(lambda: n_lines(path) >= 3)
+    workers = psutil.Process(process.pid).children()
     process.send_signal(ending)
     assert process.wait(120) == (130 if ending == signal.SIGTERM else -ending)
+    assert len(workers) >= 2
+    wait_until(lambda: not any(map(is_running, workers)))
     finished = path.read_bytes().rpartition(b"\n")[0]
     assert n_lines(path) < N_RUNS
     kerode.sweep(study, path, n_jobs=1)
@@ -95,13 +118,8 @@ def test_a_killed_sweep_resumes(study, serial, launch, tmp_path, ending):
     assert_same_numbers(path, serial)
 
 
-def test_a_cluster_that_loses_a_worker_agrees(study, serial, launch, tmp_path):
-    from distributed import Client
-
-    path, contact = tmp_path / "r.jsonl", tmp_path / "scheduler.json"
-    launch("dask", "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", contact)
-    wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
-    address = json.loads(contact.read_text())["address"]
+def test_a_cluster_that_loses_a_worker_agrees(study, serial, launch, address, tmp_path):
+    path = tmp_path / "r.jsonl"
     worker = ["dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
     victim, _ = launch(*worker, "--name", "victim"), launch(*worker)
     with Client(address, set_as_default=False) as client:
@@ -117,8 +135,41 @@ def test_a_cluster_that_loses_a_worker_agrees(study, serial, launch, tmp_path):
     assert_same_numbers(path, serial)
 
 
+@pytest.mark.filterwarnings("ignore:No workers yet")
+def test_only_the_task_that_kills_a_dask_worker_is_blamed(launch, address, tmp_path):
+    def fragile(task):
+        # The first time round, the innocent task is still running at the crash.
+        met, is_culprit = tmp_path / "met", task == 0
+        if is_culprit:
+            while not met.exists():
+                time.sleep(0.01)
+            os._exit(1)
+        if not met.exists():
+            met.touch()
+            time.sleep(120)
+        return task
+
+    launch("dask", "worker", address, *LOOPBACK, "--nthreads", 2)
+    outcomes = run_tasks(fragile, [0, 1], scheduler=address, on_crash=lambda _: "died")
+    assert dict(outcomes) == {0: "died", 1: 1}
+
+
+@pytest.mark.filterwarnings("ignore:No workers yet")
+def test_a_version_that_differs_on_the_cluster_is_named(launch, address, monkeypatch):
+    older = ["--preload", "import kerode; kerode.__version__ = '0.0.1'"]
+    launch("dask", "worker", address, *LOOPBACK, "--no-nanny", *older)
+    with pytest.raises(ValueError, match=r"worker at .* kerode is 0\.0\.1 there"):
+        list(run_tasks(abs, [1], scheduler=address))
+
+    ours = cluster_versions.get_versions()
+    ours["packages"] |= {"python": "3.9.1.final.0", "distributed": "2020.1"}
+    monkeypatch.setattr(cluster_versions, "get_versions", lambda: ours)
+    with pytest.raises(ValueError, match=r"scheduler .* 3\.9 here; .* 2020\.1 here"):
+        list(run_tasks(abs, [1], scheduler=address))
+
+
 def test_an_absent_scheduler_is_named(monkeypatch):
-    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import kerode
+from kerode.cli import main
 from kerode.plots.sweeps import time_to_accuracy
-from kerode.sweeps import load_results
+from kerode.sweeps import load_results, record_format
 from kerode.sweeps.records import open_results
 
 # Written by kerode 0.1.0. Never regenerate it: users have such files.
@@ -105,11 +106,48 @@ def test_a_version_1_file_loads_and_resumes(tmp_path):
     assert set(results.label) == {"gauss-newton", "tp (damping=0.9)", "rgd"}
 
 
-def test_a_later_version_is_refused(tmp_path):
-    record = json.loads(KEPT.read_text().splitlines()[0]) | {"version": 2}
-    (path := tmp_path / "r.jsonl").write_text(json.dumps(record))
-    with pytest.raises(ValueError, match="Upgrade kerode"):
+def test_a_version_1_file_keeps_its_values():
+    lines = [json.loads(line) for line in KEPT.read_text().splitlines()]
+    for row, line in zip(load_results(KEPT).to_dict("records"), lines, strict=True):
+        expected = line.pop("settings") | line.pop("environment") | line
+        del expected["format"], expected["version"], expected["options"]
+        assert {name: row[name] for name in expected} == expected
+
+
+def test_a_later_release_resumes_a_version_1_file(tmp_path, monkeypatch):
+    path = shutil.copy(KEPT, tmp_path / "r.jsonl")
+    with monkeypatch.context() as later:
+        later.setitem(record_format.READERS, 2, lambda stored: stored | {"new": 1})
+        with pytest.warns(RuntimeWarning, match="runs failed"):
+            kerode.sweep(KEPT_STUDY | {"seeds": 2}, path, n_jobs=1)
+        assert path.read_bytes().startswith(KEPT.read_bytes())
+        assert load_results(path).new.notna().tolist() == [False] * 5 + [True] * 5
+    written = path.read_bytes()
+    with pytest.raises(ValueError, match=r"line 6 has format version 2.*Upgrade"):
+        kerode.sweep(KEPT_STUDY, path, n_jobs=1)
+    assert path.read_bytes() == written
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [('"version": 1', '"version": 0'), (": 1,", ': "1",'), ('"seed"', '"sead"')],
+)
+def test_a_damaged_record_is_not_blamed_on_its_version(tmp_path, damage):
+    (path := tmp_path / "r.jsonl").write_text(KEPT.read_text().replace(*damage, 1))
+    with pytest.raises(ValueError, match="line 1 is not a record"):
         load_results(path)
+
+
+@pytest.mark.parametrize("solvers", [["tp"], ["tp", "gd"]])
+def test_the_command_fails_only_if_every_run_does(tmp_path, capsys, solvers):
+    (study := tmp_path / "study.toml").write_text(
+        f"problems = ['step1']\nsolvers = {solvers}\n"
+        "settings = { n_train = 10, max_iter = 3, integrator = 'heun' }"
+    )
+    with pytest.raises(SystemExit) as ended:
+        main(["sweep", str(study), "-o", str(tmp_path / "r.jsonl"), "--jobs", "1"])
+    assert ended.value.code == (0 if "gd" in solvers else 1)
+    assert "tied to Euler's method" in capsys.readouterr().err
 
 
 def test_the_plot_ends_at_each_solvers_best_error():

@@ -68,6 +68,9 @@ def sweep(
         ],
     )
     note(f"{len(results):,} runs are in {output}.")
+    if (results["status"] == "failed").all():
+        note("Error: Every run failed. Mend the cause, then add --retry-failed.")
+        raise typer.Exit(1)
 
 
 def reproduce(

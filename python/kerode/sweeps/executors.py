@@ -1,12 +1,13 @@
 """Runs independent tasks on this machine's cores or on a Dask cluster."""
 
-import importlib
-import warnings
+import importlib.util
+import os
+import threading
+import time
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import CancelledError
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -19,7 +20,7 @@ __all__ = ["run_tasks"]
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.5
 
 
 def run_tasks(
@@ -64,6 +65,17 @@ def _on_one_thread(
         return index, function(task)
 
 
+def _exit_with(parent: int) -> None:
+    """End this worker when its parent ends: after ``kill -9``, nobody tells it to."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def _locally(
     function: Callable[[Task], Outcome],
     pending: dict[int, Task],
@@ -72,7 +84,12 @@ def _locally(
 ) -> Generator[tuple[int, Outcome], None, None]:
     def run(indices: list[int]) -> Generator[tuple[int, Outcome], None, None]:
         # No batches: a finished task must not wait for others before it is recorded.
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        with joblib.parallel_config(
+            "loky",
+            inner_max_num_threads=1,
+            initializer=_exit_with,
+            initargs=(os.getpid(),),
+        ):
             pool = joblib.Parallel(
                 n_jobs, return_as="generator_unordered", batch_size=1
             )
@@ -101,42 +118,15 @@ def _on_cluster(
     address: str,
     on_crash: Callable[[Task], Outcome] | None,
 ) -> Generator[tuple[int, Outcome], None, None]:
-    try:
-        distributed: Any = importlib.import_module("distributed")
-    except ImportError:
+    if importlib.util.find_spec("distributed") is None:
         raise ImportError(
             'A scheduler needs the cluster extra: pip install "dask[distributed]".'
-        ) from None
-    try:
-        client = distributed.Client(
-            address, timeout=_CONNECT_SECONDS, set_as_default=False
         )
-    except (OSError, ValueError) as error:
-        raise ConnectionError(
-            f"No Dask scheduler answers at {address!r} ({error}). Start one with "
-            "`dask scheduler`, and pass the address that it prints."
-        ) from None
-    with client:
-        if tasks and not client.nthreads():
-            warnings.warn(
-                f"No workers yet. Waiting for `dask worker {address}`.",
-                stacklevel=2,
-            )
-        # Dask would look inside dicts and tuples for tasks of its own.
-        futures = {
-            client.submit(partial(_on_one_thread, function, i, task), pure=False): i
-            for i, task in tasks.items()
-        }
-        for future in distributed.as_completed(futures, loop=client.loop):
-            index = futures.pop(future)
-            try:
-                yield future.result()
-            except distributed.KilledWorker:
-                if on_crash is None:
-                    raise
-                yield index, on_crash(tasks[index])
-            except CancelledError:
-                raise ConnectionError(
-                    f"The scheduler at {address!r} was lost or cancelled the work. "
-                    "Start it again, and repeat the command."
-                ) from None
+    from kerode.sweeps.cluster import run_on_cluster
+
+    # Whole calls, since Dask would look inside dicts and tuples for tasks of its own.
+    return run_on_cluster(
+        {i: partial(_on_one_thread, function, i, task) for i, task in tasks.items()},
+        address,
+        None if on_crash is None else lambda i: (i, on_crash(tasks[i])),
+    )

@@ -1,24 +1,19 @@
 """The results file: a line of JSON for each finished run. See docs/sweeps.md."""
 
 import fcntl
-import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from kerode._files import require_writable
+from kerode.sweeps.record_format import Record, decode, encode, is_cut_short
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Record = dict[str, Any]
-
 FAILED = "failed"
-_STAMP = {"format": "kerode-sweep", "version": 1}
-_OPENING = json.dumps(_STAMP).removesuffix("}").encode()
-_REQUIRED = {"id", "problem", "solver", "options", "settings", "seed", "status"}
 _MEASURES = ("n_iter", "seconds", "objective", "residual", "train_error", "test_error")
 
 
@@ -46,7 +41,7 @@ def open_results(
             file.write(b"\n")
 
         def append(record: Record) -> None:
-            file.write(json.dumps(_STAMP | record).encode() + b"\n")
+            file.write(encode(record))
             file.flush()
 
         yield records, append
@@ -66,32 +61,13 @@ def _read(file: BinaryIO, path: object) -> tuple[dict[str, Record], int]:
     """The last record of each run, and the offset where whole records end."""
     records, end = {}, 0
     for number, line in enumerate(file, start=1):
+        if is_cut_short(line):
+            break
         if line.strip():
-            try:
-                record = json.loads(line)
-            except ValueError:
-                is_ours = _OPENING.startswith(line[: len(_OPENING)])
-                if is_ours and not line.endswith(b"\n"):
-                    break  # A kill cut the last record short.
-                record = None
-            _require_record(record, f"{path}, line {number}")
+            record = decode(line, f"{path}, line {number}")
             records[record["id"]] = record
         end += len(line)
     return records, end
-
-
-def _require_record(record: Any, place: str) -> None:
-    is_ours = isinstance(record, dict) and record.get("format") == _STAMP["format"]
-    if is_ours and record.get("version") != _STAMP["version"]:
-        raise ValueError(
-            f"{place} has format version {record.get('version')!r}, and this kerode "
-            f"reads version {_STAMP['version']}. Upgrade kerode."
-        )
-    if not is_ours or not record.keys() >= _REQUIRED:
-        raise ValueError(
-            f"{place} is not a record of a sweep. Name another results file, or "
-            "remove the line if it is damaged."
-        )
 
 
 def as_frame(records: Iterable[Record]) -> "pd.DataFrame":
@@ -106,7 +82,7 @@ def as_frame(records: Iterable[Record]) -> "pd.DataFrame":
 
 def _flat(record: Record) -> Record:
     options = ", ".join(f"{key}={value}" for key, value in record["options"].items())
-    nested = ("settings", "options", "environment", *_STAMP)
+    nested = ("settings", "options", "environment")
     return {
         "label": record["solver"] + (f" ({options})" if options else ""),
         **record["settings"],

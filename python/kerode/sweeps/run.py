@@ -20,7 +20,8 @@ from kerode.driver import solve
 from kerode.model import Model
 from kerode.result import Iterate
 from kerode.solvers import Solver
-from kerode.sweeps.records import FAILED, Record
+from kerode.sweeps.record_format import Record
+from kerode.sweeps.records import FAILED
 from kerode.sweeps.settings import Settings, changed_options
 from kerode.sweeps.sources import Source
 

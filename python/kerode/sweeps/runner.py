@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from kerode._progress import progress_bar
 from kerode.sweeps.executors import run_tasks
 from kerode.sweeps.grid import Study, expand
-from kerode.sweeps.records import FAILED, Record, as_frame, open_results
+from kerode.sweeps.record_format import Record
+from kerode.sweeps.records import FAILED, as_frame, open_results
 from kerode.sweeps.run import crashed, perform
 
 if TYPE_CHECKING:
