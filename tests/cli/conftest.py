@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -6,6 +7,8 @@ import pytest
 
 import kerode
 from kerode.cli import main
+from kerode.tables import TableOptions
+from kerode.tables.training import read_training_table
 
 
 class Outcome(NamedTuple):
@@ -25,6 +28,31 @@ def run(capsys, tmp_path, monkeypatch):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Reads text, bytes or a path as fit does. Gives the rows of x and y, and notes."""
+
+    def read(
+        content, targets=("drag",), inputs=(), ignore=(), keep_failed=False, **options
+    ):
+        path, notes = content, []
+        if not isinstance(content, Path):
+            path = tmp_path / "runs.csv"
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        x, y = read_training_table(
+            path,
+            TableOptions(**options),
+            targets=list(targets),
+            inputs=list(inputs),
+            ignore=list(ignore),
+            notify=notes.append,
+            keep_failed=keep_failed,
+        )
+        return np.hstack([x, y]).tolist(), " ".join(notes)
+
+    return read
 
 
 @pytest.fixture(scope="session")

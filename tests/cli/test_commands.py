@@ -1,6 +1,7 @@
 import re
 import shutil
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -45,12 +46,14 @@ def test_ctrl_c_keeps_the_best_model_so_far(run, table, monkeypatch, has_model):
         ("fit runs.csv -t drag -o absent/m.npz", "does not exist"),
         ("fit runs.csv -t drag -o m.npz --kernel rbf", "matern52"),
         ("fit runs.csv -t drag -o m.npz --max-time -1", "positive"),
-        ("fit runs.csv -t drag -o m.npz --encoding x", "--encoding"),
+        ("fit runs.csv -t drag -o m.npz --encoding x", "unknown encoding: x"),
         ("fit runs.csv -t drag -o m.npz --sep ab", "--sep"),
-        ("fit wing.npz -t drag -o m.npz", "not utf-8 text"),
+        ("fit wing.npz -t drag -o m.npz", "not text"),
         ("predict runs.csv wing.npz", "runs.csv"),
         ("predict wing.npz runs.csv --inputs mach", "takes 2: mach, alpha"),
         ("predict wing.npz runs.csv -o .", "is a folder"),
+        ("predict wing.npz runs.csv -o a.xls", "Use .csv"),
+        ("predict wing.npz runs.csv -o /dev/full", "/dev/full: No space"),
         ("cv runs.csv -t drag --folds 41", "fewer folds"),
         ("info runs.csv", "runs.csv"),
         ("plot wing.npz --kind parity", "needs a table"),
@@ -124,6 +127,16 @@ def test_names_stay_text_in_the_terminal_and_in_plots(run):
     assert fitted.code == described.code == drawn.code == 0
     assert names[0] in described.out
     assert "\x1b[2J" not in fitted.err + described.out + drawn.err
+    assert run("plot", "m.npz", "t.csv", "-o", "m.svg").code == 0
+    assert ElementTree.parse("m.svg").getroot().tag.endswith("svg")
+
+
+def test_plot_skips_the_rows_that_fit_skips(run, model, table):
+    Path("t.csv").write_text(table.read_text() + "R99,0.8,1,NaN\nmean,0.8,1,1\n")
+    code, _, err = run("plot", model, "t.csv", "--kind", "parity")
+    assert code == 0
+    assert "skipped row 42 for 'drag'" in err
+    assert "skipped row 43 (a summary" in err
 
 
 def test_sweep_then_plot(run):

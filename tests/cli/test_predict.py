@@ -89,6 +89,23 @@ def test_predicting_on_a_prediction_adds_distinct_columns(predict):
     )
 
 
+def test_the_decimal_mark_is_judged_by_the_whole_table(predict, monkeypatch):
+    shown_by_another_column = predict("mach\talpha\tdrag\n1\t5.253\t0,25\n")
+    assert "'5.253' is ambiguous" in shown_by_another_column.err
+    monkeypatch.setattr(reader, "_CHUNK_CELLS", 2)
+    shown_late = predict("mach\talpha\n1\t5.253\n1\t0,25\n")
+    assert "row 3, column 'alpha': '0,25'" in shown_late.err
+    assert shown_late.code == shown_by_another_column.code == 1
+
+
+def test_a_total_is_no_point_but_a_maximum_may_be(predict):
+    assert list(parsed(predict(NEW + "max,1,1\nTotal,3,2").out).id) == [
+        "007",
+        "b",
+        "max",
+    ]
+
+
 def test_extrapolation_is_told(predict):
     assert "1 of 3 rows lie outside" in predict(NEW + "c,5,0\n").err
 

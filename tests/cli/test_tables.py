@@ -1,16 +1,9 @@
-import csv
-import io
 import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from kerode.tables import reader
-from kerode.tables.layout import TableOptions
-from kerode.tables.training import read_training_table
-from kerode.tables.writer import escape_formula, write_rows
+from kerode.tables import MAX_COLUMNS, MAX_LINE
 
 CLEAN = "mach,alpha,drag\n0.5,-2,1234.5\n0.75,0,0.25\n1.125,3.5,-1e-3\n"
 VALUES = [[0.5, -2, 1234.5], [0.75, 0, 0.25], [1.125, 3.5, -1e-3]]
@@ -18,30 +11,15 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 HEADER, BODY = CLEAN.split("\n", 1)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, targets=("drag",), inputs=(), ignore=(), **options):
-        path, notes = tmp_path / "runs.csv", []
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        x, y = read_training_table(
-            path,
-            TableOptions(**options),
-            targets=targets,
-            inputs=inputs,
-            ignore=ignore,
-            notify=notes.append,
-        )
-        return np.hstack([x, y]).tolist(), " ".join(notes)
-
-    return read
-
-
 def with_first_column(name, cells):
     pairs = zip([name, *cells], CLEAN.splitlines(), strict=True)
     return "".join(f"{cell},{line}\n" for cell, line in pairs)
 
 
+LABELLED = with_first_column("case", "abc")
 SAME_TABLE = {
+    "Markdown": "|" + CLEAN.replace(",", "|").replace("\n", "|\n|"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "clean": CLEAN,
     "semicolons and decimal commas": SEMICOLONS,
     "semicolons and decimal points": CLEAN.replace(",", ";"),
@@ -75,9 +53,40 @@ def test_ways_of_saving_give_the_same_numbers(read, content):
         ("drag\n\n" + CLEAN, "skipped row 1 "),
         ("Runs;;\nYear;2024;\n" + SEMICOLONS, "skipped rows 1, 2 "),
         ('"Two\nlines"\n' + CLEAN, "skipped row 1 "),
-        (f"{HEADER}\n[-],[deg],[N]\n{BODY}", "skipped row 2 (units)"),
+        (f"{HEADER}\n[-],[deg],[N]\n{BODY}", "skipped row 2 (units, "),
+        (f"{HEADER}\n-,deg,kN\n{BODY}", "skipped row 2 (units, "),
+        (f"{HEADER}\n,-,-\n{BODY}", "skipped row 2 (units, "),
+        (f"{HEADER}\n-,m/s,N\n{BODY}{HEADER}\n-,m/s,N", "rows 2, 6, 7 (units, "),
+        (f"```csv\n{CLEAN}```", "skipped row 6 (units, a rule"),
+        (CLEAN + "-------", "skipped row 5 (units, a rule"),
+        (CLEAN + "% 1,2,3", "skipped row 5 (a comment)"),
+        (CLEAN + "#1,2,3", "skipped row 5 (a comment)"),
+        (LABELLED + "#run99,61.5,3.2,40", "skipped row 5 (a comment)"),
+        (LABELLED + "Total,1,2,3", "skipped row 5 (a summary"),
+        (
+            LABELLED + "mean,1,2,3\nStd. Dev.,1,2,3\nmin,1,2,3\nmax,1,2,3",
+            "5, 6, 7, 8 (",
+        ),
+        (CLEAN + "Average:,2,3", "skipped row 5 (a summary"),
+        (with_first_column("load case", ["max", "min", "max"]), "'load case'"),
+        (with_first_column("case", ["#1", "b", "#3"]), "left out column 'case'"),
+        (with_first_column("case", ["#a", "#b", "#c"]), "left out column 'case'"),
+        (with_first_column("Versuch", "123"), "'Versuch', which numbers the rows"),
+        (with_first_column("#", ["1.0", "2.0", "3.0"]), "'#', which numbers the rows"),
+        (with_first_column("#", "123").replace(",", " "), "'#', which numbers"),
+        (with_first_column("day", ["2024-03-01"] * 3), "'day', which holds text"),
+        (with_first_column("day", ["31.01.2024"] * 3), "'day', which holds text"),
+        (with_first_column("Date", ["45352"] * 3), "'Date', which holds text or dates"),
+        (with_first_column("note", ["2nd try went well", "42", "x"]), "'note'"),
+        (with_first_column("note", ["a\0", '"b,\nc"', '5" pipe']), "'note'"),
+        *[
+            (f"{CLEAN}1,2,{cell}", "skipped row 5 for 'drag', which is missing")
+            for cell in ["", "NaN", "-nan", "inf", "n/a", "#DIV/0!", "****", "FAILED"]
+        ],
+        (CLEAN + "#N/A,#N/A,#N/A", "skipped row 5 for 'drag'"),
+        (f"{HEADER}\nNA,NA,NA\n{BODY}", "skipped row 2 for 'drag'"),
         (f"{HEADER},note\n{BODY}", "too few cells in rows 2, 3, 4"),
-        (CLEAN + HEADER, "skipped row 5 (the header again)"),
+        (CLEAN + HEADER, "skipped row 5 (units, "),
         (CLEAN + "# the end", "skipped row 5 (a comment)"),
         (with_first_column("case", "abc"), "left out column 'case'"),
         (with_first_column("run", "789"), "left out column 'run'"),
@@ -93,12 +102,18 @@ def test_what_is_left_out_is_told(read, content, told):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("0.25", "n/a"), "row 3, column 'drag': 'n/a'"),
-        ("Title\n\n" + CLEAN.replace("0.75", ""), "row 5, column 'mach': .* empty"),
-        (CLEAN.replace("0.5,-2,1234.5", "NA,NA,NA"), "row 2, column 'mach'"),
-        (CLEAN.replace("0.5,-2,1234.5", "-,-,-"), "row 2, column 'mach'"),
-        (CLEAN.replace("0.75,0,0.25", "#N/A,#N/A,#N/A"), "row 3, column 'mach'"),
-        (CLEAN.replace("0.25", "inf"), "row 3, column 'drag'"),
+        (CLEAN.replace("0.25", "ca. 3"), "row 3, column 'drag': 'ca. 3'"),
+        (CLEAN.replace("0.75", "NaN"), "row 3, column 'mach': 'NaN'"),
+        ("x,drag\n1,\n2,nan\n", "'drag' has no value in any row"),
+        (with_first_column("note", ["a", '"', '"']), "row 3: a quotation mark"),
+        ('x,drag,note\n1,2,"\n3,4,b\n5,6,"\n7,8,c', "row 2: a quotation mark"),
+        (f"# {CLEAN}# alpha,mach,drag\n{BODY}", "row 5 is a second header"),
+        (f"# {CLEAN}# alpha mach drag\n{BODY}".replace(",", " "), "row 5 is a second"),
+        (f"{CLEAN}# mach,alpha,lift\n{BODY}", "row 5 is a second header"),
+        (
+            "Title\n\n" + CLEAN.replace("0.75", ""),
+            "row 5, column 'mach': an empty cell",
+        ),
         (CLEAN.replace("0.25", "1e999"), "too large"),
         (CLEAN.replace("0.25", "1_0"), "row 3, column 'drag'"),
         (CLEAN.replace("0.25", "0,25"), "row 3: 4 cells"),
@@ -106,19 +121,17 @@ def test_what_is_left_out_is_told(read, content, told):
         (CLEAN.replace("0.25", '"0.25'), "quotation mark"),
         (SEMICOLONS.replace("0,25", "0.25"), "row 3, column 'drag'.*--decimal"),
         (SEMICOLONS.replace("0,25", "1.250"), "row 3, column 'drag'.*--decimal"),
-        ("x;drag\n1;1.234\n2;5\n", "1.234 with --decimal . and 1234 with"),
-        ("x\tdrag\n1\t1,234\n2\t5\n", "1234 with --decimal . and 1.234 with"),
-        (with_first_column("load", ["1 kN", "2 kN", "3 kN"]), "--ignore 'load'"),
-        (with_first_column("case", "abc") + "Total,1,2,3", "row 5: 'Total'"),
-        (with_first_column("mach", "123"), "both called 'mach'"),
+        ("x;drag\n1;1.234\n2;5\n", "--decimal . for 1.234, or , for 1234"),
+        ("x\tdrag\n1\t1,234\n2\t5\n", "--decimal . for 1234, or , for 1.234"),
+        (with_first_column("load", ["1 kN", "2 kN", "3 kN"]), "'load': '1 kN' is not"),
+        (with_first_column("mach", "153"), "2 columns are called 'mach'"),
         (CLEAN.replace("drag", "darg"), "no column 'drag'. Is it 'darg'"),
         (BODY, "--header-row 0"),
         ("1,2,3\n" + CLEAN, "row 1 holds numbers"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        ("% x (m)  drag\n1 2\n% drag  x (m)\n3 4\n", "row 3 is a second header"),
         (HEADER, "no rows"),
         ("\n", "is empty"),
-        (CLEAN.encode("utf-16"), "--encoding"),
-        (CLEAN.encode("utf-16-le"), "--encoding"),
-        (("° " + CLEAN).encode("cp1252"), "--encoding"),
     ],
 )
 def test_doubtful_tables_are_refused_with_the_cause(read, content, message):
@@ -133,10 +146,16 @@ def test_options_settle_what_is_ambiguous(read):
     assert read("1,2,3\n" + CLEAN, header_row=2)[0] == VALUES
     assert read(CLEAN.replace(",", ":"), sep=":")[0] == VALUES
     assert read(CLEAN.encode("utf-16"), encoding="utf-16")[0] == VALUES
+    assert read("x,ток\n1,2".encode("cp1251"), ["ток"], encoding="cp1251")[0] == [
+        [1, 2]
+    ]
 
 
 def test_choosing_columns(read):
     assert read(CLEAN, inputs=["ALPHA,mach"])[0][0] == [-2, 0.5, 1234.5]
+    assert read(CLEAN, targets=["*A*H*"])[0][0] == [1234.5, 0.5, -2]
+    assert read("x,u [m],v [m]\n1,2,3\n", targets=["? [m]"])[0] == [[1, 2, 3]]
+    assert read("x,a*,ab\n1,2,3\n", targets=["a*"])[0] == [[1, 3, 2]]
     assert read(CLEAN, ignore=["alpha"])[0][0] == [0.5, 1234.5]
     assert read(CLEAN, targets=["mach,alpha"])[0][0] == [1234.5, 0.5, -2]
     assert read("T,t\n1,2\n", targets=["T"])[0] == [[2, 1]]
@@ -145,14 +164,43 @@ def test_choosing_columns(read):
         read(CLEAN, inputs=["drag"])
 
 
-@pytest.mark.parametrize("row", range(250, 254))
-@pytest.mark.parametrize("extra", [",3", "," * 30 + "3"])
-def test_a_long_row_is_found_anywhere_in_a_chunk(read, monkeypatch, row, extra):
-    monkeypatch.setattr(reader, "_CHUNK_CELLS", 40)
-    lines = ["x,drag"] + ["1,2"] * 300
-    lines[row - 1] += extra
-    with pytest.raises(ValueError, match=f"(row|line) {row}"):
-        read("\n".join(lines))
+def test_a_counter_is_an_input_if_it_is_named_or_alone(read):
+    counted = with_first_column("n", "123")
+    assert [row[0] for row in read(counted, inputs=["n,mach"])[0]] == [1, 2, 3]
+    assert read("n,drag\n1,5\n2,6\n3,8") == ([[1, 5], [2, 6], [3, 8]], "")
+    assert len(read(with_first_column("n", "135"))[0][0]) == 4
+
+
+def test_a_row_is_skipped_only_for_the_target_that_it_lacks(read):
+    content = "x,a,b\n0.5,1,\n1.5,,2\n2.5,,\n"
+    values, notes = read(content, targets=["a,b"])
+    np.testing.assert_equal(values, [[0.5, 1, np.nan], [1.5, np.nan, 2]])
+    assert "rows 3, 4 for 'a'" in notes
+    assert "rows 2, 4 for 'b'" in notes
+    values, _ = read(content, targets=["a,b"], keep_failed=True)
+    np.testing.assert_equal(values[2], [2.5, np.nan, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("header", "named"),
+    [("x,y,drag,a", "a"), ("x,CL,y,drag", "CL"), ("x,y,p_std,drag", "p_std")],
+)
+def test_results_among_the_inputs_are_warned_of(read, header, named):
+    content = header + "\n5,2,3,4\n"
+    assert f"taken as INPUTS: {named}\n" in read(content)[1]
+    assert read(content, ignore=[named])[1] == ""
+    assert read(content, inputs=["x", named])[1] == ""
+
+
+def test_a_target_in_the_first_column_says_nothing_of_the_others(read):
+    assert read("drag,x,y\n1,2,3\n") == ([[2, 3, 1]], "")
+
+
+def test_a_table_past_a_limit_is_refused(read):
+    with pytest.raises(ValueError, match="over 4,000,000 characters"):
+        read(CLEAN + "1" * (MAX_LINE + 1))
+    with pytest.raises(ValueError, match="over 100,000 columns"):
+        read("drag" + ",x" * MAX_COLUMNS)
 
 
 def test_every_double_is_read_exactly(read):
@@ -161,20 +209,3 @@ def test_every_double_is_read_exactly(read):
         rng.normal(size=(500, 2)) * 10.0 ** rng.integers(-300, 300, (500, 2))
     ).tolist()
     assert read("x,drag\n" + "".join(f"{a},{b}\n" for a, b in values))[0] == values
-
-
-@pytest.mark.parametrize("cell", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =A1", "\tx"])
-def test_formulas_are_escaped(cell):
-    assert escape_formula(cell) == "'" + cell
-
-
-@pytest.mark.parametrize("cell", ["-1.5", "-1,5", "+3e-2", "-", "007", "a=b", ""])
-def test_other_cells_are_left_alone(cell):
-    assert escape_formula(cell) == cell
-
-
-@given(st.lists(st.text('a,"\r\n\t '), min_size=2, max_size=4))
-def test_written_cells_read_back(cells):
-    write_rows(file := io.StringIO(newline=""), [cells], ",")
-    file.seek(0)
-    assert list(csv.reader(file)) == [cells]

@@ -1,5 +1,7 @@
 """The ``kerode`` command. Data go to stdout; progress, notes and errors to stderr."""
 
+import io
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -12,6 +14,8 @@ from kerode.cli import cv, demo, fit, info, plot, predict, research
 from kerode.cli.terminal import note
 
 __all__ = ["main"]
+
+_ENGINES = "calamine|xlsxwriter|pyarrow"
 
 _app = typer.Typer(
     no_args_is_help=True,
@@ -49,6 +53,8 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A locale may lack a name's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
@@ -63,4 +69,9 @@ def _explained(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer rows, or fewer --landmarks."
+    if isinstance(error, ImportError) and re.search(_ENGINES, str(error)):
+        return (
+            "Excel and Parquet files need the tables extra: "
+            "pip install python-calamine xlsxwriter pyarrow."
+        )
     return str(error)

@@ -5,7 +5,7 @@ import typer
 from kerode._checks import require_memory
 from kerode.cli import options as o
 from kerode.cli.terminal import note, print_table, shows_progress
-from kerode.tables.layout import TableOptions
+from kerode.tables import TableOptions
 
 
 def cv(
@@ -28,7 +28,8 @@ def cv(
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     header_row: o.HeaderRow = None,
-    encoding: o.Encoding = o.UTF_8,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Cross-validate: errors on unseen rows, and how often the intervals hold."""
     from kerode import comparison, peers
@@ -36,10 +37,10 @@ def cv(
 
     x, y = read_training_table(
         table,
-        TableOptions(sep, decimal, header_row, encoding),
+        TableOptions(sep, decimal, header_row, encoding, sheet),
         targets=target,
-        inputs=inputs or (),
-        ignore=ignore or (),
+        inputs=inputs or [],
+        ignore=ignore or [],
         notify=note,
     )
     regressors: dict[str, Any] = {

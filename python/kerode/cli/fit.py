@@ -7,7 +7,7 @@ import typer
 import kerode
 from kerode.cli import options as o
 from kerode.cli.terminal import note, require_output, shows_progress
-from kerode.tables.layout import TableOptions
+from kerode.tables import TableOptions
 
 
 def fit(
@@ -27,7 +27,8 @@ def fit(
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     header_row: o.HeaderRow = None,
-    encoding: o.Encoding = o.UTF_8,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Fit a model to a table of runs, and save it. Ctrl-C keeps the best so far."""
     from kerode.tables.training import read_training_table
@@ -35,10 +36,10 @@ def fit(
     require_output(output, table)
     x, y = read_training_table(
         table,
-        TableOptions(sep, decimal, header_row, encoding),
+        TableOptions(sep, decimal, header_row, encoding, sheet),
         targets=target,
-        inputs=inputs or (),
-        ignore=ignore or (),
+        inputs=inputs or [],
+        ignore=ignore or [],
         notify=note,
     )
     estimator = o.new_estimator(kernel, layers, landmarks, solver, max_time, seed)

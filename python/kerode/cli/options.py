@@ -19,12 +19,11 @@ def _fitting(*names: str, help: str, **limits: Any) -> Any:
     return Option(*names, help=help, rich_help_panel="Instead of tuning", **limits)
 
 
-TablePath = Annotated[
-    Path, Argument(help="CSV, TSV or columns between spaces; - is stdin.")
-]
+TablePath = Annotated[Path, Argument(help="Text, Excel or Parquet; - is stdin.")]
 ModelPath = Annotated[Path, Argument(help="A model saved by kerode fit.")]
 Targets = Annotated[
-    list[str], Option("--target", "-t", help="The column to predict, or several: a,b.")
+    list[str],
+    Option("--target", "-t", help="The column to predict, or several: a,b or 'p_*'."),
 ]
 Inputs = Annotated[
     list[str] | None,
@@ -41,8 +40,10 @@ Decimal = Annotated[str | None, _reading(help="The decimal mark: . or ,")]
 HeaderRow = Annotated[
     int | None, _reading(help="The header's row; 0 calls the columns x1, x2, ...")
 ]
-Encoding = Annotated[str, _reading(help="Such as cp1252 or utf-16.")]
-UTF_8 = "utf-8-sig"
+Encoding = Annotated[str | None, _reading(help="Such as cp1250 or shift_jis.")]
+Sheet = Annotated[
+    str | None, _reading(help="A workbook's sheet. By default, the first.")
+]
 
 Kernel = Annotated[str, _fitting(help="gaussian or matern52.")]
 Layers = Annotated[

@@ -2,7 +2,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import typer
 
 from kerode._checks import Array
@@ -11,7 +10,7 @@ from kerode._files import atomic_write
 from kerode.cli import options as o
 from kerode.cli.saved import input_columns, load_estimator
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
-from kerode.tables.layout import TableOptions
+from kerode.tables import TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +45,8 @@ def plot(
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     header_row: o.HeaderRow = None,
-    encoding: o.Encoding = o.UTF_8,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Draw a model's parity plot, slices and warp, or a sweep's time to accuracy."""
     if not can_plot():
@@ -66,7 +66,7 @@ def plot(
     index = _target_index(target_names(estimator), target)
     x = y = None
     if table is not None:
-        reading = TableOptions(sep, decimal, header_row, encoding)
+        reading = TableOptions(sep, decimal, header_row, encoding, sheet)
         x, y = _read_runs(estimator, index, table, reading, inputs)
     if kind is Kind.ALL:
         figure = surrogate.overview(estimator, x, y, output=index)
@@ -100,12 +100,14 @@ def _read_runs(
     inputs: list[str] | None,
 ) -> tuple[Any, Array]:
     from kerode.tables.reader import open_table
+    from kerode.tables.training import SUMMARY, read_runs
 
     with open_table(path, reading, inputs or input_names(estimator), note) as table:
         columns = input_columns(estimator, table, inputs)
-        columns += table.find([target_names(estimator)[index]])
-        values = np.vstack([table.read_numbers(c, columns)[0] for c in table.chunks()])
-    return as_queries(estimator, values[:, :-1]), values[:, -1]
+        target = table.find(target_names(estimator)[index])
+        (rows,) = table.chunks(SUMMARY, whole=True)
+        x, y = read_runs(table, rows, columns, [target], keep_failed=False)
+    return as_queries(estimator, x.to_numpy()), y.to_numpy()[:, 0]
 
 
 def require_picture(output: Path, *sources: Path | None) -> None:

@@ -1,24 +1,24 @@
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import typer
 
 from kerode._checks import Array
 from kerode._columns import as_queries, input_names, target_names
-from kerode._files import atomic_write
-from kerode._progress import progress_bar
+from kerode._progress import Advance, progress_bar
 from kerode.cli import options as o
 from kerode.cli.saved import input_columns, load_estimator
-from kerode.cli.terminal import note, require_output, shows_progress
-from kerode.tables.layout import TableOptions, name_key
-from kerode.tables.writer import escape_formula, write_rows
+from kerode.cli.terminal import note, require_output, shows_progress, stdout_as_file
+from kerode.tables import TableOptions
+from kerode.tables.layout import name_key
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
+    from kerode.tables.reader import Table
 
 
 def predict(
@@ -26,7 +26,7 @@ def predict(
     table: o.TablePath,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv or .tsv file, instead of stdout."),
+        typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file."),
     ] = None,
     std: Annotated[
         bool, typer.Option("--std", help="Add a new run's standard deviation.")
@@ -45,66 +45,68 @@ def predict(
     sep: o.Sep = None,
     decimal: o.Decimal = None,
     header_row: o.HeaderRow = None,
-    encoding: o.Encoding = o.UTF_8,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
 ) -> None:
     """Write a table again, with a prediction added to each row."""
     from kerode.tables.reader import open_table
+    from kerode.tables.writer import write_rows, write_table
 
     if without_noise and not std:
         raise ValueError("--no-noise changes --std. Pass both.")
     if output is not None:
         require_output(output, model, table)
     estimator = load_estimator(model)
-    reading = TableOptions(sep, decimal, header_row, encoding)
-    n_rows = n_outside = 0
+    added = partial(
+        _predictions, estimator, std=std, noise=not without_noise, gradient=gradient
+    )
+    suffixes = [suffix.lower() for suffix in output.suffixes] if output else []
+    keep_format &= not {".xlsx", ".parquet"} & set(suffixes[-1:])
+    reading = TableOptions(sep, decimal, header_row, encoding, sheet)
+    shown = shows_progress() and (output is not None or not sys.stdout.isatty())
     with (
         open_table(table, reading, inputs or input_names(estimator), note) as source,
-        _destination(output) as file,
-        progress_bar(
-            "predicting", None, shown=shows_progress() and not file.isatty()
-        ) as advance,
+        progress_bar("predicting", None, shown=shown) as advance,
     ):
         columns = input_columns(estimator, source, inputs)
-        separator = "\t" if output and output.suffix.lower() == ".tsv" else ","
-        if keep_format:
-            separator = source.separator
-        for chunk in source.chunks():
-            x, respelled = source.read_numbers(chunk, columns)
-            added = _predictions(estimator, x, std, not without_noise, gradient)
-            if n_rows == 0:
-                header = source.columns + _distinct(list(added), source.columns)
-                write_rows(file, [list(map(escape_formula, header))], separator)
-            mark = source.numbers.written_mark if keep_format else "."
-            cells = [
-                respelled[i]
-                if i in respelled and not keep_format
-                else list(map(escape_formula, chunk[i].tolist()))
-                for i in range(len(source.columns))
-            ]
-            cells += [
-                [repr(value).replace(".", mark) for value in values.tolist()]
-                for values in added.values()
-            ]
-            write_rows(file, zip(*cells, strict=True), separator)
-            n_rows += len(x)
-            outside = (x < estimator.data_min_) | (x > estimator.data_max_)
-            n_outside += int(outside.any(axis=1).sum())
-            advance(f"{n_rows:,} rows")
+        rows = _extended(source, columns, estimator, added, keep_format, advance)
+        separator = "\t" if ".tsv" in suffixes[-2:] else ","
+        separator = source.separator if keep_format else separator
+        if output is None:
+            with stdout_as_file() as file:
+                write_rows(file, rows, separator)
+        else:
+            write_table(output, rows, separator)
+
+
+def _extended(
+    table: "Table",
+    columns: list[int],
+    estimator: "KerODERegressor",
+    predictions: Callable[[Array], dict[str, Array]],
+    keep_format: bool,
+    advance: Advance,
+) -> Iterator[list[str]]:
+    """The header and then each row, with the new cells at its end."""
+    n_rows = n_outside = 0
+    for rows in table.chunks():
+        x = table.read(rows, columns)
+        added = predictions(x)
+        if n_rows == 0:
+            yield table.columns + _distinct(list(added), table.columns)
+        own_mark = table.numbers.mark or ("," if table.separator == ";" else ".")
+        mark = own_mark if keep_format else "."
+        values = np.column_stack(list(added.values())).tolist()
+        for cells, new in zip(rows.values(), values, strict=True):
+            for column in () if keep_format else columns:
+                cells[column] = table.numbers.respell(cells[column])
+            yield cells + [repr(value).replace(".", mark) for value in new]
+        n_rows += len(x)
+        outside = (x < estimator.data_min_) | (x > estimator.data_max_)
+        n_outside += int(outside.any(axis=1).sum())
+        advance(f"{n_rows:,} rows")
     if n_outside:
         note(f"{n_outside:,} of {n_rows:,} rows lie outside the training range.")
-
-
-@contextmanager
-def _destination(output: Path | None) -> Iterator[TextIO]:
-    if output is None:
-        yield sys.stdout
-        sys.stdout.flush()
-        return
-    with (
-        atomic_write(output) as temporary,
-        temporary.open("w", encoding="utf-8", newline="") as file,
-    ):
-        yield file
 
 
 def _predictions(

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import kerode
 from kerode._columns import input_names
-from kerode.cli.terminal import note
+from kerode.tables import TableError
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
@@ -26,25 +26,31 @@ def input_columns(
     estimator: "KerODERegressor", table: "Table", inputs: list[str] | None
 ) -> list[int]:
     """The table's columns for the estimator's inputs, in the estimator's order."""
-    from kerode.tables.training import split_names
+    from kerode.tables.training import select
 
     names, d = input_names(estimator), estimator.n_features_in_
     if inputs:
-        given = split_names(inputs, table)
+        given = select(table, inputs)
         if len(given) != d:
             raise ValueError(
-                f"--inputs has {len(given)} names, and the model takes {d}: "
+                f"--inputs names {len(given)} columns, and the model takes {d}: "
                 f"{', '.join(names)}. Name a column for each, in that order."
             )
-        return table.find(given)
+        return given
     is_named = hasattr(estimator, "feature_names_in_")
-    if (is_named and table.has_header) or set(names) <= set(table.columns):
-        return table.find(names)
+    if (is_named and table.layout.header) or set(names) <= set(table.columns):
+        found = [table.find(name) for name in names]
+        if len(set(found)) < d:
+            raise TableError(
+                "one column would serve as two of the inputs, "
+                f"{', '.join(names)}. Name a column for each with --inputs."
+            )
+        return found
     if len(table.columns) != d:
-        raise ValueError(
-            f"The {'table' if is_named else 'model'} has no column names, and "
-            f"{table.name} has {len(table.columns)} columns for {d} inputs. Choose "
+        raise TableError(
+            f"the {'table' if is_named else 'model'} has no column names, and "
+            f"the table has {len(table.columns)} columns for {d} inputs. Choose "
             f"among {', '.join(table.columns[:20])} with --inputs, in order."
         )
-    note(f"{table.name}: with no names to match, its columns are taken in order.")
+    table.notify("with no names to match, its columns are taken in order.")
     return list(range(d))

@@ -1,21 +1,33 @@
 """What the commands print. A user's text is never taken for markup or control codes."""
 
 import importlib.util
+import io
 import math
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from kerode._files import require_writable
-from kerode.tables.writer import printable
+from kerode._text import printable
 
 
 def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
+
+
+@contextmanager
+def stdout_as_file() -> Iterator[TextIO]:
+    """A table on stdout is UTF-8 whatever the locale, as it is in a file."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    yield sys.stdout
+    sys.stdout.flush()
 
 
 def shows_progress() -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from kerode._text import printable
+
 try:
     import matplotlib  # noqa: F401
 except ImportError:
@@ -18,6 +20,7 @@ def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
 def legend(ax: Any) -> None:
     """A legend whose labels stay text, even with dollars or a leading underscore."""
     lines = [line for line in ax.lines if not line.get_label().startswith("_child")]
-    box = ax.legend(lines, [" " + line.get_label() for line in lines], fontsize="small")
+    labels = [" " + printable(line.get_label()) for line in lines]
+    box = ax.legend(lines, labels, fontsize="small")
     for text in box.get_texts():
         text.set_parse_math(False)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from kerode._checks import Array, as_rows, require_count
 from kerode._columns import as_queries, input_names, target_names
+from kerode._text import printable
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
@@ -86,8 +87,8 @@ def _checked(estimator: "KerODERegressor", output: int) -> int:
 
 
 def _label(axes: Axes, x: str, y: str) -> None:
-    axes.set_xlabel(x, parse_math=False)
-    axes.set_ylabel(y, parse_math=False)
+    axes.set_xlabel(printable(x), parse_math=False)
+    axes.set_ylabel(printable(y), parse_math=False)
 
 
 def _moments(estimator: Any, queries: Any, output: int) -> tuple[Array, Array]:
@@ -198,7 +199,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     )
     if colorbar:
         bar = axes.figure.colorbar(image, ax=axes)
-        bar.set_label(target_names(estimator)[output], parse_math=False)
+        bar.set_label(printable(target_names(estimator)[output]), parse_math=False)
     # The input map may rotate, so draw the two warped coordinates that vary most here.
     z = model.warp(x)[:, :-1]
     for values in z.T[np.argsort(z.std(axis=0))[-2:]]:

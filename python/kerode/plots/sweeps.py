@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from kerode._checks import Array
+from kerode._text import printable
 from kerode.sweeps.records import load_results
 
 __all__ = ["time_to_accuracy"]
@@ -63,12 +64,13 @@ def time_to_accuracy(
             curves = [_best_so_far(history, metric) for history in own["history"]]
             _draw_median(axes, curves, styles[str(label)])
         axes.set(xscale="log", yscale="log", xlabel="seconds", ylabel=_METRICS[metric])
-        axes.set_title(str(problem), parse_math=False)
+        axes.set_title(printable(str(problem)), parse_math=False)
         axes.grid(alpha=0.3)
     for axes in grid.flat[n_panels:]:
         axes.set_visible(False)
     handles = [Line2D([], [], **style) for style in styles.values()]
-    legend = figure.legend(handles, list(styles), loc="outside right upper")
+    labels = [printable(label) for label in styles]
+    legend = figure.legend(handles, labels, loc="outside right upper")
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure

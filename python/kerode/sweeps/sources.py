@@ -13,7 +13,7 @@ import numpy as np
 from kerode._checks import Array, as_points, as_rows, require_count, require_number
 from kerode.datasets import FRONTS, Dataset, Front, arctan, bell, halton
 from kerode.sweeps.settings import require_known
-from kerode.tables.layout import TableOptions
+from kerode.tables import TableOptions
 
 _FUNCTIONS = {"arctan": Front(arctan, 1, 20), **FRONTS}
 _ANY_DIMENSION = (arctan, bell)
@@ -130,6 +130,8 @@ class SplitTable:
             ignore=ignore,
             notify=lambda note: warnings.warn(note, stacklevel=2),
         )
+        whole = y.notna().all(axis=1)  # A solver trains every output on every row.
+        x, y = x[whole], y[whole]
         self._x, self._y = x.to_numpy(), y.to_numpy()
         self._n_test = max(round(self._fraction * len(x)), 1)
         if len(x) - self._n_test < 2:

@@ -1,159 +1,118 @@
 """Finds a table's separator and header among its first lines."""
 
 import csv
+import fnmatch
+import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from statistics import median_high
-from typing import NamedTuple
 
-from kerode._checks import require_count
-from kerode.tables.numbers import is_number
+from kerode.tables import MAX_COLUMNS, MAX_LINE, TableError, TableOptions
+from kerode.tables.numbers import is_missing, is_number
 
-HEAD_LINES = 200
-_SEPARATORS = (",", "\t", ";", "|", " ")
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    """What the user has settled. The rest is found from the file."""
-
-    sep: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None  # Counted from 1; 0 is a table without a header.
-    encoding: str = "utf-8-sig"
-
-    def __post_init__(self) -> None:
-        sep = _SEPARATOR_NAMES.get(self.sep or "", self.sep)
-        if sep is not None and (len(sep) != 1 or sep in '"\r\n'):
-            raise ValueError(
-                f"--sep must be one character, 'tab' or 'space', got {self.sep!r}."
-            )
-        object.__setattr__(self, "sep", sep)
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ',', got {self.decimal!r}.")
-        if self.header_row is not None:
-            require_count("--header-row", self.header_row, minimum=0)
-
-
-class Layout(NamedTuple):
-    separator: str
-    header: list[str] | None
-    n_rows_above: int  # Above the first row of data, the header included.
-    n_lines_above: int  # More than the rows, if a quoted cell holds a line end.
-    titles: list[int]  # The rows above the header that hold something.
-    n_columns: int
+# OpenFOAM's (0.1 0.2 0), and (Ux Uy Uz) in its headers.
+_PART = r"([-+.\deE]*\d|-?nan|\w*[xyz])"
+_VECTOR = re.compile(rf'(?<![^\s,;])"?\({_PART} +{_PART} +{_PART}\)"?(?![^\s,;])')
+_COMMENT_SIGNS = ["#"], ["%"]
 
 
 def name_key(name: str) -> str:
     """Names match whatever their case and spacing, and a comment sign before them."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#").split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#%").split())
 
 
-def for_separator(line: str, separator: str) -> str:
-    return line.strip().replace("\t", " ") + "\n" if separator == " " else line
+def pattern(name: str) -> str:
+    """A regular expression for a name with * and ?. Brackets are units, not sets."""
+    return fnmatch.translate(name_key(name).replace("[", "[[]"))
 
 
-def filled_width(row: Sequence[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
+def split_rows(lines: Iterable[str], sep: str) -> Iterator[list[str]]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    lines = (_VECTOR.sub(lambda v: sep.join(v.groups()), line) for line in lines)
+    if sep == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    return csv.reader(lines, delimiter=sep, skipinitialspace=sep == " ")
 
 
-def find_layout(
-    lines: Sequence[str], options: TableOptions, wanted: Sequence[str]
-) -> Layout:
-    """Choose the reading that finds most ``wanted`` names, then the tidiest one."""
-    separators = _SEPARATORS if options.sep is None else (options.sep,)
-    splits = [_Split(lines, sep, options.header_row, wanted) for sep in separators]
-    return max(splits, key=_Split.merit).layout()
+def trimmed(row: list[str]) -> list[str]:
+    cells = [cell.strip().strip('"') for cell in row]
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
 
 
-class _Split:
-    """The first lines, as one separator splits them."""
+class Layout:
+    """The first lines under one separator. ``top`` is the header's row, if given."""
 
-    def __init__(
-        self,
-        lines: Sequence[str],
-        separator: str,
-        header_row: int | None,
-        wanted: Sequence[str],
-    ) -> None:
-        reader = csv.reader(
-            (for_separator(line, separator) for line in lines),
-            delimiter=separator,
-            skipinitialspace=separator == " ",
+    def __init__(self, lines: list[str], sep: str, top: int | None, names: str) -> None:
+        self.separator, self._lines, self._wanted = sep, lines, re.compile(names)
+        self.rows = rows = dict(enumerate(map(trimmed, split_rows(lines, sep)), 1))
+        shapes = {i: (sum(map(is_number, row)), len(row)) for i, row in rows.items()}
+        most = max(shapes.values())[0]
+        runs = [i for i in rows if 2 * shapes[i][0] > most] or [len(rows)]
+        runs = [i for i in runs if rows[i][:1] not in _COMMENT_SIGNS] or runs
+        self.n_numbers, self.width = usual = median_high(shapes[i] for i in runs)
+        self.first_run = next(i for i in runs if shapes[i] == usual)
+        self._labels = [c for i in runs for c in rows[i][:1] if not c.startswith("#")]
+        self.header_row = max(rows, key=self._merit_as_header) if top is None else top
+        self.header = self._names_in(self.header_row)
+        self.n_found = self._merit_as_header(self.header_row)[0]
+        spans = most > 0 and (top == 0 or len(self.header) >= self.width)
+        self.merit = self.n_found, spans, usual[0] / max(self.width, 1), self.width
+
+    def _merit_as_header(self, row: int) -> tuple[int, ...]:
+        names = self._names_in(row)
+        n_found = len({*filter(self._wanted.match, map(name_key, names))})
+        n_words = sum(any(map(str.isalpha, name)) for name in names)
+        fits = n_words > 0 and len(names) == self.width
+        # A title above may mention a column too, and units below look like names.
+        return n_found, row <= self.first_run, fits, n_words, row if n_found else -row
+
+    def _names_in(self, row: int) -> list[str]:
+        """Of the ways to read a row as names, the first with one for each column."""
+        if not (cells := self.rows.get(row)):
+            return []
+        readings = [[re.sub(r"^[#%] +", "", cells[0]), *cells[1:]]]
+        if self.separator == " ":  # "#" may be a name or none, and "T (K)" one or two.
+            text = self._lines[row - 1].strip().lstrip("#% ")
+            wider = re.split(r"\s\s+|\t", text), re.split(r"\s++(?![(\[])", text)
+            readings = [cells[cells[:1] in _COMMENT_SIGNS :], *wider, cells]
+        readings.append(self._with_components(readings[0]))
+        return next((r for r in readings if len(r) == self.width), readings[0])
+
+    def _with_components(self, names: list[str]) -> list[str]:
+        """A vector called U has three columns: U_x, U_y and U_z."""
+        marked = _VECTOR.sub("()", self._lines[self.first_run - 1])
+        cells = trimmed(next(split_rows([marked], self.separator)))
+        ends = {i: ("_x", "_y", "_z") for i, cell in enumerate(cells) if cell == "()"}
+        return [name + end for i, name in enumerate(names) for end in ends.get(i, [""])]
+
+    def is_preamble(self, row: list[str]) -> bool:
+        """Whether a row of words is one of those above the runs, such as the units."""
+        is_above = any(row == self.rows[i] for i in range(1, self.first_run))
+        return is_above and ("-" in row or not all(map(is_missing, row[1:] or row)))
+
+    def is_comment(self, cell: str) -> bool:
+        """By a row's first cell, which may also be #N/A, or an id such as #12."""
+        if not cell.startswith(("#", "%")) or is_missing(cell):
+            return False
+        if not self._labels:  # Every run begins with one.
+            return not re.fullmatch(r"#\S+", cell)
+        return not cell[1:].isdecimal() or all(map(is_number, self._labels))
+
+
+def find_layout(lines: list[str], options: TableOptions, names: list[str]) -> Layout:
+    """Choose the reading whose header has most ``names``, then the tidiest one."""
+    separators = options.sep or ",\t;| "
+    if any(len(row) > MAX_COLUMNS for s in separators for row in split_rows(lines, s)):
+        raise TableError(f"it has over {MAX_COLUMNS:,} columns.")
+    wanted = "|".join(pattern(part) for n in names for part in (n, *n.split(",")))
+    layouts = (Layout(lines, sep, options.header_row, wanted) for sep in separators)
+    best = max(layouts, key=lambda layout: layout.merit)
+    is_lost = best.n_numbers and best.first_run + bool(best.n_found) <= best.header_row
+    if is_lost and options.header_row is None:
+        raise TableError(
+            f"row {best.first_run} holds numbers, with no header above it. Pass "
+            "--header-row 0 to call the columns x1, x2, ..., or the header's row."
         )
-        self.separator, self.header_row = separator, header_row
-        # "a,b" may be one name or two.
-        parts = [part for name in wanted for part in name.split(",")]
-        self.wanted = set(map(name_key, [*wanted, *parts]))
-        self.rows, self.last_lines = [], []
-        for row in reader:
-            self.rows.append([cell.strip().strip('"') for cell in row])
-            self.last_lines.append(reader.line_num)
-        self.n_numbers = [sum(map(is_number, row)) for row in self.rows]
-        most = max(self.n_numbers)
-        self.data = [i for i, n in enumerate(self.n_numbers) if 2 * n > most]
-        body = [self.rows[i] for i in self.data] or self.rows[-1:]
-        self.width = median_high(map(filled_width, body))
-        if header_row is None:
-            self.index = max(range(len(self.rows)), key=self._merit_as_header)
-        elif header_row > len(self.rows):
-            raise ValueError(f"--header-row {header_row} is past the end.")
-        else:
-            self.index = header_row - 1
-
-    def _names(self, index: int) -> list[str]:
-        row = self.rows[index][: filled_width(self.rows[index])]
-        return row[1:] if self.separator == " " and row[:1] == ["#"] else row
-
-    def _merit_as_header(self, index: int) -> tuple[int, bool, bool, int, int]:
-        names = self._names(index)
-        n_filled = sum(map(bool, names))
-        n_found = len(self.wanted & set(map(name_key, names)))
-        return (
-            n_found,
-            bool(names) and index <= min(self.data, default=index),
-            len(names) == self.width and n_filled > self.n_numbers[index],
-            n_filled - self.n_numbers[index],
-            index if n_found else -index,  # A title may mention a column too.
-        )
-
-    def merit(self) -> tuple[int, bool, float, int]:
-        n_found, spans = 0, True
-        if self.index >= 0:
-            n_found = self._merit_as_header(self.index)[0]
-            spans = len(self._names(self.index)) >= self.width
-        n_cells = sum(bool(cell) for row in self.rows[self.index + 1 :] for cell in row)
-        purity = sum(self.n_numbers[self.index + 1 :]) / max(n_cells, 1)
-        return n_found, spans and purity > 0, purity, self.width
-
-    def layout(self) -> Layout:
-        if self.index < 0:
-            return Layout(self.separator, None, 0, 0, [], self.width)
-        names, row = self._names(self.index), self.index + 1
-        if not names:
-            raise ValueError(f"row {row} is empty, so it is not the header.")
-        if self.header_row is None:
-            self._require_no_lost_data()
-        titles = [i + 1 for i in range(self.index) if any(self.rows[i])]
-        n_lines = self.last_lines[self.index]
-        return Layout(self.separator, names, row, n_lines, titles, len(names))
-
-    def _require_no_lost_data(self) -> None:
-        n_numbers = [self.n_numbers[i] for i in self.data]
-        for index in self.data:
-            cells = self.rows[index]
-            is_like_data = (
-                index <= self.index
-                and self.n_numbers[index] >= median_high(n_numbers)
-                and filled_width(cells) == self.width
-                and not cells[0].startswith("#")
-            )
-            is_named = index == self.index and self._merit_as_header(index)[0]
-            if is_like_data and not is_named:
-                raise ValueError(
-                    f"row {index + 1} holds numbers, with no header above it. Add "
-                    "one, pass --header-row 0 to call the columns x1, x2 and so on, "
-                    "or pass --header-row with the header's row."
-                )
+    if best.header_row and not best.header:
+        raise TableError(f"row {best.header_row} is empty, so it is not the header.")
+    return best

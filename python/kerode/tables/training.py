@@ -1,107 +1,118 @@
 """Chooses the inputs and targets of a table of runs, and says what it left out."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from kerode.tables.layout import TableOptions, name_key
-from kerode.tables.numbers import is_number
-from kerode.tables.reader import Notify, Table, open_table
+from kerode._checks import Array
+from kerode.tables import Notify, Rows, TableError, TableOptions
+from kerode.tables.layout import name_key, pattern
+from kerode.tables.numbers import is_missing, is_number
+from kerode.tables.reader import TOTAL, Table, listed, open_table
 
-_ID_NAME = re.compile(
-    r"|(.*[ _.-])?id|(run|case|row|sample)[ _]?(id|no\.?|number)?|index"
-)
-_BEGINS_AS_NUMBER = re.compile(r"\W*\d")
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average):?")
+SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
+SUMMARY += r"|(std?|standard)[ ._]*(dev(iation)?)?|sd|var(iance)?"
+_ID_NAME = r"|(.*[ _.-])?id|(run|case|row|sample)[ _]?(id|no\.?|number)?|index"
+_QUANTITY = r"[^\w#]{0,2}\d+([.,]\d+)?(\D{1,7}\d?)?"  # 5 kg is no note, but a slip.
+_RESULT_NAME = r"\b(c[dlm]p?|lift|drag|residuals?|error|iterations|runtime|pred|std)\b"
 
 
 def read_training_table(
     path: Path,
     options: TableOptions,
     *,
-    targets: Sequence[str],
-    inputs: Sequence[str] = (),
-    ignore: Sequence[str] = (),
+    targets: list[str],
+    inputs: list[str],
+    ignore: list[str],
     notify: Notify,
+    keep_failed: bool = False,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The inputs and the targets. Without ``inputs``, every other column of numbers."""
-    named = [*targets, *inputs, *ignore]
-    with open_table(path, options, named, notify) as table:
-        outputs, chosen, ignored = (
-            table.find(split_names(names, table)) for names in (targets, inputs, ignore)
+    """Without ``inputs``, every other column of numbers is one. See ``read_runs``."""
+    with open_table(path, options, targets + inputs + ignore, notify) as table:
+        outputs, chosen, ignored = (select(table, n) for n in (targets, inputs, ignore))
+        if twice := {*outputs} & {*chosen, *ignored} or {*chosen} & {*ignored}:
+            name = table.columns[min(twice)]
+            raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
+        (rows,) = table.chunks(SUMMARY, whole=True)
+        chosen = chosen or _default_inputs(table, rows, outputs, ignored)
+        return read_runs(table, rows, chosen, outputs, keep_failed)
+
+
+def read_runs(
+    table: Table, rows: Rows, inputs: list[int], outputs: list[int], keep_failed: bool
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """x and y by row number. A missing target is NaN, and a run with none failed."""
+    names = [table.columns[table.find(table.columns[i])] for i in inputs + outputs]
+    frame = pd.DataFrame(table.read(rows, inputs + outputs, gaps=True), [*rows], names)
+    x, y = frame.iloc[:, : len(inputs)], frame.iloc[:, len(inputs) :]
+    failed = y.isna().all(axis=1)
+    # Only a run that failed may lack an input. This names the first other that does.
+    table.read({i: rows[i] for i in x.index[x.isna().any(axis=1) & ~failed]}, inputs)
+    if keep_failed:
+        return x, y
+    for name in y.columns[y.isna().any()]:
+        if len(gaps := y.index[y[name].isna()].tolist()) == len(y):
+            raise TableError(f"column {name!r} has no value in any row.")
+        table.notify(f"skipped {listed(gaps)} for {name!r}, which is missing there.")
+    return x[~failed], y[~failed]
+
+
+def select(table: Table, names: list[str]) -> list[int]:
+    """The columns for names, lists such as "a,b" and patterns such as "p_*"."""
+    found: list[int] = []
+    for name in names:
+        for part in [name] if name_key(name) in table.places else name.split(","):
+            keys = filter(re.compile(pattern(part)).match, table.places)
+            matches = [i for key in keys for i in table.places[key]]
+            is_pattern = matches and name_key(part) not in table.places
+            found += matches if is_pattern else [table.find(part.strip())]
+    return list(dict.fromkeys(found))
+
+
+def _default_inputs(
+    table: Table, rows: Rows, outputs: list[int], ignored: list[int]
+) -> list[int]:
+    others = sorted({*range(len(table.columns))} - {*outputs, *ignored})
+    unfit = {i: why for i in others if (why := _why_no_input(table, rows, i))}
+    if not (chosen := [i for i in others if i not in unfit]):
+        raise TableError("it has no column of numbers besides the target.")
+    if chosen[0] == 0 and chosen[1:] and _counts_up(table.read(rows, [0], gaps=True)):
+        unfit[chosen.pop(0)] = "numbers the rows; --inputs can keep it"
+    for i, why in unfit.items():
+        if table.columns[i] or why != "is empty":
+            table.notify(f"left out column {table.columns[i] or i + 1!r}, which {why}.")
+    if results := ",".join(
+        table.columns[i]
+        for i in chosen
+        if chosen[0] < outputs[0] < i  # Tables list a run's settings, then its results.
+        or re.search(_RESULT_NAME, name_key(table.columns[i]).replace("_", " "))
+    ):
+        table.notify(
+            f"WARNING: columns that look like RESULTS are taken as INPUTS: {results}\n"
+            "    Leave results out with --ignore, or name the inputs with --inputs."
         )
-        if twice := set(outputs) & {*chosen, *ignored} or set(chosen) & set(ignored):
-            raise ValueError(
-                f"Column {table.columns[min(twice)]!r} is named in two of --target, "
-                "--inputs and --ignore. Keep it in one."
-            )
-        cells = pd.concat(table.chunks())
-    _refuse_summary_row(table, cells)
-    chosen = chosen or [
-        column
-        for column in range(len(table.columns))
-        if column not in outputs + ignored and _is_input(table, cells, column, notify)
-    ]
-    if not chosen:
-        raise ValueError(f"{table.name} has no column of numbers besides the target.")
-    names = [table.columns[column] for column in chosen + outputs]
-    table.find(names)  # Refuses a name that two columns share.
-    values, _ = table.read_numbers(cells, chosen + outputs)
-    frame = pd.DataFrame(values, columns=names)
-    return frame.iloc[:, : len(chosen)], frame.iloc[:, len(chosen) :]
+    return chosen
 
 
-def split_names(names: Sequence[str], table: Table) -> list[str]:
-    """Split lists such as "a,b", unless a column is called just that."""
-    keys = set(map(name_key, table.columns))
-    return [
-        part.strip()
-        for name in names
-        for part in ([name] if name_key(name) in keys else name.split(","))
-    ]
+def _counts_up(values: Array) -> bool:
+    """1, 2, 3, ..., even with a few runs taken out."""
+    steps = np.diff(values[:, 0])
+    is_whole = len(steps) > 1 and values[0, 0] in (0, 1, 2) and not np.any(steps % 1)
+    return is_whole and min(steps) > 0 and np.median(steps) == 1
 
 
-def _is_input(table: Table, frame: pd.DataFrame, column: int, notify: Notify) -> bool:
-    name = table.columns[column]
-    cells = [text for cell in frame[column] if (text := cell.strip())]
-    label = f"column {name!r}" if name else f"column {column + 1}"
-    is_serial = len(set(cells)) == len(frame) and all(map(str.isdecimal, cells))
-    if not cells:
-        reason = "is empty"
-    elif is_serial and _ID_NAME.fullmatch(name_key(name)):
-        reason = "numbers the rows; --inputs can keep it"
-    elif not any(map(_BEGINS_AS_NUMBER.match, cells)):
-        reason = "holds text; code it as numbers if it matters"
-    elif not name:
-        raise ValueError(
-            f"{table.name}: {label} has no name. Name it, or pass --inputs."
-        )
-    elif 2 * sum(map(is_number, cells[:100])) < len(cells[:100]):
-        row, cell = next(
-            (i, c) for i, c in frame[column].items() if c.strip() and not is_number(c)
-        )
-        raise ValueError(
-            f"{table.name}, row {row}, {label}: {cell[:40]!r} is not a plain number. "
-            f"Write the column as numbers, or pass --ignore {name!r}."
-        )
-    else:
-        return True
-    if name or cells:
-        notify(f"{table.name}: left out {label}, which {reason}.")
-    return False
-
-
-def _refuse_summary_row(table: Table, cells: pd.DataFrame) -> None:
-    """Beside a column of labels, a row of totals would pass for one more run."""
-    for row in cells.index[-3:]:
-        for column, cell in cells.loc[row].items():
-            if (
-                _SUMMARY.fullmatch(name_key(cell))
-                and (cells[column] == cell).sum() == 1
-            ):
-                raise ValueError(
-                    f"{table.name}, row {row}: {cell!r} looks like a summary of the "
-                    "runs above. Remove the row, or relabel it if it is a run."
-                )
+def _why_no_input(table: Table, rows: Rows, column: int) -> str | None:
+    key = name_key(table.columns[column])
+    cells = [r[column].strip() for r in rows.values() if not is_missing(r[column])]
+    is_serial = len(set(cells)) == len(rows) and all(map(str.isdecimal, cells))
+    if is_serial and re.fullmatch(_ID_NAME, key):
+        return "numbers the rows; --inputs can keep it"
+    sample = cells[:: len(cells) // 100 + 1]
+    n_numbers = sum(is_number(c) or bool(re.fullmatch(_QUANTITY, c)) for c in sample)
+    if 2 * n_numbers < len(sample) or re.fullmatch(r"(.*[ _])?(date|timestamp)", key):
+        return "holds text or dates; code it as numbers if it matters"
+    if cells and not table.columns[column]:
+        raise TableError(f"column {column + 1} has no name. Name it, or pass --inputs.")
+    return None if cells else "is empty"
