@@ -19,7 +19,7 @@ def require_writable(path: str | os.PathLike[str]) -> None:
     target = Path(path)
     if target.is_dir():
         raise IsADirectoryError(f"{target} is a folder. Name a file to write.")
-    if _is_stream(target) or _descriptor(target) is not None:
+    if not is_replaced(target):
         return
     folder = target.resolve().parent
     if not folder.is_dir():
@@ -89,6 +89,11 @@ def _scratch(parent: Path | None) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
         for number in fatal:
             signal.signal(number, signal.SIG_DFL)
+
+
+def is_replaced(path: Path) -> bool:
+    """Whether a second write takes the place of the first, rather than following it."""
+    return not _is_stream(path) and _descriptor(path) is None
 
 
 def _is_stream(path: Path) -> bool:

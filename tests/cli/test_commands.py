@@ -96,8 +96,8 @@ def test_no_row_is_predicted_from_itself_or_its_replicate():
 
 
 def test_scores():
-    held_out = HeldOut(np.array([1.0, 9]), np.array([1.0, 1]), np.array([2.0, 4]))
-    scores = held_out.scores(np.array([0.0, 2]))
+    held_out = HeldOut(*np.array([[1.0, 9, 5], [-1, 7, 4], [3, 11, 6], [2, 4, 9]]))
+    scores = held_out.scores(np.array([0.0, 2, np.nan]))
     assert list(scores.values()) == [5, 4, 7, -24, 0.5, 3]
 
 

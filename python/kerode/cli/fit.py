@@ -1,12 +1,20 @@
+import math
+import sys
 import time
+import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import kerode
+from kerode._checks import Array
+from kerode._files import is_replaced
+from kerode._progress import progress_bar
 from kerode.cli import options as o
 from kerode.cli.terminal import note, require_output, shows_progress
+from kerode.cli.trust import print_assessment
 from kerode.tables import TableOptions
 
 
@@ -18,6 +26,9 @@ def fit(
     ],
     inputs: o.Inputs = None,
     ignore: o.Ignore = None,
+    without_cv: Annotated[
+        bool, typer.Option("--no-cv", help="Skip the held-out error and coverage.")
+    ] = False,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
     kernel: o.Kernel = "auto",
@@ -30,7 +41,7 @@ def fit(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Fit a model to a table of runs, and save it. Ctrl-C keeps the best so far."""
+    """Fit a model to runs, check it and save it. Ctrl-C keeps the best so far."""
     from kerode.tables.training import read_training_table
 
     require_output(output, table)
@@ -43,20 +54,78 @@ def fit(
         notify=note,
     )
     estimator = o.new_estimator(kernel, layers, landmarks, solver, max_time, seed)
-    estimator.set_params(progress=shows_progress())
+    note(
+        f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: {len(x):,} rows."
+    )
     start = time.perf_counter()
     try:
-        note(
-            f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: "
-            f"{len(x):,} rows."
-        )
-        estimator.fit(x, y.iloc[:, 0] if y.shape[1] == 1 else y)
+        _fit(estimator, x, y)
+        if is_replaced(output):  # The model must outlive a job that ends in the check.
+            kerode.save(estimator, output)
+        seconds = time.perf_counter() - start
+        _assess(estimator, x.to_numpy(), y.to_numpy(), seconds, cv=not without_cv)
     except KeyboardInterrupt:
         if hasattr(estimator, "models_"):
-            kerode.save(estimator.set_params(progress=False), output)
+            kerode.save(estimator, output)
             note(f"Interrupted. The best model so far is saved in {output}.")
         else:
             note(f"Interrupted before there was a model. {output} was not written.")
         raise typer.Exit(130) from None
-    kerode.save(estimator.set_params(progress=False), output)
+    kerode.save(estimator, output)
     note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
+
+
+def _fit(estimator: Any, x: Any, y: Any) -> None:
+    targets = np.ma.masked_invalid(y.to_numpy())
+    estimator.set_params(progress=shows_progress())
+    try:
+        estimator.fit(x, targets[:, 0] if y.shape[1] == 1 else targets)
+    finally:
+        estimator.set_params(progress=False)
+        estimator.target_names_ = list(y.columns)  # A masked array has none.
+
+
+def _assess(estimator: Any, x: Array, y: Array, seconds: float, *, cv: bool) -> None:
+    from kerode import assessment
+
+    start, seed = time.perf_counter(), estimator.random_state
+    effects = assessment.effects(estimator, x, seed)
+    left = (estimator.max_time or math.inf) - seconds - (time.perf_counter() - start)
+    unchecked: list[Any] = [None] * y.shape[1]
+    errors = _cross_validated(estimator, x, y, seconds, left) if cv else None
+    found = assessment.Assessment(effects, errors or unchecked)
+    estimator._assessment = found.stored()
+    print_assessment(estimator, found, sys.stderr)
+
+
+def _cross_validated(
+    estimator: Any, x: Array, y: Array, seconds_a_fit: float, seconds_left: float
+) -> list[Any] | None:
+    from kerode import assessment
+    from kerode.comparison import TooFewRows
+
+    title = "cross-validating (--no-cv skips this)"
+    try:
+        with (
+            progress_bar(title, None, shown=shows_progress()) as advance,
+            warnings.catch_warnings(action="ignore"),  # The fit itself has given them.
+        ):
+            errors = assessment.held_out_errors(
+                estimator,
+                x,
+                y,
+                seed=estimator.random_state,
+                seconds_left=seconds_left,
+                seconds_a_fit=seconds_a_fit,
+                advance=advance,
+            )
+    except TooFewRows:
+        reason = f"It needs {assessment.N_FOLDS} rows with distinct inputs."
+    except ValueError as error:  # Such as more --landmarks than a fold has rows.
+        reason = f"A fold could not be fitted: {error}"
+    else:
+        if any(errors):
+            return errors
+        reason = "--max-time leaves no time for it; kerode cv gives one."
+    note(f"No held-out error. {reason}")
+    return None

@@ -1,4 +1,5 @@
 import platform
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ import kerode
 from kerode import _native
 from kerode._columns import input_names, target_names
 from kerode.cli.terminal import as_text, print_table
+from kerode.cli.trust import print_assessment
 
 
 def info(
@@ -27,6 +29,7 @@ def info(
         print_table(None, rows.items())
     else:
         _describe_estimator(loaded)
+        _repeat_assessment(loaded, model)
 
 
 def _describe_installation() -> None:
@@ -56,3 +59,18 @@ def _describe_estimator(estimator: Any) -> None:
     print_table(["target", *targets], [[key, *values] for key, values in rows.items()])
     print(f"\nLeast layer determinant: {as_text(estimator.min_determinant_)}", end=" ")
     print("(no folds)." if estimator.min_determinant_ > 0 else "(the warp folds).")
+
+
+def _repeat_assessment(estimator: Any, path: Path) -> None:
+    from kerode.assessment import Assessment
+
+    if estimator._assessment is None:
+        return
+    try:
+        assessment = Assessment.from_stored(
+            estimator._assessment, estimator.n_features_in_, estimator.n_outputs_
+        )
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}. Run kerode fit again.") from None
+    print()
+    print_assessment(estimator, assessment, sys.stdout)

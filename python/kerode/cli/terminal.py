@@ -40,14 +40,20 @@ def as_text(value: object) -> str:
     return "-" if value is None else printable(str(value))
 
 
-def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+def print_table(
+    header: Sequence[str] | None,
+    rows: Iterable[Sequence[object]],
+    file: TextIO | None = None,
+) -> None:
     table = Table(box=None, pad_edge=False, show_header=header is not None)
     for title in header or ():
         table.add_column(Text(printable(title)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(as_text(cell)) for cell in row))
     # In a pipe or a file, a row stays on one line.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    Console(file=file, width=None if (file or sys.stdout).isatty() else 10_000).print(
+        table
+    )
 
 
 def require_output(output: Path, *sources: Path | None) -> None:

@@ -112,8 +112,7 @@ def _balanced_ratio(job: Job, stage: _Stage) -> float:
         recipe.noise_ratio * unit,
         2 * data.total_weight * system.trajectory.fit.loss,
         system.trajectory.energy,
-        len(data)
-        - float(unused),
+        len(data) - float(unused),
     )
     return penalty / unit
 
