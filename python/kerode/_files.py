@@ -37,7 +37,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a path of the same name, whose content replaces ``path`` on success."""
     require_writable(path)
     target = Path(path)
-    try:
+    with naming_a_full_disk(str(path)):
         if _is_stream(target):
             yield target
         elif (descriptor := _descriptor(target)) is not None:
@@ -54,9 +54,15 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[Path]:
             with _scratch(real.parent) as folder:
                 yield folder / target.name
                 _replace(real, folder / target.name)
+
+
+@contextmanager
+def naming_a_full_disk(name: str) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise OSError(error.errno, os.strerror(error.errno), str(path)) from None
+            raise OSError(error.errno, os.strerror(error.errno), name) from None
         raise
 
 

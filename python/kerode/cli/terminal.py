@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kerode._files import require_writable
+from kerode._files import naming_a_full_disk, require_writable
 from kerode._text import printable
 
 
@@ -26,8 +26,9 @@ def stdout_as_file() -> Iterator[TextIO]:
     """A table on stdout is UTF-8 whatever the locale, as it is in a file."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    yield sys.stdout
-    sys.stdout.flush()
+    with naming_a_full_disk("stdout"):
+        yield sys.stdout
+        sys.stdout.flush()
 
 
 def shows_progress() -> bool:

@@ -47,7 +47,8 @@ def _encoded(rows: list[list[str]], suffix: str) -> bytes:
     frame = pd.DataFrame(rows[1:], columns=rows[0]).apply(_typed)
     if suffix == ".parquet":
         return frame.to_parquet(index=False)
-    with pd.ExcelWriter(file := io.BytesIO(), engine="xlsxwriter") as writer:
+    file, settings = io.BytesIO(), {"options": {"in_memory": True}}
+    with pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs=settings) as writer:
         sheet = writer.book.add_worksheet("Sheet1")
         # Left to itself, XlsxWriter makes formulas and links of some text.
         sheet.add_write_handler(str, lambda s, *a: s.write_string(*a) if a[2] else 0)
