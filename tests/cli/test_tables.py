@@ -168,7 +168,8 @@ def test_a_counter_is_an_input_if_it_is_named_or_alone(read):
     counted = with_first_column("n", "123")
     assert [row[0] for row in read(counted, inputs=["n,mach"])[0]] == [1, 2, 3]
     assert read("n,drag\n1,5\n2,6\n3,8") == ([[1, 5], [2, 6], [3, 8]], "")
-    assert len(read(with_first_column("n", "135"))[0][0]) == 4
+    for no_counter in "135", "012":
+        assert len(read(with_first_column("n", no_counter))[0][0]) == 4
 
 
 def test_a_row_is_skipped_only_for_the_target_that_it_lacks(read):

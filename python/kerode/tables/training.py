@@ -14,7 +14,7 @@ from kerode.tables.reader import TOTAL, Table, listed, open_table
 
 SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
 SUMMARY += r"|(std?|standard)[ ._]*(dev(iation)?)?|sd|var(iance)?"
-_ID_NAME = r"|(.*[ _.-])?id|(run|case|row|sample)[ _]?(id|no\.?|number)?|index"
+_ID_NAME = r"|(.*[ _.-])?id|(run|case|row|sample)[ _]?(id|no\.?|number)?|index|nr"
 _QUANTITY = r"[^\w#]{0,2}\d+([.,]\d+)?(\D{1,7}\d?)?"  # 5 kg is no note, but a slip.
 _RESULT_NAME = r"\b(c[dlm]p?|lift|drag|residuals?|error|iterations|runtime|pred|std)\b"
 
@@ -97,9 +97,9 @@ def _default_inputs(
 
 
 def _counts_up(values: Array) -> bool:
-    """1, 2, 3, ..., even with a few runs taken out."""
+    """1, 2, 3, ..., even with a few runs taken out. 0, 1, 2, ... is often an angle."""
     steps = np.diff(values[:, 0])
-    is_whole = len(steps) > 1 and values[0, 0] in (0, 1, 2) and not np.any(steps % 1)
+    is_whole = len(steps) > 1 and values[0, 0] in (1, 2) and not np.any(steps % 1)
     return is_whole and min(steps) > 0 and np.median(steps) == 1
 
 
