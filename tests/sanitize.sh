@@ -30,6 +30,4 @@ export LD_PRELOAD PYTHONPATH="$build/site"
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 "$python" -c 'import sys, kerode; assert kerode.__file__.startswith(sys.argv[1])' "$build"
 [ $# -gt 0 ] || set -- tests/core tests/test_kernels.py tests/control
-# Eigen 3.4's LU of a large matrix takes the address of an empty block at null. It never
-# reads it, but the sanitizer stops there, so the one test of that size is left out.
-exec "$python" -m pytest --capture=sys -k 'not (threaded_algebra and products)' "$@"
+exec "$python" -m pytest --capture=sys "$@"

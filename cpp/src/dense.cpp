@@ -1,6 +1,5 @@
 #include "kerode/dense.hpp"
 
-#include <Eigen/LU>
 #include <algorithm>
 
 #include "kerode/checks.hpp"
@@ -38,6 +37,10 @@ Matrix transposed_product(MatrixView a, MatrixView b) {
 
 Matrix product_transposed(MatrixView a, MatrixView b) {
   return banded_product(a, b.transpose(), same_memory(a, b));
+}
+
+Matrix symmetric_product(MatrixView a, MatrixView b) {
+  return banded_product(a.transpose(), b, true);
 }
 
 void mirror_upper(Matrix& matrix) {

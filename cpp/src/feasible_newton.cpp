@@ -8,7 +8,6 @@
 #include "kerode/dense.hpp"
 #include "kerode/field.hpp"
 #include "kerode/gram.hpp"
-#include "kerode/lu.hpp"
 
 namespace kerode {
 namespace {
@@ -130,8 +129,8 @@ FeasibleTrial FeasibleNewton::trial(const Kernel& kernel, double rho) {
     const Matrix drift = z - node.z + steps_[l] * velocity(kernel, z, z, node.b);
     Matrix pivot = kronecker_product(g, node.curvature);
     pivot.diagonal().array() += 1;
-    lu.factor(pivot);
-    const Vector delta = lu.solve_transposed(Vector(
+    lu.compute(pivot);
+    const Vector delta = lu.transpose().solve(Vector(
         -node.slope.col(0) - node.curvature * VectorView(drift.data(), z.size())));
     const Matrix weights = node.b + MatrixView(delta.data(), points, d);
     const Matrix v = velocity(kernel, z, z, weights);

@@ -18,7 +18,7 @@
 
 #include <vector>
 
-#include "kerode/lu.hpp"
+#include "kerode/dense.hpp"
 #include "kerode/shooting.hpp"
 
 namespace kerode {
