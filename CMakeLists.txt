@@ -3,6 +3,7 @@ project(kerode LANGUAGES CXX)
 
 option(KERODE_PYTHON "Build the Python modules instead of the library" OFF)
 option(KERODE_OPENMP "Use threads where OpenMP is found" ON)
+option(KERODE_LIBGOMP_LICENCE "Put libgomp's licence in a wheel that will bundle it" OFF)
 option(KERODE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -36,7 +37,9 @@ target_link_libraries(kerode_settings INTERFACE Eigen3::Eigen $<TARGET_NAME_IF_E
 # The core decides for itself when threads pay.
 target_compile_definitions(kerode_settings INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
 if(KERODE_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # Eigen's blocked LU takes the address of an empty block at null, and never reads it.
+  # AddressSanitizer still stops at a real access.
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all)
   target_compile_options(kerode_settings INTERFACE ${sanitizers} -O1 -g1)
   target_link_options(kerode_settings INTERFACE ${sanitizers})
 endif()
@@ -64,13 +67,39 @@ if(SKBUILD)
     OUTPUT_VARIABLE pybind11_licence OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   install(FILES "${pybind11_licence}" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/pybind11")
 endif()
+# auditwheel bundles libgomp without its licence, so copy the system's: the GPL, and the
+# exception to it. The names are those of Red Hat, as in manylinux images, then Debian.
+if(KERODE_LIBGOMP_LICENCE)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    message(FATAL_ERROR "Build a wheel for others with GCC: NOTICE covers its runtime only.")
+  endif()
+  find_file(gpl NAMES licenses/libgcc/COPYING3 common-licenses/GPL-3 PATHS /usr/share REQUIRED)
+  find_file(exception NAMES licenses/libgcc/COPYING.RUNTIME doc/libgomp1/copyright
+    PATHS /usr/share REQUIRED)
+  set(licences "${SKBUILD_METADATA_DIR}/licenses/libgomp")
+  install(FILES "${gpl}" DESTINATION "${licences}" RENAME COPYING3)
+  install(FILES "${exception}" DESTINATION "${licences}" RENAME COPYING.RUNTIME)
+endif()
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 
 set(default_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND default_sets avx2 avx512)
 endif()
-set(KERODE_INSTRUCTION_SETS "${default_sets}" CACHE STRING "The modules to build")
+set(KERODE_INSTRUCTION_SETS "${default_sets}" CACHE STRING
+    "The modules to build, or native: the best one for this CPU")
+if(KERODE_INSTRUCTION_SETS STREQUAL "native")
+  set(probe "${CMAKE_CURRENT_BINARY_DIR}/level.cpp")
+  file(WRITE "${probe}" "#include \"${CMAKE_CURRENT_SOURCE_DIR}/cpp/bindings/cpu/level.hpp\"\n"
+    "int main() { return kerode::cpu::level(); }\n")
+  try_run(cpu_level compiled "${CMAKE_CURRENT_BINARY_DIR}" "${probe}" CXX_STANDARD 17)
+  set(KERODE_INSTRUCTION_SETS baseline)
+  if(cpu_level EQUAL 4)
+    set(KERODE_INSTRUCTION_SETS avx512)
+  elseif(cpu_level EQUAL 3)
+    set(KERODE_INSTRUCTION_SETS avx2)
+  endif()
+endif()
 set(flags_avx2 -march=x86-64-v3)
 set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
 
@@ -89,6 +118,10 @@ endfunction()
 
 add_extension(_cpu cpp/bindings/cpu/cpu.cpp)
 foreach(instructions IN LISTS KERODE_INSTRUCTION_SETS)
+  if(NOT instructions IN_LIST default_sets)
+    message(FATAL_ERROR "KERODE_INSTRUCTION_SETS has '${instructions}'. "
+      "Choose among ${default_sets}, or native alone.")
+  endif()
   set(module _core_${instructions})
   # Two targets, because a unity build leaves out sources with options of their own.
   add_library(${module}_core OBJECT ${core_sources})

@@ -1,5 +1,6 @@
 """Cancellation, the GIL, fork, thread counts and the choice of a module."""
 
+import ast
 import math
 import os
 import signal
@@ -8,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,6 +144,12 @@ os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 print(len({kerode.Gaussian(1.0).apply(z, z, z).tobytes() for _ in range(200)}))
 """
     assert run_python(code, OMP_NUM_THREADS="2").stdout == "1\n"
+
+
+def test_the_stub_names_every_binding(core):
+    stub = ast.parse(Path(kerode.__file__).with_name("_core.pyi").read_text("utf-8"))
+    typed = {n.name for n in stub.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
+    assert typed == {name for name in dir(core) if not name.startswith("_")}
 
 
 def test_the_environment_chooses_the_module():
