@@ -94,7 +94,7 @@ def test_an_encoding_needs_no_flag(read, name, encoding):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("size", range(200, 206, 2))
+@pytest.mark.parametrize("size", [200, 201])
 def test_a_long_file_is_judged_by_whole_characters(read, monkeypatch, encoding, size):
     monkeypatch.setattr(source, "_SAMPLE_BYTES", size)
     content = "x,note,é\n" + "0.5,ééééééééééééééééé,2\n" * 50

@@ -67,6 +67,7 @@ def test_ways_of_saving_give_the_same_numbers(read, content):
             LABELLED + "mean,1,2,3\nStd. Dev.,1,2,3\nmin,1,2,3\nmax,1,2,3",
             "5, 6, 7, 8 (",
         ),
+        (LABELLED + "mean,1,2,3\nCoV,1,2,3", "skipped rows 5, 6 (a summary"),
         (CLEAN + "Average:,2,3", "skipped row 5 (a summary"),
         (with_first_column("load case", ["max", "min", "max"]), "'load case'"),
         (with_first_column("case", ["#1", "b", "#3"]), "left out column 'case'"),
@@ -162,6 +163,10 @@ def test_choosing_columns(read):
     assert read("x;drag, N\n1;2\n", targets=["drag, N"])[0] == [[1, 2]]
     with pytest.raises(ValueError, match="two of --target"):
         read(CLEAN, inputs=["drag"])
+
+
+def test_a_unit_may_be_spelled_like_the_target(read):
+    assert "skipped row 2 (units" in read("load,V\nohm,V\n1,2\n", ["V"])[1]
 
 
 def test_a_counter_is_an_input_if_it_is_named_or_alone(read):

@@ -60,11 +60,12 @@ class Layout:
 
     def _merit_as_header(self, row: int) -> tuple[int, ...]:
         names = self._names_in(row)
-        n_found = len({*filter(self._wanted.match, map(name_key, names))})
+        found = {*filter(self._wanted.match, map(name_key, names))}
         n_words = sum(any(map(str.isalpha, name)) for name in names)
         fits = n_words > 0 and len(names) == self.width
-        # A title above may mention a column too, and units below look like names.
-        return n_found, row <= self.first_run, fits, n_words, row if n_found else -row
+        # A title above may mention a column too. A short name may be a unit below.
+        place = row if any(len(name) > 3 for name in found) else -row
+        return len(found), row <= self.first_run, fits, n_words, place
 
     def _names_in(self, row: int) -> list[str]:
         """Of the ways to read a row as names, the first with one for each column."""
@@ -73,7 +74,7 @@ class Layout:
         readings = [[re.sub(r"^[#%] +", "", cells[0]), *cells[1:]]]
         if self.separator == " ":  # "#" may be a name or none, and "T (K)" one or two.
             text = self._lines[row - 1].strip().lstrip("#% ")
-            wider = re.split(r"\s\s+|\t", text), re.split(r"\s++(?![(\[])", text)
+            wider = re.split(r"\s\s+|\t", text), re.split(r"(?<=\S)\s++(?![(\[])", text)
             readings = [cells[cells[:1] in _COMMENT_SIGNS :], *wider, cells]
         readings.append(self._with_components(readings[0]))
         return next((r for r in readings if len(r) == self.width), readings[0])

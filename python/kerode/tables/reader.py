@@ -149,9 +149,10 @@ class Table:
 
 
 def _ends_in_summary(rows: Rows, labels: str) -> bool:
-    """Whether the last row has one of these labels, and no other row has the same."""
+    """By a label that no other row has. Whatever closely follows a mean is one too."""
     return any(
-        re.fullmatch(rf"({labels})[.:]?", name_key(cell))
+        re.fullmatch(rf"{'(?!min|max)' * back}({labels})[.:]?", name_key(cell))
         and sum(cells[i] == cell for cells in rows.values()) == 1
-        for i, cell in enumerate(rows[max(rows)])
+        for back, row in zip(range(3), reversed(rows.values()), strict=False)
+        for i, cell in enumerate(row)
     )
