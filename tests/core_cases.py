@@ -5,6 +5,7 @@ import numpy as np
 import kerode
 from kerode import kernels
 from kerode.integrators import EULER, HEUN, RK4
+from reference.gauss_newton import affine_readout
 
 
 def _low_rank(d):
@@ -124,6 +125,36 @@ def _tangent_gram(core, s):
     )
 
 
+def _gauss_newton(core, s):
+    """A step with the affine head, and one with that head refitted in Python."""
+    weights, slope, y = s.fields[:3], s.moments[:2, 0].T, s.moments[:2, :, 0].T
+    scheme, total = (s.k(core), s.steps), s.noise.sum()
+    states, energies = core.state_sweep(
+        scheme[0], tableau(core, EULER), s.steps, s.z, weights
+    )
+    slopes = np.repeat(slope.T[:, None], len(y), axis=1)
+    covectors, theta = core.linearise(*scheme, states, weights, slopes)
+    shift, head = (
+        np.tile(total / s.noise, 2),
+        affine_readout(states[-1], slope, y, s.noise),
+    )
+    rest = 1.0, float(s.steps @ energies), shift, 0.5, 0.05
+    return [
+        covectors,
+        np.triu(theta),
+        1 + core.solve_with_head(core.Cholesky(theta, shift), head.basis, 0.1, shift),
+        *(
+            core.gauss_newton_step(
+                *scheme, states, weights, covectors, theta, readout, *rest
+            )
+            for readout in (
+                core.affine_readout(states[-1], slope, y, s.noise),
+                core.Readout(*head),
+            )
+        ),
+    ]
+
+
 def _evidence(core, s):
     if not s.kernel.is_scalar:
         return []
@@ -204,6 +235,7 @@ KERNEL_CALLS = {
     ),
     "recenter": lambda core, s: core.recenter(*s.euler(core), 0.05),
     "tangent_gram": _tangent_gram,
+    "gauss_newton": _gauss_newton,
     "evidence": _evidence,
 }
 

@@ -6,6 +6,7 @@ void bind_runtime(py::module_& core);
 void bind_kernels(py::module_& core);
 void bind_algebra(py::module_& core);
 void bind_flows(py::module_& core);
+void bind_gauss_newton(py::module_& core);
 void bind_shooting(py::module_& core);
 }  // namespace kerode::bindings
 
@@ -15,5 +16,6 @@ PYBIND11_MODULE(KERODE_MODULE, core) {
   bind_kernels(core);
   bind_algebra(core);
   bind_flows(core);
+  bind_gauss_newton(core);
   bind_shooting(core);
 }

@@ -1,6 +1,6 @@
 """The types of every ``_core_*`` module. The C++ headers give shapes and formulas."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,6 +125,37 @@ def tangent_gram(
     upper: bool,
 ) -> _A: ...
 def tangent_diagonal(kernel: Kernel, steps: _A, states: _A, covectors: _A) -> _A: ...
+
+class Readout:
+    def __init__(
+        self,
+        basis: _A,
+        fitted: _A,
+        ridge: float,
+        loss: float,
+        residuals: _A,
+        refit: Callable[[_A], tuple[float, _A]],
+    ) -> None: ...
+
+def affine_readout(points: _A, slope: _A, y: _A, row_weights: _A) -> Readout: ...
+def linearise(
+    kernel: Kernel, steps: _A, states: _A, weights: _A, slopes: _A
+) -> tuple[_A, _A]: ...
+def solve_with_head(factor: Cholesky, basis: _A, ridge: float, target: _A) -> _A: ...
+def gauss_newton_step(
+    kernel: Kernel,
+    steps: _A,
+    states: _A,
+    weights: _A,
+    covectors: _A,
+    theta: _A,
+    readout: Readout,
+    gamma: float,
+    energy: float,
+    shift: _A,
+    first_length: float,
+    jitter: float,
+) -> tuple[_A, _A, _A, float]: ...
 def shooting_defects(kernel: Kernel, steps: _A, z: _A, b: _A) -> tuple[_A, _A]: ...
 def linearise_layer(kernel: Kernel, step: float, z: _A, b: _A) -> tuple[_A, _A, _A]: ...
 def solve_stages(kernel: Kernel, states: _A, b: _A, stiffness: float) -> _A: ...

@@ -32,6 +32,10 @@ class Head(ABC):
         """The (d, q) matrix of a linear term that is not fitted, if there is one."""
         return None
 
+    def affine_slope(self, dimension: int, n_outputs: int) -> Array | None:
+        """The fixed slope, if a constant is all that is fitted beside it. Internal."""
+        return None
+
     def adapted(self, points: Array) -> Self:
         """This head, made ready for a problem that starts at ``points``."""
         return self
@@ -141,6 +145,13 @@ class PaddedReadout(Head):
                 f"outputs, but points have {dimension}. Pass pad={n_outputs}."
             )
         return self.scale * np.eye(dimension, n_outputs, n_outputs - dimension)
+
+    def affine_slope(self, dimension: int, n_outputs: int) -> Array:
+        return self.fixed_slope(dimension, n_outputs)
+
+    def slopes(self, z: Array, coefficients: Array) -> Array:
+        slope = self.fixed_slope(z.shape[1], coefficients.shape[1])
+        return np.repeat(slope[None], len(z), axis=0)
 
 
 # The names that saved files and sweeps use.

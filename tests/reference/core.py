@@ -3,4 +3,5 @@
 from reference.algebra import *  # noqa: F403
 from reference.fields import *  # noqa: F403
 from reference.flows import *  # noqa: F403
+from reference.gauss_newton import *  # noqa: F403
 from reference.kernels import *  # noqa: F403

@@ -97,6 +97,9 @@ class ControlProblem(Regression):
         return np.zeros(shape)
 
     def sweep(self, weights: Array) -> Trajectory:
+        if not weights.any():
+            states = np.repeat(self.particles[None], len(weights) + 1, axis=0)
+            return self.trajectory(states, np.zeros(len(weights)), weights)
         states, energies = core.state_sweep(
             self.native_kernel, self.tableau.native, self.steps, self.particles, weights
         )

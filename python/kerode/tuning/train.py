@@ -107,7 +107,7 @@ def _polished(job: Job, best: _Stage) -> _Stage:
 def _balanced_ratio(job: Job, stage: _Stage) -> float:
     system, recipe, data = stage.system, stage.recipe, job.data
     gamma, unit = recipe.gamma(recipe.noise_ratio, data), recipe.readout_scale**2
-    unused = system.ridge(gamma) @ system.factor(gamma).inverse_diagonal()
+    unused = system.shift(gamma) @ system.factor(gamma).inverse_diagonal()
     penalty = data.balanced_penalty(
         recipe.noise_ratio * unit,
         2 * data.total_weight * system.trajectory.fit.loss,
@@ -132,7 +132,7 @@ def _candidate(job: Job, stage: _Stage) -> Candidate:
     system, recipe, data = stage.system, stage.recipe, job.data
     gamma = recipe.gamma(recipe.noise_ratio, data)
     precisions = system.factor(gamma).inverse_diagonal()
-    left_out = system.direction(gamma)[0] / precisions
+    left_out = system.direction(gamma) / precisions
     amplitude = calibrated(stage.amplitude, left_out * np.sqrt(precisions))
     # The rows that were left out still helped to choose the length scales.
     columns = system.problem.dimension

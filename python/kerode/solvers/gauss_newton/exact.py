@@ -1,4 +1,4 @@
-"""One Gauss-Newton step on the control problem; the core's tangent.hpp defines Θ."""
+"""Gauss-Newton with a kernel on every row. The core's gauss_newton.hpp has the step."""
 
 from functools import cached_property
 from typing import Self
@@ -7,13 +7,10 @@ import numpy as np
 
 from kerode._checks import Array
 from kerode._native import core
-from kerode.linesearch import Backtracking
+from kerode.errors import Stall
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
 from kerode.problems.warm_start import initial_weights
-
-_MAX_CORRECTIONS = 2
-_LINE_SEARCH = Backtracking(max_trials=20)
 
 
 class ExactSystem:
@@ -38,33 +35,26 @@ class ExactSystem:
     def objective(self, gamma: float) -> float:
         return self.trajectory.objective(gamma)
 
-    @cached_property
+    @property
     def covectors(self) -> Array:
         """a, (L q, N, d)."""
-        problem, (states, weights, _, fit) = self.problem, self.trajectory
-        slopes = fit.slopes().transpose(2, 0, 1)
-        return core.pull_back(
-            problem.native_kernel, problem.steps, states, weights, states, slopes
-        )
+        return self._linearised[0]
 
-    @cached_property
+    @property
     def theta(self) -> Array:
         """The tangent kernel's upper triangle."""
-        tangents = self.trajectory.states, self.covectors
-        return core.tangent_gram(
-            self.problem.native_kernel, self.problem.steps, *tangents, *tangents, True
-        )
+        return self._linearised[1]
 
-    def ridge(self, gamma: float) -> Array:
+    def shift(self, gamma: float) -> Array:
+        """λ/w, for each row and output."""
         problem = self.problem
-        return np.tile(
-            gamma * problem.total_weight / problem.row_weights, problem.n_outputs
-        )
+        shift = gamma * problem.total_weight / problem.row_weights
+        return shift if problem.n_outputs == 1 else np.tile(shift, problem.n_outputs)
 
     def factor(self, gamma: float) -> "core.Cholesky":
         """The Cholesky factor of Θ + λ/w."""
         if gamma not in self._factors:
-            self._factors = {gamma: core.Cholesky(self.theta, self.ridge(gamma))}
+            self._factors = {gamma: core.Cholesky(self.theta, self.shift(gamma))}
         return self._factors[gamma]
 
     def gradient_norm(self, gamma: float) -> float:
@@ -73,69 +63,43 @@ class ExactSystem:
             states, self.spread(fit.loads().T.ravel()) + gamma * weights
         )
 
-    def direction(self, gamma: float) -> tuple[Array, Array]:
-        """α and Θα at the linearised optimum."""
-        return self._solve(gamma, self.ju - self.trajectory.fit.residuals.T.ravel())
+    def direction(self, gamma: float) -> Array:
+        """α at the linearised optimum."""
+        basis, fitted, ridge = self._head(gamma)
+        target = self.ju - self.trajectory.fit.residuals.T.ravel() + fitted
+        return core.solve_with_head(self.factor(gamma), basis, ridge, target)
 
     def full_step(self, gamma: float) -> "ExactSystem":
         """The linearised optimum, which for one layer is the optimum."""
-        weights = self.spread(self.direction(gamma)[0])
+        weights = self.spread(self.direction(gamma))
         return ExactSystem(self.problem, self.problem.sweep(weights))
 
     def step(self, gamma: float) -> "ExactSystem":
-        """Move towards the linearised optimum, centers still; then re-center.
-
-        For small γ the objective is a narrow, curved valley, and a straight step soon
-        climbs its wall. So a trial that falls short is pulled back to the predictions
-        that the linearisation promised, which needs no new factorisation.
-        """
-        problem, (states, weights, energy, fit) = self.problem, self.trajectory
-        kernel, merit = problem.native_kernel, self.trajectory.objective(gamma)
-        alpha, theta_alpha = self.direction(gamma)
-        errors, last_errors = fit.residuals.T.ravel(), -self.ridge(gamma) * alpha
-        gain = merit - gamma * alpha @ (theta_alpha - last_errors) / 2  # Predicted.
-
-        def move(
-            keep: float, add: Array, theta_add: Array
-        ) -> tuple[float, Array, Array]:
-            """The objective, weights and residuals of the fields keep·u + Jᵀ add."""
-            moved = keep * weights + self.spread(add)
-            end = core.transport(kernel, problem.steps, states, moved, states[0])[-1]
-            end_fit = problem.fit_head(end)
-            norm = keep**2 * energy + float(add @ (2 * keep * self.ju + theta_add))
-            return end_fit.loss + gamma * norm / 2, moved, end_fit.residuals.T.ravel()
-
-        def trial(t: float) -> tuple[float, Array]:
-            add, theta_add = t * alpha, t * theta_alpha
-            promised = errors + t * (last_errors - errors)
-            value, moved, reached = move(1 - t, add, theta_add)
-            for _ in range(_MAX_CORRECTIONS):
-                if not merit - t * (2 - t) * gain / 2 < value < np.inf:
-                    break
-                fix, theta_fix = self._solve(gamma, promised - reached)
-                add, theta_add, before = add + fix, theta_add + theta_fix, value
-                better, corrected, reached = move(1 - t, add, theta_add)
-                if better < value:
-                    value, moved = better, corrected
-                if not better < before or 0 < before - merit < 2 * (better - merit):
-                    break
-            return value, moved
-
-        t, moved = _LINE_SEARCH.search(
-            trial, merit=merit, slope=0.0, first_step=min(1.0, 2 * self._last_step)
+        """Move towards the linearised optimum, centers still; then re-center."""
+        problem, (states, weights, energy, _) = self.problem, self.trajectory
+        *moved, length = core.gauss_newton_step(
+            problem.native_kernel,
+            problem.steps,
+            states,
+            weights,
+            *self._linearised,
+            self._readout(gamma),
+            gamma,
+            energy,
+            self.shift(gamma),
+            min(1.0, 2 * self._last_step),
+            self._jitter,
         )
-        return ExactSystem(problem, self.recentered(moved), t)
+        if length == 0:
+            raise Stall(f"no step improved on {self.objective(gamma):.3e}")
+        return ExactSystem(problem, problem.trajectory(*moved), length)
 
     def recentered(self, weights: Array) -> Trajectory:
         """These weights on the present centers, moved onto their own particles."""
-        problem, jitter = self.problem, 1e-11 * np.sqrt(self.problem.n_points)
+        problem, centers = self.problem, self.trajectory.states
         return problem.trajectory(
             *core.recenter(
-                problem.native_kernel,
-                problem.steps,
-                self.trajectory.states,
-                weights,
-                jitter,
+                problem.native_kernel, problem.steps, centers, weights, self._jitter
             )
         )
 
@@ -146,32 +110,50 @@ class ExactSystem:
             "lqnd,lnd->qn", self._by_layer, states[1:] - states[:-1]
         ).ravel()
 
-    @property
-    def _by_layer(self) -> Array:
-        return self.covectors.reshape(
-            self.problem.n_layers, -1, *self.covectors.shape[1:]
-        )
-
     def spread(self, alpha: Array) -> Array:
         """The weights α ⊙ a of the fields Jᵀα, (L, N, d)."""
         return np.einsum(
             "lqnd,qn->lnd", self._by_layer, alpha.reshape(self.problem.n_outputs, -1)
         )
 
-    def _solve(self, gamma: float, target: Array) -> tuple[Array, Array]:
-        """α and Θα, with the head's new coefficients by generalised least squares."""
+    @cached_property
+    def _linearised(self) -> tuple[Array, Array]:
+        problem, (states, weights, _, fit) = self.problem, self.trajectory
+        slopes = fit.slopes().transpose(2, 0, 1)
+        return core.linearise(
+            problem.native_kernel, problem.steps, states, weights, slopes
+        )
+
+    @property
+    def _by_layer(self) -> Array:
+        return self.covectors.reshape(
+            self.problem.n_layers, -1, *self.covectors.shape[1:]
+        )
+
+    @property
+    def _jitter(self) -> float:
+        return 1e-11 * self.problem.n_points**0.5
+
+    def _head(self, gamma: float) -> tuple[Array, Array, float]:
+        """V, V c, and the ridge on c in the units of Θ."""
         problem, fit = self.problem, self.trajectory.fit
-        basis = (
-            fit.basis
-            if problem.n_outputs == 1
-            else np.kron(np.eye(problem.n_outputs), fit.basis)
+        q, ridge = problem.n_outputs, problem.head.ridge
+        basis = fit.basis if q == 1 else np.kron(np.eye(q), fit.basis)
+        fitted = basis @ fit.coefficients.T.ravel()
+        return basis, fitted, ridge / (gamma * problem.total_weight)
+
+    def _readout(self, gamma: float) -> "core.Readout":
+        problem, fit = self.problem, self.trajectory.fit
+        slope = problem.head.affine_slope(problem.dimension, problem.n_outputs)
+        if slope is not None:  # The core can refit this head without the interpreter.
+            return core.affine_readout(
+                fit.points, slope, problem.y, problem.row_weights
+            )
+
+        def refit(points: Array) -> tuple[float, Array]:
+            moved = problem.fit_head(points)
+            return moved.loss, moved.residuals.T.ravel()
+
+        return core.Readout(
+            *self._head(gamma), fit.loss, fit.residuals.T.ravel(), refit
         )
-        target = target + basis @ fit.coefficients.T.ravel()
-        factor = self.factor(gamma)
-        white = factor.whiten(np.column_stack([basis, target]))
-        head_ridge = problem.head.ridge / (gamma * problem.total_weight)
-        coefficients, residuals, _, _ = core.least_squares(
-            white[:, :-1], white[:, -1:], np.ones(len(white)), head_ridge
-        )
-        alpha = -factor.unwhiten(residuals)[:, 0]
-        return alpha, target - basis @ coefficients[:, 0] - self.ridge(gamma) * alpha
