@@ -37,6 +37,11 @@ def require_finite(name: str, array: Array) -> None:
     )
 
 
+def listed_rows(rows: np.ndarray) -> str:
+    more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
+    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{more}"
+
+
 def as_points(name: str, value: ArrayLike, dimension: int | None = None) -> Array:
     """Return ``value`` as the finite, C-ordered float64 matrix the core expects."""
     points = as_floats(name, value)

@@ -1,8 +1,9 @@
 """A moment by which work must end, handed to whoever has to keep it."""
 
 import math
+import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from kerode.errors import OutOfTime
@@ -11,6 +12,10 @@ from kerode.errors import OutOfTime
 @dataclass(frozen=True)
 class Deadline:
     at: float = math.inf  # On the clock of time.perf_counter.
+    # Ctrl-C reaches one thread only, which tells the others through these.
+    cancellations: tuple[threading.Event, ...] = field(
+        default_factory=lambda: (threading.Event(),)
+    )
 
     @classmethod
     def after(cls, seconds: float | None) -> Self:
@@ -18,11 +23,18 @@ class Deadline:
 
     @property
     def seconds_left(self) -> float:
+        if any(event.is_set() for event in self.cancellations):
+            return -math.inf
         return self.at - time.perf_counter()
 
     def share(self, n_jobs: int) -> Self:
         """The deadline of the first among equal jobs that must all end by this one."""
-        return self.after(self.seconds_left / n_jobs)
+        at = time.perf_counter() + self.seconds_left / n_jobs
+        return type(self)(at, (*self.cancellations, threading.Event()))
+
+    def cancel(self) -> None:
+        """End the work now, and that of any share."""
+        self.cancellations[-1].set()
 
     def check(self, seconds_needed: float = 0.0) -> None:
         if self.seconds_left < seconds_needed:

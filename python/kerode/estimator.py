@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -18,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kerode._checks import (
     Array,
     as_points,
+    listed_rows,
     require_flag,
     require_number,
 )
@@ -29,6 +31,7 @@ from kerode.model import Model
 from kerode.solvers import Solver
 from kerode.surrogates import Predictor
 from kerode.tuning import Policy, Settings, Tuned, fit_outputs
+from kerode.tuning.screening import suspect_rows
 
 
 class KerODERegressor(
@@ -40,6 +43,9 @@ class KerODERegressor(
     ``tuning_``.
 
     Args:
+        noise: 0 for a deterministic simulator, or the noise's std in the units of y.
+        target_transform: "log" fits the logarithm, so that predictions and intervals
+            stay positive. "auto" takes it where it lowers the error in y's own units.
         kernel: "gaussian", "matern52", or a kernel on inputs divided by
             ``length_scale``.
         length_scale: one number, or one for each column, in the units of X.
@@ -70,6 +76,8 @@ class KerODERegressor(
     def __init__(
         self,
         *,
+        noise: float | str = "auto",
+        target_transform: str | None = "auto",
         kernel: Kernel | str = "auto",
         length_scale: ArrayLike | str = "auto",
         input_map: InputMap | str = "auto",
@@ -84,6 +92,8 @@ class KerODERegressor(
         random_state: int | np.random.RandomState | None = 0,
         progress: bool = False,
     ) -> None:
+        self.noise = noise
+        self.target_transform = target_transform
         self.kernel = kernel
         self.length_scale = length_scale
         self.input_map = input_map
@@ -108,13 +118,14 @@ class KerODERegressor(
             x, targets, weights, settings = self._training_inputs(
                 X, y, sample_weight, earlier
             )
-            columns = targets.reshape(len(x), -1).T
+            columns, policy = targets.reshape(len(x), -1).T, Policy()
+            _warn_of_suspects(columns, weights, policy)
             outputs, interrupted = fit_outputs(
                 x,
                 columns,
                 weights,
                 settings=settings,
-                policy=Policy(),
+                policy=policy,
                 earlier=earlier,
                 deadline=Deadline.after(self.max_time),
                 progress=self.progress,
@@ -142,8 +153,20 @@ class KerODERegressor(
         mean = self._joined([each.mean(x) for each in self._predictors])
         if not return_std:
             return mean
-        std = self._joined([each.std(x) for each in self._predictors])
-        return mean, np.hypot(std, self.noise_std_) if include_noise else std
+        stds = [p.spread(x, include_noise=include_noise) for p in self._predictors]
+        return mean, self._joined(stds)
+
+    def predict_interval(
+        self, X: ArrayLike, level: float = 0.9, include_noise: bool = True
+    ) -> tuple[Array, Array]:
+        """The low and high ends that hold a new run with probability ``level``."""
+        require_number("level, a probability such as 0.9,", level, below=1)
+        x, n_stds = self._queries(X), -float(ndtri((1 - level) / 2))
+        ends = [
+            p.interval(x, n_stds, include_noise=include_noise) for p in self._predictors
+        ]
+        low, high = (self._joined(list(end)) for end in zip(*ends, strict=True))
+        return low, high
 
     def predict_gradient(self, X: ArrayLike) -> Array:
         """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
@@ -257,6 +280,18 @@ class KerODERegressor(
 
     def _joined(self, outputs: list[Array]) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=1)
+
+
+def _warn_of_suspects(columns: Array, weights: Array, policy: Policy) -> None:
+    for index, y in enumerate(columns):
+        if (rows := suspect_rows(y, weights[index] > 0, policy)).size:
+            where = f" of column {index}" * (len(columns) > 1)
+            warnings.warn(
+                f"y is far from all its other values in {listed_rows(rows)}{where} "
+                f"(counted from 0), such as {y[rows[0]]:g}. They are trained on. If "
+                "they mark failed runs, leave them out or give them weight 0.",
+                stacklevel=3,
+            )
 
 
 def _seed(random_state: Any) -> int:

@@ -1,18 +1,32 @@
 """The invertible map from the user's inputs to where the particles start."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from kerode._checks import Array
 
 
+class Ramp(NamedTuple):
+    """A steep rise in one column, which draws the two sides of a jump apart."""
+
+    column: int
+    start: float
+    end: float
+    height: float
+
+    def share(self, values: Array) -> Array:
+        """How much of the rise lies below each value."""
+        return np.clip((values - self.start) / (self.end - self.start), 0, 1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class InputMap:
-    """z = [g((x - shift) / scale) @ matrix, 0, ..., 0], with ``pad`` zeros.
+    """z = [r(g((x - shift) / scale)) @ matrix, 0, ..., 0], with ``pad`` zeros.
 
-    g(t) = asinh(bend t) / bend shortens the tails of a column; it is t where bend is 0.
+    g(t) = asinh(bend t) / bend shortens the tails of a column; it is t where bend is 0,
+    and a logarithm where bend t is large. r adds the ``ramps``.
     """
 
     shift: Array
@@ -20,6 +34,7 @@ class InputMap:
     bend: Array
     matrix: Array
     pad: int = 0
+    ramps: tuple[Ramp, ...] = ()
 
     @classmethod
     def identity(cls, n_features: int, pad: int = 0) -> Self:
@@ -32,22 +47,29 @@ class InputMap:
 
     @property
     def length_scale(self) -> Array:
-        """For each column, about the change that moves z by 1."""
+        """For each column that is not bent, about the change that moves z by 1."""
         return self.scale / np.linalg.norm(self.matrix, axis=1)
 
     def __repr__(self) -> str:
-        lengths = ", ".join(f"{length:.3g}" for length in self.length_scale)
+        lengths = ", ".join(
+            "bent" if bend else f"{length:.3g}"
+            for length, bend in zip(self.length_scale, self.bend, strict=True)
+        )
         rotated = ", rotated" * bool(np.count_nonzero(self.matrix) > self.n_features)
-        bent = ", bent" * bool(self.bend.any())
-        return f"InputMap(length scales [{lengths}]{rotated}{bent})"
+        jumps = f", {len(self.ramps)} jumps" * bool(self.ramps)
+        return f"InputMap(length scales [{lengths}]{rotated}{jumps})"
 
     def __call__(self, x: Array) -> Array:
+        z = np.zeros((len(x), self.n_features + self.pad))
+        z[:, : self.n_features] = self._ramped(self.bent(x)) @ self.matrix
+        return z
+
+    def bent(self, x: Array) -> Array:
+        """The columns after g."""
         t = (x - self.shift) / self.scale
         if (bent := self.bend > 0).any():
             t[:, bent] = np.arcsinh(self.bend[bent] * t[:, bent]) / self.bend[bent]
-        z = np.zeros((len(x), self.n_features + self.pad))
-        z[:, : self.n_features] = t @ self.matrix
-        return z
+        return t
 
     def invert(self, z: Array) -> Array:
         # Columns of very different lengths would mislead the solver's pivoting.
@@ -55,6 +77,11 @@ class InputMap:
         t = np.linalg.solve(
             (self.matrix / lengths).T, (z[:, : self.n_features] / lengths).T
         ).T
+        for column in {ramp.column for ramp in self.ramps}:
+            own = [ramp for ramp in self.ramps if ramp.column == column]
+            knots = np.unique([ramp[1:3] for ramp in own])
+            rises = sum(ramp.height * ramp.share(knots) for ramp in own)
+            t[:, column] -= np.interp(t[:, column], knots + rises, rises)
         bent = self.bend > 0
         t[:, bent] = np.sinh(self.bend[bent] * t[:, bent]) / self.bend[bent]
         return self.shift + self.scale * t
@@ -64,4 +91,16 @@ class InputMap:
         rates = 1 / (
             self.scale * np.hypot(1, self.bend * (x - self.shift) / self.scale)
         )
+        if self.ramps:
+            t, slopes = self.bent(x), np.ones_like(rates)
+            for column, start, end, height in self.ramps:
+                is_on = (start < t[:, column]) & (t[:, column] < end)
+                slopes[:, column] += is_on * height / (end - start)
+            rates *= slopes
         return (jacobians[:, :, : self.n_features] @ self.matrix.T) * rates[:, None, :]
+
+    def _ramped(self, t: Array) -> Array:
+        ramped = t.copy() if self.ramps else t
+        for ramp in self.ramps:
+            ramped[:, ramp.column] += ramp.height * ramp.share(t[:, ramp.column])
+        return ramped

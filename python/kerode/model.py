@@ -37,6 +37,11 @@ def by_chunks(
     return out
 
 
+def positive_exp(logarithms: Array) -> Array:
+    """exp, kept from 0 and infinity."""
+    return np.exp(np.clip(logarithms, -700.0, 700.0))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """y ≈ f(φ(x)). Every solver returns one of these.
@@ -52,6 +57,7 @@ class Model:
     flat_output: bool = True
     output_shift: float = 0.0
     output_scale: float = 1.0
+    log_output: bool = False  # Whether all that gives the logarithm of the prediction.
 
     def __repr__(self) -> str:
         return f"Model({self.flow!r}, {self.head!r})"
@@ -70,7 +76,7 @@ class Model:
             return self.head.values(z, self.coefficients[-1])
 
         values = by_chunks(predict_rows, self._inputs(x))
-        return self._shaped(self.output_shift + self.output_scale * values)
+        return self._shaped(self._outputs(values))
 
     def predict_gradient(self, x: ArrayLike) -> Array:
         """The gradient of ``predict`` in x: (n, d), or (n, q, d)."""
@@ -78,6 +84,9 @@ class Model:
         def gradient_rows(rows: Array) -> Array:
             z, jacobians, _ = self.flow.native.jacobian(self.input_map(rows))
             slopes = self.head.slopes(z, self.coefficients[-1]).transpose(0, 2, 1)
+            if self.log_output:
+                values = self.head.values(z, self.coefficients[-1])
+                slopes = slopes * self._outputs(values)[:, :, None]
             return self.input_map.chain(slopes @ jacobians, rows)
 
         gradients = by_chunks(gradient_rows, self._inputs(x), self._jacobian_rows)
@@ -161,6 +170,11 @@ class Model:
         kernel = self.flow.kernel.native(self.flow.dimension)
         theta = core.tangent_gram(kernel, self.flow.steps, *rows, *columns, False)
         theta *= self.output_scale**2
+        if self.log_output:
+            left, right = (
+                self.predict(x).T.ravel() for x in (a, a if b is None else b)
+            )
+            theta *= np.outer(left, right)
         return theta
 
     def tangents(self, x: Array) -> tuple[Array, Array]:
@@ -192,6 +206,10 @@ class Model:
 
     def _inputs(self, x: ArrayLike, name: str = "x") -> Array:
         return as_points(name, x, self.n_features)
+
+    def _outputs(self, values: Array) -> Array:
+        scaled = self.output_shift + self.output_scale * values
+        return positive_exp(scaled) if self.log_output else scaled
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self.flat_output else values

@@ -45,7 +45,7 @@ def interruptible():
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:
-        stages = (*tune.SEARCH[:2], lambda *_: signal.raise_signal(signal.SIGINT))
+        stages = (*tune.SEARCH[:4], lambda *_: signal.raise_signal(signal.SIGINT))
         patch.setattr(tune, "SEARCH", stages)
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(step.x, step.y)

@@ -18,12 +18,19 @@ from kerode.tuning.score import Marks, score
 from kerode.tuning.select import select
 from kerode.tuning.train import train_process
 
-PROCESS = Marks(n_rows=100, n_layers=1, surprise=-1, leave_one_out=0.1, probe_std=0.1)
-WARP = replace(PROCESS, n_layers=6, surprise=-2, leave_one_out=0.05)
+PROCESS = Marks(
+    n_rows=100,
+    n_layers=1,
+    surprise=-1,
+    leave_one_out=0.1,
+    probe_std=0.1,
+    user_error=0.1,
+)
+WARP = replace(PROCESS, n_layers=6, surprise=-2, leave_one_out=0.05, user_error=0.05)
 
 
-def winner(*marks, n_layers=None):
-    candidates = [SimpleNamespace(marks=each) for each in marks]
+def winner(*marks, n_layers=None, determinant=1.0):
+    candidates = [SimpleNamespace(marks=m, min_determinant=determinant) for m in marks]
     return select(candidates, Policy(), n_layers).marks
 
 
@@ -35,7 +42,7 @@ def test_each_mark_counts(mark):
 
 
 def test_a_mark_that_is_not_a_number_loses():
-    assert score(replace(WARP, surprise=np.nan)) == np.inf
+    assert score(replace(WARP, surprise=np.nan), Policy()) == np.inf
 
 
 def test_a_warp_must_beat_the_process_on_rows_left_out():
@@ -46,10 +53,15 @@ def test_a_warp_must_beat_the_process_on_rows_left_out():
 
 
 def test_a_fold_loses_unless_the_asked_depth_leaves_no_choice():
-    folded = replace(WARP, min_determinant=-0.1)
+    assert winner(PROCESS, WARP, determinant=-0.1) == PROCESS
+    assert winner(PROCESS, WARP, determinant=-0.1, n_layers=6) == WARP
 
-    assert winner(PROCESS, folded) == PROCESS
-    assert winner(PROCESS, folded, n_layers=6) == folded
+
+def test_a_logarithm_is_judged_in_the_users_units():
+    logged = replace(WARP, is_log=True, surprise=-9, leave_one_out=1e-4)
+
+    assert winner(WARP, logged) == WARP
+    assert winner(WARP, replace(logged, user_error=0.02)).is_log
 
 
 def test_only_the_last_round_is_compared():
@@ -61,7 +73,7 @@ def test_only_the_last_round_is_compared():
 def test_leave_one_out_equals_refitting_without_each_row(step):
     data = Data.merged(step.x, step.y, np.linspace(0.5, 2, 40))
     settings = Settings.checked(kerode.KerODERegressor().get_params(), step.x, 0)
-    job = Job(data, settings, Policy(), Deadline(), Probes(data, 0))
+    job = Job((data,), settings, Policy(), Deadline(), Probes.among(data, Policy(), 0))
     recipe = Recipe(kerode.Gaussian(2.0), InputMap.identity(2, pad=1), 1.0, 1, 0.01)
 
     marks = train_process(job, recipe).marks

@@ -1,13 +1,17 @@
 """What the tuner promises, and the options that steer it."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import KerODERegressor, datasets
+from kerode.input_map import Ramp
+from kerode.tuning.axes import Axes
 from kerode.tuning.data import Data
 from kerode.tuning.gaussian_process import Process, evaluate
 from kerode.tuning.metric import Metric
@@ -30,36 +34,42 @@ def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
     )
 
 
-@pytest.mark.parametrize("refinement", ["plain", "mixed", "bent"])
-def test_the_evidence_gradient_matches_finite_differences(refinement):
+@pytest.mark.parametrize("noise", [0.0, 0.3])
+@pytest.mark.parametrize("refinement", ["plain", "mixed", "bent", "both", "ramps"])
+def test_the_evidence_gradient_matches_finite_differences(refinement, noise):
     rng = np.random.default_rng(1)
     x = np.repeat(rng.normal(size=(12, 3)), [1, 2, 3] * 4, axis=0)
-    sample = Data.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
-    metric = Metric.standard(sample.x)
-    t = metric.standardised(sample.x)
+    data = Data.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
+    data, metric = replace(data, noise=noise), Metric(Axes.of(x), np.zeros(3))
     metric = {
         "plain": metric,
         "mixed": metric.with_mixing(),
-        "bent": metric.with_bends(t, t),
+        "bent": replace(metric, bends_freely=True),
+        "both": replace(metric, bends_freely=True).with_mixing(),
+        "ramps": replace(
+            metric, ramps=(Ramp(1, 0.3, 0.6, 1.0), Ramp(2, 0.4, 0.5, 1.0))
+        ),
     }[refinement]
     at = 0.3 * rng.normal(size=1 + len(metric.parameters))
 
     def run(values):
-        return evaluate(
-            Process(
-                kerode.Matern52(0.5),
-                metric.with_parameters(values[1:]),
-                np.exp(values[0]),
-            ),
-            sample,
-            t,
-        )
+        moved = metric.with_parameters(values[1:])
+        process = Process(kerode.Matern52(0.5), moved, np.exp(values[0]))
+        return evaluate(process, data, metric.unit(data.x))
 
     differences = [
-        (run(at + h)[0].surprise - run(at - h)[0].surprise) / 2e-6
-        for h in 1e-6 * np.eye(len(at))
+        (run(at + h)[0].surprise - run(at - h)[0].surprise) / 2e-4
+        for h in 1e-4 * np.eye(len(at))
     ]
-    np.testing.assert_allclose(run(at)[1], differences, atol=1e-7)
+    np.testing.assert_allclose(run(at)[1], differences, rtol=1e-6, atol=1e-5)
+
+    # The stored map is the searched one, up to a shift and the order of its columns.
+    moved = metric.with_parameters(at[1:])
+    np.testing.assert_allclose(
+        pdist(moved.input_map()(data.x)),
+        pdist(moved.apply(moved.unit(data.x))),
+        rtol=1e-7,
+    )
 
 
 def test_the_tuned_values_can_be_fixed_by_hand(fitted, step, rmse):

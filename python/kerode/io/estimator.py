@@ -21,7 +21,7 @@ from kerode.kernels import Kernel
 from kerode.linesearch import Backtracking
 from kerode.solvers import SOLVERS, Solver
 from kerode.tuning import Tuned
-from kerode.tuning.recipe import Recipe
+from kerode.tuning.tuned import Start
 
 _RANGES = ("data_min", "data_median", "data_max")
 
@@ -99,7 +99,10 @@ def _read_parameter(value: Any, source: Reader) -> Any:
 
 
 def _write_output(output: Tuned, out: Writer, prefix: str) -> Entry:
-    process = output.process
+    rival = output.rival and {
+        "model": write_model(output.rival.model, out, f"{prefix}.rival"),
+        "ridge": output.rival.noise_ratio,
+    }
     return {
         "model": write_model(output.predictor.model, out, prefix),
         "predictor": PREDICTORS.write(output.predictor, out, prefix),
@@ -108,12 +111,12 @@ def _write_output(output: Tuned, out: Writer, prefix: str) -> Entry:
         "n_iter": output.n_iter,
         "tuned_rows": output.tuned_rows,
         "warning": output.warning,
-        "process": process and _write_recipe(process, out, f"{prefix}.process"),
+        "rival": rival,
     }
 
 
 def _read_output(entry: Entry, source: Reader) -> Tuned:
-    model = read_model(entry["model"], source)
+    model, rival = read_model(entry["model"], source), entry["rival"]
     return Tuned(
         predictor=PREDICTORS.read(entry["predictor"], source, model),
         noise_ratio=entry["ridge"],
@@ -121,25 +124,5 @@ def _read_output(entry: Entry, source: Reader) -> Tuned:
         n_iter=entry["n_iter"],
         tuned_rows=entry["tuned_rows"],
         warning=entry["warning"],
-        process=entry["process"] and _read_recipe(entry["process"], source),
-    )
-
-
-def _write_recipe(recipe: Recipe, out: Writer, prefix: str) -> Entry:
-    return {
-        "kernel": write_kernel(recipe.kernel, out, f"{prefix}.term"),
-        "input_map": write_input_map(recipe.input_map, out, prefix),
-        "readout_scale": recipe.readout_scale,
-        "n_layers": recipe.n_layers,
-        "ridge": recipe.noise_ratio,
-    }
-
-
-def _read_recipe(entry: Entry, source: Reader) -> Recipe:
-    return Recipe(
-        read_kernel(entry["kernel"], source),
-        read_input_map(entry["input_map"], source),
-        entry["readout_scale"],
-        entry["n_layers"],
-        entry["ridge"],
+        rival=rival and Start(read_model(rival["model"], source), rival["ridge"]),
     )

@@ -1,7 +1,7 @@
 """The reader of format 1, which turns its manifest into format 2's. It stays for ever.
 
 Format 1 had one kind of posterior, with optional parts, and stored the landmarks'
-information matrix whole. A bare model is the same in both.
+information matrix whole. Its models are format 2's, without the optional keys.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ def upgraded(manifest: Entry, source: Reader) -> Entry:
 
 
 def _output(old: Entry, source: Reader) -> Entry:
-    posterior, process = old["posterior"], None
+    posterior, rival = old["posterior"], None
     predictor: Entry = {"type": "bare", "noise_std": old["noise_std"]}
     if posterior is not None:
         predictor = {"type": "laplace", "posterior": _posterior(posterior, source)}
@@ -29,11 +29,12 @@ def _output(old: Entry, source: Reader) -> Entry:
                 "model": floor["model"],
                 "posterior": _posterior(floor["posterior"], source),
             }
-            process = _recipe(floor["model"], floor["posterior"]["penalty"])
+            ridge = floor["posterior"]["penalty"] / floor["model"]["head"]["scale"] ** 2
+            rival = {"model": floor["model"], "ridge": ridge}
     kept = "model", "ridge", "min_determinant", "n_iter", "tuned_rows", "warning"
     return {key: old[key] for key in kept} | {
         "predictor": predictor,
-        "process": process,
+        "rival": rival,
     }
 
 
@@ -45,14 +46,3 @@ def _posterior(old: Entry, source: Reader) -> Entry:
     upper = source.array(old["information"], m, m)[np.triu_indices(m)]
     name = source.derived(f"{old['information']}.upper", upper)
     return shared | {"type": "landmarks", "information": name}
-
-
-def _recipe(model: Entry, penalty: float) -> Entry:
-    scale = model["head"]["scale"]
-    return {
-        "kernel": model["kernel"],
-        "input_map": model["input_map"],
-        "readout_scale": scale,
-        "n_layers": len(model["layers"]),
-        "ridge": penalty / scale**2,
-    }

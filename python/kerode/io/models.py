@@ -8,7 +8,7 @@ import numpy as np
 from kerode._checks import require_count, require_number
 from kerode.flow import Field, Flow, Layer
 from kerode.heads import HEADS
-from kerode.input_map import InputMap
+from kerode.input_map import InputMap, Ramp
 from kerode.integrators import Tableau
 from kerode.io.archive import Entry, Reader, Writer
 from kerode.kernels import SCALAR_KERNELS, Kernel
@@ -103,6 +103,7 @@ def write_model(model: Model, out: Writer, prefix: str) -> Entry:
         "flat_output": bool(model.flat_output),
         "output_shift": float(model.output_shift),
         "output_scale": float(model.output_scale),
+        "log_output": bool(model.log_output),
     }
 
 
@@ -117,9 +118,8 @@ def read_model(entry: Entry, source: Reader) -> Model:
     if len(coefficients) not in (1, len(flow.layers) + 1):
         raise ValueError("its coefficients do not match its layers")
     shift, scale = float(entry["output_shift"]), float(entry["output_scale"])
-    model = Model(
-        inputs, flow, head, coefficients, bool(entry["flat_output"]), shift, scale
-    )
+    flat, is_log = bool(entry["flat_output"]), bool(entry.get("log_output", False))
+    model = Model(inputs, flow, head, coefficients, flat, shift, scale, is_log)
     model.predict(inputs.shift[None])  # Parts that do not fit together fail here.
     return model
 
@@ -129,7 +129,11 @@ def write_input_map(inputs: InputMap, out: Writer, prefix: str) -> Entry:
     arrays = {
         name: out.add(f"{prefix}.{name}", getattr(inputs, name)) for name in names
     }
-    return {**arrays, "pad": int(inputs.pad)}
+    ramps = [
+        {"column": column, "start": start, "end": end, "height": height}
+        for column, start, end, height in inputs.ramps
+    ]
+    return {**arrays, "pad": int(inputs.pad), "ramps": ramps}
 
 
 def read_input_map(entry: Entry, source: Reader) -> InputMap:
@@ -138,7 +142,16 @@ def read_input_map(entry: Entry, source: Reader) -> InputMap:
     require_count("pad", pad, minimum=0)
     require_number("pad", pad, zero_ok=True, below=10_000)
     scale, bend = source.array(entry["scale"], d), source.array(entry["bend"], d)
-    return InputMap(shift, scale, bend, source.array(entry["matrix"], d, d), pad)
+    ramps = tuple(_read_ramp(ramp, d) for ramp in entry.get("ramps", ()))
+    return InputMap(shift, scale, bend, source.array(entry["matrix"], d, d), pad, ramps)
+
+
+def _read_ramp(entry: Entry, d: int) -> Ramp:
+    ramp = Ramp(entry["column"], entry["start"], entry["end"], entry["height"])
+    require_number("a ramp's width", ramp.end - ramp.start)
+    require_number("a ramp's height", ramp.height)
+    require_number("a ramp's column", ramp.column, zero_ok=True, below=d)
+    return ramp
 
 
 def _read_layers(entry: Entry, source: Reader, d: int) -> tuple[Layer, ...]:

@@ -1,5 +1,7 @@
 """The codecs of posteriors and predictors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kerode._checks import Array, require_number
@@ -8,7 +10,16 @@ from kerode.io.codecs import Codec, Family
 from kerode.io.models import read_model, write_model
 from kerode.model import Model
 from kerode.posterior import ExactPosterior, LandmarkPosterior, Posterior
-from kerode.surrogates import Floored, Laplace, Predictor, WithoutErrorBars
+from kerode.surrogates import (
+    Floored,
+    KnownNoise,
+    Laplace,
+    Logarithmic,
+    Predictor,
+    WithGaps,
+    WithoutErrorBars,
+)
+from kerode.surrogates.predictor import Wrapper
 
 
 def _write_shared(posterior: Posterior, out: Writer, prefix: str) -> Entry:
@@ -78,21 +89,60 @@ def _read_bare(entry: Entry, source: Reader, model: Model) -> WithoutErrorBars:
     return WithoutErrorBars(model, entry["noise_std"])
 
 
-def _write_floored(predictor: Floored, out: Writer, prefix: str) -> Entry:
-    process, floor = predictor.process, f"{prefix}.floor"
+def _write_process(process: Posterior, out: Writer, prefix: str) -> Entry:
     return {
-        "inner": PREDICTORS.write(predictor.inner, out, prefix),
-        "model": write_model(process.model, out, floor),
-        "posterior": POSTERIORS.write(process, out, floor),
+        "model": write_model(process.model, out, prefix),
+        "posterior": POSTERIORS.write(process, out, prefix),
     }
 
 
+def _read_process(entry: Entry, source: Reader) -> Posterior:
+    model = read_model(entry["model"], source)
+    return POSTERIORS.read(entry["posterior"], source, model)
+
+
+def _write_inner(predictor: Wrapper, out: Writer, prefix: str) -> Entry:
+    return {"inner": PREDICTORS.write(predictor.inner, out, prefix)}
+
+
+def _write_floored(predictor: Floored, out: Writer, prefix: str) -> Entry:
+    process = _write_process(predictor.process, out, f"{prefix}.floor")
+    return _write_inner(predictor, out, prefix) | process
+
+
 def _read_floored(entry: Entry, source: Reader, model: Model) -> Floored:
-    floor = read_model(entry["model"], source)
-    return Floored(
-        PREDICTORS.read(entry["inner"], source, model),
-        POSTERIORS.read(entry["posterior"], source, floor),
-    )
+    inner = PREDICTORS.read(entry["inner"], source, model)
+    return Floored(inner, _read_process(entry, source))
+
+
+def _write_gaps(predictor: WithGaps, out: Writer, prefix: str) -> Entry:
+    sceptic = _write_process(predictor.sceptic, out, f"{prefix}.sceptic")
+    return _write_inner(predictor, out, prefix) | sceptic | {"tested": predictor.tested}
+
+
+def _read_gaps(entry: Entry, source: Reader, model: Model) -> WithGaps:
+    require_number("tested", entry["tested"], zero_ok=True)
+    inner = PREDICTORS.read(entry["inner"], source, model)
+    return WithGaps(inner, _read_process(entry, source), entry["tested"])
+
+
+def _write_noise(
+    predictor: KnownNoise | Logarithmic, out: Writer, prefix: str
+) -> Entry:
+    return _write_inner(predictor, out, prefix) | {"noise_std": predictor.noise}
+
+
+def _read_known_noise(entry: Entry, source: Reader, model: Model) -> KnownNoise:
+    require_number("noise_std", entry["noise_std"], zero_ok=True)
+    inner = PREDICTORS.read(entry["inner"], source, model)
+    return KnownNoise(inner, entry["noise_std"])
+
+
+def _read_logarithmic(entry: Entry, source: Reader, model: Model) -> Logarithmic:
+    if entry["noise_std"] is not None:
+        require_number("noise_std", entry["noise_std"])
+    inner = PREDICTORS.read(entry["inner"], source, replace(model, log_output=False))
+    return Logarithmic(inner, entry["noise_std"])
 
 
 PREDICTORS: Family[Predictor] = Family(
@@ -100,4 +150,7 @@ PREDICTORS: Family[Predictor] = Family(
     Codec("laplace", Laplace, _write_laplace, _read_laplace),
     Codec("bare", WithoutErrorBars, _write_bare, _read_bare),
     Codec("floored", Floored, _write_floored, _read_floored),
+    Codec("gaps", WithGaps, _write_gaps, _read_gaps),
+    Codec("known-noise", KnownNoise, _write_noise, _read_known_noise),
+    Codec("log", Logarithmic, _write_noise, _read_logarithmic),
 )

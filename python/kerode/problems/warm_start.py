@@ -20,7 +20,35 @@ def initial_weights(problem: ControlProblem, start: Model | None) -> Array:
     if start is None or start.n_layers == 0:
         return problem.zero_weights()
     stored = stored_trajectory(problem, start)
-    return _follow_paths(problem, start.flow) if stored is None else stored.weights
+    if stored is not None:
+        return stored.weights
+    extended = _extended_weights(problem, start.flow)
+    return _follow_paths(problem, start.flow) if extended is None else extended
+
+
+def _extended_weights(problem: ControlProblem, flow: Flow) -> Array | None:
+    """The flow's own weights, and zero for new points, if it had some of these."""
+    fields = [field for layer in flow.layers for field in layer.stages]
+    known = fields[0].centers
+    if not (
+        len(known) < problem.n_points
+        and flow.kernel == problem.kernel
+        and np.array_equal(flow.steps, problem.stage_steps)
+        and len(fields) == problem.n_layers
+        and all(f.moments is None and f.centers.shape == known.shape for f in fields)
+    ):
+        return None
+    from scipy.spatial import KDTree  # Slow to import.
+
+    distances, rows = map(np.asarray, KDTree(problem.particles).query(known))
+    if distances.max() > 1e-12 * np.abs(known).max():
+        return None
+    weights = problem.zero_weights()
+    for layer, field in zip(weights, fields, strict=True):
+        np.add.at(layer, rows, field.weights)
+    states = problem.sweep(weights).states[:-1, rows]
+    path = np.array([field.centers for field in fields])
+    return weights if np.abs(states - path).max() <= 1e-5 * np.abs(path).max() else None
 
 
 def stored_trajectory(problem: ControlProblem, model: Model) -> Trajectory | None:

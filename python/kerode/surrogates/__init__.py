@@ -1,7 +1,18 @@
 """What a fitted output can be asked, and the kinds of answerer."""
 
 from kerode.surrogates.floored import Floored
+from kerode.surrogates.gaps import WithGaps
+from kerode.surrogates.known_noise import KnownNoise
 from kerode.surrogates.laplace import Laplace, WithoutErrorBars
+from kerode.surrogates.logarithmic import Logarithmic
 from kerode.surrogates.predictor import Predictor
 
-__all__ = ["Floored", "Laplace", "Predictor", "WithoutErrorBars"]
+__all__ = [
+    "Floored",
+    "KnownNoise",
+    "Laplace",
+    "Logarithmic",
+    "Predictor",
+    "WithGaps",
+    "WithoutErrorBars",
+]

@@ -1,10 +1,12 @@
 """A recipe, the model that it led to, and its marks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from kerode.model import Model
 from kerode.posterior import Posterior
 from kerode.tuning.gaussian_process import Process
+from kerode.tuning.probes import Probes
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.score import Marks
 
@@ -14,10 +16,16 @@ class Candidate:
     recipe: Recipe
     posterior: Posterior
     marks: Marks
+    probes: Probes
     n_steps: int
     cut_short: bool = False  # By max_iter.
-    process: Process | None = None  # The fit that gave a one-layer recipe its scales.
+    process: Process | None = None  # The fit that gave the recipe its input map.
 
     @property
     def model(self) -> Model:
         return self.posterior.model
+
+    @cached_property
+    def min_determinant(self) -> float:
+        """It costs several steps, so only a leader is asked."""
+        return self.probes.min_determinant(self.model)

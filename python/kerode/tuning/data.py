@@ -8,6 +8,9 @@ import numpy as np
 
 from kerode._checks import Array
 
+# A known noise enters the evidence as this many replicates for each observation.
+_KNOWN_NOISE_WEIGHT = 1e4
+
 
 @dataclass(frozen=True, eq=False)
 class Data:
@@ -18,12 +21,14 @@ class Data:
     """
 
     x: Array  # In the user's units.
-    y: Array  # (y - shift) / scale
+    y: Array  # (target - shift) / scale
     weights: Array  # 1 for the median observation.
     scatter: Array  # Σ w (y - mean)² within each row.
     counts: Array  # Observations in each row.
     shift: float
     scale: float
+    is_log: bool = False  # Whether the target is the logarithm of the user's.
+    noise: float = 0.0  # The target's std at weight 1, if that is known and positive.
 
     @classmethod
     def merged(cls, x: Array, y: Array, weights: Array) -> Self:
@@ -57,6 +62,26 @@ class Data:
     def total_weight(self) -> float:
         return float(self.weights.sum())
 
+    @property
+    def n_noise_samples(self) -> float:
+        return self.n_observations + self._n_imagined
+
+    @property
+    def scatter_sum(self) -> float:
+        imagined = (
+            self._n_imagined and self._n_imagined * (self.noise / self.scale) ** 2
+        )
+        return float(self.scatter.sum()) + imagined
+
+    @property
+    def surprise_offset(self) -> float:
+        """What the replicates of a known noise add to every model's surprise."""
+        return self._n_imagined and self._n_imagined * np.log(self.noise / self.scale)
+
+    @property
+    def _n_imagined(self) -> float:
+        return _KNOWN_NOISE_WEIGHT * len(self) if self.noise else 0.0
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
@@ -80,6 +105,13 @@ class Data:
             return self
         return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
 
+    def in_user_units(self, errors: Array) -> Array:
+        """Errors y - prediction, as shares of the std of the user's own targets."""
+        if not self.is_log:
+            return errors / (self.y.std() or 1.0)
+        values = np.exp(self.scale * (self.y - self.y.max()))
+        return -values * np.expm1(-self.scale * errors) / (values.std() or 1.0)
+
     def surprise(
         self, misfit: float, log_determinant: float, penalty: float
     ) -> tuple[float, float]:
@@ -87,11 +119,11 @@ class Data:
 
         ``misfit`` is yᵀ(Θ + λ/w)⁻¹y for the merged rows, and ``penalty`` is λ.
         """
-        count = self.n_observations
-        amplitude = max(misfit + self.scatter.sum() / penalty, 1e-300) / count
+        count = self.n_noise_samples
+        amplitude = max(misfit + self.scatter_sum / penalty, 1e-300) / count
         replicates = (count - len(self)) * np.log(penalty)
-        value = (np.log(amplitude) + (log_determinant + replicates) / count) / 2
-        return float(value), float(amplitude)
+        total = (count * np.log(amplitude) + log_determinant + replicates) / 2
+        return float(total - self.surprise_offset) / self.n_observations, amplitude
 
     def balanced_penalty(
         self, penalty: float, misfit: float, norm: float, n_used: float
@@ -100,10 +132,10 @@ class Data:
 
         That is the misfit for each spare observation over the norm for each one used.
         """
-        spare = self.n_observations - n_used
+        spare = self.n_noise_samples - n_used
         if not min(spare, norm, n_used) > 0:
             return penalty
-        wanted = (misfit + self.scatter.sum()) / spare / (norm / n_used)
+        wanted = (misfit + self.scatter_sum) / spare / (norm / n_used)
         return float(np.clip(wanted, penalty / 4, 4 * penalty))
 
 

@@ -1,92 +1,81 @@
 """Gaussian processes fitted by evidence. They set the scales for every warp."""
 
+import time
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from kerode._checks import Array
-from kerode._deadline import Deadline
 from kerode._native import core
 from kerode.errors import NotPositiveDefinite
 from kerode.kernels import Kernel
 from kerode.tuning.data import Data
+from kerode.tuning.job import Job
 from kerode.tuning.metric import FixedMetric, Metric
-
-LARGEST_RIDGE = 1e3
+from kerode.tuning.policy import Policy
 
 
 @dataclass(frozen=True, eq=False)
 class Process:
     kernel: Kernel
     metric: Metric | FixedMetric
-    ridge: float  # The noise's variance over the signal's.
-    surprise: float = np.inf  # Minus the log evidence.
+    noise_ratio: float  # The noise's variance over the signal's.
+    surprise: float = np.inf  # Minus the log evidence, in all.
     signal_std: float = 1.0
-    z_gradient: Array | None = None
-
-    @property
-    def n_refinements(self) -> int:
-        return self.metric.n_refinements
 
 
-def least_ridge(n_rows: int) -> float:
-    """A few times the rounding error in the eigenvalues of a unit kernel matrix."""
-    return 3e-16 * n_rows
-
-
-def evaluate(process: Process, data: Data, t: Array) -> tuple[Process, Array]:
-    """The process with its evidence, and the gradient in (log ridge, *parameters)."""
-    z, ridge, count = process.metric.apply(t), process.ridge, data.n_observations
+def evaluate(process: Process, data: Data, u: Array) -> tuple[Process, Array]:
+    """The process with its surprise, and the gradient in (log ratio, *parameters)."""
+    kernel, metric, ratio = process.kernel, process.metric, process.noise_ratio
+    z, count = metric.apply(u), data.n_noise_samples
     noise, extra, replicates = (
-        ridge / data.weights,
-        data.scatter.sum() / ridge,
-        count - len(data),
+        ratio / data.weights,
+        data.scatter_sum / ratio,
+        count - len(z),
     )
     value, misfit, by_z, by_noise = core.gp_evidence(
-        process.kernel.native(z.shape[1]), z, data.y, noise, count, extra + 1e-300
+        kernel.native(z.shape[1]), z, data.y, noise, count, extra + 1e-300
     )
-    value += replicates * np.log(ridge) / 2
-    by_ridge = by_noise @ noise + (replicates - count * extra / misfit) / 2
-    gradient = np.concatenate([[by_ridge], process.metric.gradient(t, by_z)])
-    signal_std = np.sqrt(misfit / count)
-    return replace(
-        process, surprise=value, signal_std=signal_std, z_gradient=by_z
-    ), gradient
+    value += replicates * np.log(ratio) / 2 - data.surprise_offset
+    by_ratio = by_noise @ noise + (replicates - count * extra / misfit) / 2
+    gradient = np.concatenate([[by_ratio], metric.gradient(u, by_z)])
+    return Process(kernel, metric, ratio, value, np.sqrt(misfit / count)), gradient
 
 
-def optimise(
-    start: Process,
-    data: Data,
-    *,
-    fit_ridge: bool,
-    deadline: Deadline,
-    max_evaluations: int = 60,
-) -> Process:
+def optimise(job: Job, start: Process, max_evaluations: int) -> Process:
     """The best process that L-BFGS meets, which stops once the gains are slight."""
-    t, n = start.metric.standardised(data.x), len(data)
-    first = np.concatenate([[np.log(start.ridge)], start.metric.parameters])
-    ridges = [least_ridge(n), LARGEST_RIDGE] if fit_ridge else [start.ridge] * 2
-    bounds = np.array([np.log(ridges), *start.metric.bounds(t)])
-    best, trail = replace(start, surprise=np.inf), [np.inf] * 3
+    data, policy = job.data, job.policy
+    u, n = start.metric.unit(data.x), len(data)
+    first = np.concatenate([[np.log(start.noise_ratio)], start.metric.parameters])
+    bounds = np.array([np.log(job.noise_ratios), *start.metric.bounds(u)])
+    best, trail, seconds = replace(start, surprise=np.inf), [np.inf] * 3, 0.0
 
     def objective(values: Array) -> tuple[float, Array]:
-        nonlocal best
-        deadline.check()
-        metric = start.metric.with_parameters(values[1:].copy())
+        nonlocal best, seconds
+        job.deadline.check(seconds)
+        began, metric = (
+            time.perf_counter(),
+            start.metric.with_parameters(values[1:].copy()),
+        )
         try:
             process, gradient = evaluate(
-                Process(start.kernel, metric, np.exp(values[0])), data, t
+                Process(start.kernel, metric, np.exp(values[0])), data, u
             )
         except NotPositiveDefinite:
             return min(best.surprise / n, 1e3) + 1, -np.eye(len(values))[0]
-        best = min(best, process, key=lambda each: each.surprise)
+        seconds = time.perf_counter() - began
+        price, slopes = _price(metric, policy, n)
+        value = process.surprise + price
+        gradient[1 : len(slopes) + 1] += slopes
+        if value < best.surprise:
+            best = replace(process, surprise=value)
         # For each row, so that L-BFGS's first step has a sensible length.
-        return process.surprise / n, gradient / n
+        return value / n, gradient / n
 
     def stop_when_flat(intermediate_result: object) -> None:
         trail.append(best.surprise)
-        if trail[-4] - trail[-1] < max(0.06, 3e-4 * n):
+        if trail[-4] - trail[-1] < max(policy.flat_gain, policy.flat_gain_per_row * n):
             raise StopIteration
 
     minimize(
@@ -98,4 +87,38 @@ def optimise(
         callback=stop_when_flat,
         options={"maxfun": max_evaluations, "maxls": 8, "maxcor": 20},
     )
+    return best
+
+
+def _price(metric: Metric | FixedMetric, policy: Policy, n: int) -> tuple[float, Array]:
+    """Minus the log prior of a map, and its gradient in the first parameters.
+
+    Without it, few rows find a use for many columns, and a sharp bend flatters a front
+    that crosses the axes, while it spoils the rest of the range.
+    """
+    use = np.exp(2 * metric.log_rates) / policy.free_rate**2
+    excess, per_bend = metric.excess_curvatures(), policy.bend_price * n
+    price = policy.column_price * np.log1p(use).sum() + per_bend * excess @ excess
+    by_rate = 2 * policy.column_price * use / (1 + use)
+    return float(price), np.concatenate([by_rate, 2 * per_bend * excess])
+
+
+def least_surprise(job: Job, process: Process) -> Process:
+    """The process with whichever of the policy's first noise ratios suits it best."""
+    data, (low, high) = job.data, job.noise_ratios
+    job.deadline.check()
+    z = process.metric.apply(process.metric.unit(data.x))
+    gram = core.gram(process.kernel.native(z.shape[1]), z, z, True)
+    best = replace(process, surprise=np.inf)
+    for ratio in sorted(
+        {min(max(r, low), high) for r in job.policy.first_noise_ratios}
+    ):
+        try:
+            factor = core.Cholesky(gram, ratio / data.weights)
+        except NotPositiveDefinite:
+            continue
+        misfit = float(np.sum(factor.whiten(data.y[:, None]) ** 2))
+        surprise, _ = data.surprise(misfit, factor.log_determinant(), ratio)
+        if surprise < best.surprise:
+            best = replace(process, noise_ratio=ratio, surprise=surprise)
     return best

@@ -1,22 +1,31 @@
 """What every stage of one output's tuning is given."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 from kerode._deadline import Deadline
+from kerode._workers import side_by_side
 from kerode.tuning.data import Data
 from kerode.tuning.policy import Policy
 from kerode.tuning.probes import Probes
 from kerode.tuning.settings import Settings
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    data: Data
+    targets: tuple[Data, ...]  # The same rows under each transform that may be chosen.
     settings: Settings
     policy: Policy
     deadline: Deadline
     probes: Probes
+    n_threads: int = 1
+
+    @property
+    def data(self) -> Data:
+        return self.targets[0]
 
     @property
     def uses_landmarks(self) -> bool:
@@ -33,6 +42,31 @@ class Job:
     def search_is_final(self) -> bool:
         return len(self.data) <= self.search_rows and not self.uses_landmarks
 
+    @property
+    def noise_ratios(self) -> tuple[float, float]:
+        """The least and the greatest that may be chosen."""
+        settings, policy = self.settings, self.policy
+        if settings.ridge is not None:
+            return settings.ridge, settings.ridge
+        most = policy.interpolating_ratio if settings.noise == 0 else policy.most_ratio
+        return min(policy.rounding_per_row * len(self.data), most), most
+
     def on(self, n_rows: int) -> Self:
         """The same job on at most that many of its rows."""
-        return replace(self, data=self.data.thinned(n_rows, self.settings.seed))
+        seed = self.settings.seed
+        return replace(
+            self, targets=tuple(t.thinned(n_rows, seed) for t in self.targets)
+        )
+
+    def transformed(self, is_log: bool) -> Self:
+        """The same job with only this transform of the target."""
+        return replace(
+            self, targets=tuple(t for t in self.targets if t.is_log == is_log)
+        )
+
+    def all_of(self, tasks: Sequence[Callable[[], T | None]]) -> Iterator[T]:
+        """What these independent tasks find, in order."""
+        # On few rows most of the time is the interpreter's, which threads cannot share.
+        n_threads = self.n_threads if len(self.data) >= self.policy.threaded_rows else 1
+        results = side_by_side(tasks, n_threads, self.deadline)
+        return (result for result in results if result is not None)

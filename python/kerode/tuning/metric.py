@@ -1,154 +1,140 @@
-"""The input maps that the tuner searches, as vectors of parameters."""
+"""The input maps that a Gaussian process searches, as vectors of parameters."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from kerode._checks import Array
-from kerode.input_map import InputMap
-from kerode.tuning.data import standardisation
+from kerode.input_map import InputMap, Ramp
+from kerode.tuning.axes import Axes, curved_slope
 
-_IGNORED = 1e-30  # A constant column's weight: no effect, yet the map stays invertible.
-_LEAST_RATE = 1e-6
-_LEAST_WARPED_RATE = 5e-5  # Less would drown in the rounding of the inverse.
-
-
-def ignored_columns(inputs: InputMap) -> np.ndarray:
-    """Which columns were constant when this map was made."""
-    return np.abs(inputs.matrix).max(axis=1) < 1e10 * _IGNORED
+_LEAST_RATE = 3e-6
+_NOTHING = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Maps standardised columns t to z = g(t) · mixing · diag(rates).
+    """Maps columns u, from 0 to 1, to z = bent(u) · mixing · diag(rates) + ramps.
 
-    The rates are inverse length scales. Two refinements are optional: a unit triangular
-    ``mixing``, which lets a front lie across the axes, and g, which bends a column
-    from one of its ends on, to shorten a long tail or widen a boundary layer.
+    The rates are inverse length scales. Three refinements are optional: free
+    curvatures, a unit triangular ``mixing`` that lets a front lie across the axes, and
+    ramps at jumps, whose heights are free.
     """
 
-    shift: Array
-    scale: Array
-    varying: np.ndarray  # The numbers of the columns that are not constant.
+    axes: Axes
     log_rates: Array
-    mixing: Array | None = None  # Its entries below the diagonal.
-    log_bends: Array | None = None
-    ends: Array | float = 0.0  # Where each column's bend starts.
+    bends_freely: bool = False
+    mixing: Array = field(default_factory=lambda: _NOTHING)  # Below the diagonal.
+    ramps: tuple[Ramp, ...] = ()  # On the bent varying columns, with heights in z.
 
-    @classmethod
-    def standard(cls, x: Array) -> Self:
-        table = np.array([standardisation(column) for column in x.T])
-        shift, scale = table[:, 0], table[:, 1]
-        varying = np.flatnonzero(scale)
-        scale = np.where(scale > 0, scale, np.maximum(np.abs(shift), 1.0))
-        return cls(shift, scale, varying, np.zeros(len(varying)))
-
-    def standardised(self, x: Array) -> Array:
-        return ((x - self.shift) / self.scale)[:, self.varying]
-
-    def stretched(self, factor: float) -> Self:
-        least = np.log(_LEAST_WARPED_RATE)
+    def with_mixing(self) -> Self:
+        """The same map, with the most relevant column first, free to tilt."""
+        order, axes = np.argsort(-self.log_rates), self.axes
         return replace(
-            self, log_rates=np.maximum(self.log_rates - np.log(factor), least)
+            self,
+            axes=replace(
+                axes, varying=axes.varying[order], curvatures=axes.curvatures[order]
+            ),
+            log_rates=self.log_rates[order],
+            mixing=np.zeros(len(order) * (len(order) - 1) // 2),
         )
 
     def revived(self) -> Self:
-        return replace(self, log_rates=np.maximum(self.log_rates, -2.0))
+        """A column that was dropped has no gradient to come back by."""
+        return replace(self, log_rates=np.maximum(self.log_rates, -1.0))
 
-    def refinements(self, x: Array, z_gradient: Array, most_mixed: int) -> list[Self]:
-        bent = self.with_bends(self.standardised(x), z_gradient)
-        return [bent, self.with_mixing()] if len(self.varying) <= most_mixed else [bent]
+    @property
+    def parameters(self) -> Array:
+        curvatures = self.axes.curvatures if self.bends_freely else _NOTHING
+        heights = np.log([ramp.height for ramp in self.ramps])
+        return np.concatenate([self.log_rates, curvatures, self.mixing, heights])
 
     @property
     def n_refinements(self) -> int:
         return len(self.parameters) - len(self.log_rates)
 
-    def with_mixing(self) -> Self:
-        """The same unbent map, with the most relevant column first, free to tilt."""
-        order, d = np.argsort(-self.log_rates), len(self.varying)
-        return replace(
-            self,
-            varying=self.varying[order],
-            log_rates=self.log_rates[order],
-            mixing=np.zeros(d * (d - 1) // 2),
-        )
-
-    def with_bends(self, t: Array, z_gradient: Array) -> Self:
-        """Nearly the same map, each column bent around whichever end gains more."""
-        ends = np.array([t.min(axis=0), t.max(axis=0)])
-        # asinh(b u) / b = u - b² u³ / 6 + ...
-        gains = np.einsum("nd,end->ed", z_gradient, (t - ends[:, None]) ** 3)
-        chosen = np.where(gains[0] >= gains[1], ends[0], ends[1])
-        return replace(self, log_bends=np.full(len(chosen), -1.0), ends=chosen)
-
-    @property
-    def parameters(self) -> Array:
-        parts = self.log_rates, self.mixing, self.log_bends
-        return np.concatenate([part.ravel() for part in parts if part is not None])
-
     def with_parameters(self, values: Array) -> Self:
-        d = len(self.varying)
-        split = d + (0 if self.mixing is None else self.mixing.size)
-        return replace(
-            self,
-            log_rates=values[:d],
-            mixing=None if self.mixing is None else values[d:split],
-            log_bends=None if self.log_bends is None else values[split:],
+        d, axes = len(self.log_rates), self.axes
+        rates, rest = values[:d], values[d:]
+        if self.bends_freely:
+            axes, rest = replace(axes, curvatures=rest[:d]), rest[d:]
+        mixing, heights = rest[: len(self.mixing)], rest[len(self.mixing) :]
+        ramps = tuple(
+            ramp._replace(height=float(np.exp(height)))
+            for ramp, height in zip(self.ramps, heights, strict=True)
         )
+        return type(self)(axes, rates, self.bends_freely, mixing, ramps)
 
-    def bounds(self, t: Array) -> list[tuple[float, float]]:
+    def unit(self, x: Array) -> Array:
+        return self.axes.unit(x)
+
+    def bounds(self, u: Array) -> list[tuple[float, float]]:
         # On a grid the evidence would shrink a length scale below the spacing.
-        gaps = [np.diff(np.unique(column)) for column in t.T]
-        most = [-np.log(np.median(gap)) if gap.size else 0.0 for gap in gaps]
-        slack = 0.0 if self.log_bends is None else 4.0
-        bounds = [(np.log(_LEAST_RATE), max(high, 0.0) + slack) for high in most]
-        if self.mixing is not None:
-            bounds += [(-30.0, 30.0)] * self.mixing.size
-        if self.log_bends is not None:
-            bounds += [(-4.0, 4.0)] * len(most)
-        return bounds
+        gaps = [np.diff(np.unique(column)) for column in self.axes.apply(u).T]
+        most = [-np.log(np.median(gap)) if gap.size else 1.0 for gap in gaps]
+        bounds = [(np.log(_LEAST_RATE), max(high, 1.0)) for high in most]
+        if self.bends_freely:
+            # A bend's pole must stay clear of the queries just beyond the outer rows.
+            limit = np.log(max(len(u) / 4, 2))
+            bounds += [(-limit, max(limit, log)) for log in self.axes.logarithmic]
+        bounds += [(-30.0, 30.0)] * len(self.mixing)
+        return bounds + [(-6.0, 2.0)] * len(self.ramps)
 
-    def apply(self, t: Array) -> Array:
-        return self._bent(t) @ self._matrix()
+    def excess_curvatures(self) -> Array:
+        """How far each free bend goes beyond both the line and the logarithm."""
+        if not self.bends_freely:
+            return _NOTHING
+        curvatures = self.axes.curvatures
+        return curvatures - curvatures.clip(0, self.axes.logarithmic)
 
-    def gradient(self, t: Array, z_gradient: Array) -> Array:
-        """The chain rule from a gradient in z = apply(t) to one in ``parameters``."""
-        bent, matrix = self._bent(t), self._matrix()
+    def apply(self, u: Array) -> Array:
+        bent = self.axes.apply(u)
+        z = bent @ self.matrix()
+        for ramp in self.ramps:
+            z[:, ramp.column] += ramp.height * ramp.share(bent[:, ramp.column])
+        return z
+
+    def gradient(self, u: Array, z_gradient: Array) -> Array:
+        """The chain rule from a gradient in z = apply(u) to one in ``parameters``."""
+        bent, matrix = self.axes.apply(u), self.matrix()
         by_matrix = bent.T @ z_gradient
-        parts = [np.sum(by_matrix * matrix, axis=0)]
-        if self.mixing is not None:
-            parts.append(
-                (by_matrix * np.exp(self.log_rates))[
-                    np.tri(len(matrix), k=-1, dtype=bool)
-                ]
-            )
-        if self.log_bends is not None:
-            by_bent, offset = z_gradient @ matrix.T, t - self.ends
-            slope = 1 / np.hypot(1, np.exp(self.log_bends) * offset)
-            parts.append(np.sum(by_bent * (slope * offset - bent), axis=0))
+        parts = [(by_matrix * matrix).sum(axis=0)]
+        if self.bends_freely:
+            slopes = curved_slope(u, self.axes.curvatures, bent)
+            parts.append((z_gradient @ matrix.T * slopes).sum(axis=0))
+        if len(self.mixing):
+            below = np.tri(len(matrix), k=-1, dtype=bool)
+            parts.append((by_matrix * np.exp(self.log_rates))[below])
+        parts += [
+            [
+                ramp.height
+                * ramp.share(bent[:, ramp.column])
+                @ z_gradient[:, ramp.column]
+            ]
+            for ramp in self.ramps
+        ]
         return np.concatenate(parts)
 
-    def input_map(self) -> InputMap:
-        d = len(self.shift)
-        shift, bend, matrix = self.shift.copy(), np.zeros(d), _IGNORED * np.eye(d)
-        matrix[np.ix_(self.varying, self.varying)] = self._matrix()
-        if self.log_bends is not None:
-            shift[self.varying] += self.ends * self.scale[self.varying]
-            bend[self.varying] = np.exp(self.log_bends)
-        return InputMap(shift, self.scale, bend, matrix, pad=1)
-
-    def _bent(self, t: Array) -> Array:
-        if self.log_bends is None:
-            return t
-        strength = np.exp(self.log_bends)
-        return np.arcsinh(strength * (t - self.ends)) / strength
-
-    def _matrix(self) -> Array:
-        matrix = np.eye(len(self.varying))
-        if self.mixing is not None:
+    def matrix(self) -> Array:
+        matrix = np.eye(len(self.log_rates))
+        if len(self.mixing):
             matrix[np.tri(len(matrix), k=-1, dtype=bool)] = self.mixing
         return matrix * np.exp(self.log_rates)
+
+    def input_map(self) -> InputMap:
+        inputs = self.axes.input_map(self.matrix())
+        if not self.ramps:
+            return inputs
+        # The map's bent columns are ours up to a shift and a factor.
+        low, width = self.axes.low, self.axes.width
+        origin, end = inputs.bent(np.array([low, low + width]))
+        ramps = []
+        for index, start, stop, height in self.ramps:
+            j = int(self.axes.varying[index])
+            a, b = (float(origin[j] + v * (end[j] - origin[j])) for v in (start, stop))
+            ramps.append(Ramp(j, a, b, float(height / inputs.matrix[j, j])))
+        return replace(inputs, ramps=tuple(ramps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,34 +143,28 @@ class FixedMetric:
 
     given: InputMap
     n_refinements = 0
-
-    def stretched(self, factor: float) -> Self:
-        return self
+    log_rates = parameters = _NOTHING
 
     def revived(self) -> Self:
         return self
 
-    def refinements(self, x: Array, z_gradient: Array, most_mixed: int) -> list[Self]:
-        return []
-
-    @property
-    def parameters(self) -> Array:
-        return np.empty(0)
-
-    def standardised(self, x: Array) -> Array:
-        return self.given(x)
-
     def with_parameters(self, values: Array) -> Self:
         return self
 
-    def bounds(self, t: Array) -> list[tuple[float, float]]:
+    def unit(self, x: Array) -> Array:
+        return self.given(x)
+
+    def bounds(self, u: Array) -> list[tuple[float, float]]:
         return []
 
-    def apply(self, t: Array) -> Array:
-        return t
+    def excess_curvatures(self) -> Array:
+        return _NOTHING
 
-    def gradient(self, t: Array, z_gradient: Array) -> Array:
-        return self.parameters
+    def apply(self, u: Array) -> Array:
+        return u
+
+    def gradient(self, u: Array, z_gradient: Array) -> Array:
+        return _NOTHING
 
     def input_map(self) -> InputMap:
         return self.given

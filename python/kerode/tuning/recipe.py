@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from kerode.heads import PaddedReadout
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
@@ -43,6 +45,14 @@ class Recipe:
 
     def gamma(self, noise_ratio: float, data: Data) -> float:
         return noise_ratio * self.readout_scale**2 / data.total_weight
+
+    def at_rest(self, data: Data) -> Model:
+        """A flow that moves nothing, on one row: all that a prior's kernel needs."""
+        problem = self.problem(data.take(np.arange(1)))
+        model = problem.model(problem.sweep(problem.zero_weights()))
+        return self.in_user_units(
+            replace(model, coefficients=0 * model.coefficients), data
+        )
 
     def in_user_units(self, model: Model, data: Data) -> Model:
         return replace(

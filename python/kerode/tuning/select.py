@@ -12,47 +12,67 @@ class Marked(Protocol):
     @property
     def marks(self) -> Marks: ...
 
+    @property
+    def min_determinant(self) -> float: ...
+
 
 C = TypeVar("C", bound=Marked)
 
 
-def folds(marks: Marks, policy: Policy) -> bool:
-    return marks.is_warp and not marks.min_determinant > policy.fold_margin
-
-
-def last_round(candidates: Sequence[C]) -> list[C]:
-    """Those trained like the latest. Scores on different rows cannot be compared."""
-
-    def basis(candidate: C) -> tuple[int, bool]:
-        return candidate.marks.n_rows, candidate.marks.on_landmarks
-
-    return [c for c in candidates if basis(c) == basis(candidates[-1])]
+def folds(candidate: Marked, policy: Policy) -> bool:
+    return (
+        candidate.marks.is_warp and not candidate.min_determinant > policy.fold_margin
+    )
 
 
 def ranked(
     candidates: Sequence[C], policy: Policy, n_layers: int | None = None
 ) -> list[C]:
-    """The last round, best first, with the depth that was asked for ahead of all.
+    """The last round under the better transform, best first."""
+    return by_transform(candidates, policy, n_layers)[0]
 
-    Anything but a plain process must beat the plain ones' leave-one-out error.
+
+def by_transform(
+    candidates: Sequence[C], policy: Policy, n_layers: int | None = None
+) -> list[list[C]]:
+    """The last round, ranked within each transform, and the better transform first.
+
+    Scores on different rows, or of different targets, cannot be compared. So the
+    transform is chosen by its leader's error in the user's units.
     """
-    rivals = last_round(candidates)
-    bar = min((c.marks.leave_one_out for c in rivals if _plain(c.marks)), default=inf)
-
-    def key(candidate: C) -> tuple[bool, bool, float]:
+    last = candidates[-1].marks
+    groups: dict[bool, list[C]] = {}
+    for candidate in candidates:
         marks = candidate.marks
-        error = marks.leave_one_out * _optimism(marks, policy)
-        is_vetoed = not _plain(marks) and error > bar
-        return n_layers not in (None, marks.n_layers), is_vetoed, score(marks)
+        if (marks.n_rows, marks.on_landmarks) == (last.n_rows, last.on_landmarks):
+            groups.setdefault(marks.is_log, []).append(candidate)
 
-    return sorted(rivals, key=key)
+    def merit(order: list[C]) -> tuple[bool, float]:
+        marks = order[0].marks
+        error = marks.user_error * (policy.log_margin if marks.is_log else 1)
+        return n_layers not in (None, marks.n_layers), error if error < inf else inf
+
+    return sorted((_sorted(g, policy, n_layers) for g in groups.values()), key=merit)
 
 
 def select(candidates: Sequence[C], policy: Policy, n_layers: int | None = None) -> C:
     """The best of the asked depth that does not fold, unless all of them do."""
     order = ranked(candidates, policy, n_layers)
     suited = (c for c in order if n_layers in (None, c.marks.n_layers))
-    return next((c for c in suited if not folds(c.marks, policy)), order[0])
+    return next((c for c in suited if not folds(c, policy)), order[0])
+
+
+def _sorted(rivals: list[C], policy: Policy, n_layers: int | None) -> list[C]:
+    """Anything but a plain process must beat the plain ones' leave-one-out error."""
+    bar = min((c.marks.leave_one_out for c in rivals if _plain(c.marks)), default=inf)
+
+    def key(candidate: C) -> tuple[bool, bool, float]:
+        marks = candidate.marks
+        error = marks.leave_one_out * _optimism(marks, policy)
+        is_vetoed = not _plain(marks) and error > bar
+        return n_layers not in (None, marks.n_layers), is_vetoed, score(marks, policy)
+
+    return sorted(rivals, key=key)
 
 
 def _plain(marks: Marks) -> bool:

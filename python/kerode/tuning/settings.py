@@ -31,6 +31,8 @@ class Settings:
     solver: Solver
     n_landmarks: int | None
     max_iter: int | None
+    noise: float | None
+    transforms: tuple[bool, ...]  # Whether to take the logarithm; both, to choose.
     seed: int
 
     @classmethod
@@ -47,6 +49,8 @@ class Settings:
             require_number(f"{name}, unless 'auto',", given[name], below=1e12)
         for name in given.keys() & {"n_layers", "n_landmarks"}:
             require_count(f"{name}, unless 'auto',", given[name])
+        if "noise" in given:
+            require_number("noise, unless 'auto',", given["noise"], zero_ok=True)
         if options["max_iter"] is not None:
             require_count("max_iter, unless None,", options["max_iter"])
         input_map, kernels = _input_map(given, x), (*KERNELS.values(),)
@@ -62,6 +66,8 @@ class Settings:
             solver=_solver(options["solver"]),
             n_landmarks=given.get("n_landmarks"),
             max_iter=options["max_iter"],
+            noise=given.get("noise"),
+            transforms=_transforms(given),
             seed=seed,
         )
 
@@ -73,6 +79,19 @@ class Settings:
 
 def _is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
+
+
+def _transforms(given: dict[str, Any]) -> tuple[bool, ...]:
+    if "target_transform" not in given:
+        # These options describe y itself, so they would not hold for its logarithm.
+        is_bound = given.get("noise") or given.keys() & {"readout_scale", "ridge"}
+        return (False,) if is_bound else (False, True)
+    transform = given["target_transform"]
+    if transform is None or (isinstance(transform, str) and transform == "log"):
+        return (transform is not None,)
+    raise ValueError(
+        f"target_transform must be 'auto', 'log' or None; got {transform!r}."
+    )
 
 
 def _kernel(kernel: Any) -> Kernel:

@@ -12,7 +12,6 @@ from kerode.posterior import Anchors, ExactPosterior
 from kerode.posterior.calibration import calibrated
 from kerode.solvers.gauss_newton import ExactSystem, descend
 from kerode.tuning.candidate import Candidate
-from kerode.tuning.gaussian_process import LARGEST_RIDGE, least_ridge
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.score import Marks
@@ -35,40 +34,55 @@ def train_process(job: Job, recipe: Recipe) -> Candidate:
             solved = origin.full_step(recipe.gamma(ratio, job.data))
             return _candidate(job, _assessed(job, solved, recipe, 1))
         except NotPositiveDefinite:
-            if ratio > LARGEST_RIDGE:
+            if ratio > job.policy.most_ratio:
                 raise
-            ratio = max(10 * ratio, least_ridge(len(job.data)))
+            ratio = max(10 * ratio, job.policy.rounding_per_row * len(job.data))
             recipe = replace(recipe, noise_ratio=ratio)
 
 
 def train_warp(
-    job: Job, recipe: Recipe, start: Model | None = None, *, polish: bool = False
+    job: Job,
+    recipe: Recipe,
+    start: Model | None = None,
+    *,
+    least_ratio: float = 0.0,
+    polish: bool = False,
 ) -> Candidate | None:
     """The best stage of a path down from the recipe's noise, if any could be solved."""
-    policy, fixed = job.policy, job.settings.ridge
-    last = fixed or 10 * least_ridge(len(job.data))
+    policy, (low, high) = job.policy, job.noise_ratios
+    last = min(max(10 * low, least_ratio), high)
     here = _Stage(_linearised(job, recipe, start), recipe, np.inf, 1.0, 0)
-    best, ratio = None, max(recipe.noise_ratio, last)
+    best, ratio = here, max(recipe.noise_ratio, last)
     while reached := _advanced(job, here, ratio, policy.stage_gain):
-        is_tiny = ratio <= policy.tiny_ridge
+        is_tiny = ratio <= policy.tiny_ratio
         needed = policy.evidence_gain_when_tiny if is_tiny else policy.evidence_gain
-        if not (fixed or here.surprise - reached.surprise > needed):
-            best = best and best._replace(n_steps=reached.n_steps)
+        may_dip = best is here and start is None and ratio > policy.patient_ratio
+        is_forced, here = best.recipe.noise_ratio > 1.001 * high, reached
+        if is_forced or best.surprise - here.surprise > needed:
+            best = here
+        elif not may_dip:
             break
-        best = here = reached
-        if ratio <= last or _steps_left(job, here) <= 0:
+        if ratio <= 1.001 * last or _steps_left(job, here) <= 0:
             break
         ratio = max(ratio / 10, last)
-    if best is None:
+    if not best.surprise < np.inf:
         return None
+    best = best._replace(n_steps=here.n_steps)
     return _candidate(job, _polished(job, best) if polish else best)
 
 
 def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
     n = len(job.data)
     require_memory(8 * n**2, f"A fit on all of {n:,} rows", "Lower n_landmarks.")
-    job.deadline.check()
+    job.deadline.check(_step_seconds(job, recipe))
     return ExactSystem.at(recipe.problem(job.data), start)
+
+
+def _step_seconds(job: Job, recipe: Recipe) -> float:
+    """A step cannot be cut short, so none is begun that would end far too late."""
+    n, d = job.data.x.shape
+    flops = recipe.n_layers * n**2 * (n / 3 + 100 + 20 * d)
+    return flops / job.policy.slowest_flops
 
 
 def _steps_left(job: Job, stage: _Stage) -> float:
@@ -85,7 +99,7 @@ def _advanced(job: Job, stage: _Stage, ratio: float, gain: float) -> _Stage | No
     try:
         for system in steps:  # noqa: B007
             n_steps += 1
-            job.deadline.check()
+            job.deadline.check(_step_seconds(job, recipe))
         return _assessed(job, system, replace(recipe, noise_ratio=ratio), n_steps)
     except NotPositiveDefinite:
         return None
@@ -93,9 +107,9 @@ def _advanced(job: Job, stage: _Stage, ratio: float, gain: float) -> _Stage | No
 
 def _polished(job: Job, best: _Stage) -> _Stage:
     """Converge further, and move the noise off the path's coarse grid."""
-    for _ in range(2):
+    for _ in range(2 if best.recipe.noise_ratio > job.policy.tiny_ratio else 1):
         ratio = best.recipe.noise_ratio
-        if job.settings.ridge is None and ratio > job.policy.tiny_ridge:
+        if job.settings.ridge is None and ratio > job.policy.tiny_ratio:
             ratio = _balanced_ratio(job, best)
         stage = _advanced(job, best, ratio, job.policy.polish_gain)
         if stage is None or not stage.surprise < best.surprise:
@@ -149,10 +163,11 @@ def _candidate(job: Job, stage: _Stage) -> Candidate:
         surprise=stage.surprise,
         leave_one_out=_root_mean(left_out**2 * data.weights),
         probe_std=_root_mean(between + posterior.noise_variance),
-        min_determinant=job.probes.min_determinant(model),
+        user_error=_root_mean(data.in_user_units(left_out) ** 2 * data.weights),
+        is_log=data.is_log,
     )
     cut_short = marks.is_warp and _steps_left(job, stage) <= 0
-    return Candidate(recipe, posterior, marks, stage.n_steps, cut_short)
+    return Candidate(recipe, posterior, marks, job.probes, stage.n_steps, cut_short)
 
 
 def _root_mean(squares: Array) -> float:

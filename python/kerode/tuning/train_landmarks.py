@@ -21,18 +21,22 @@ def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Arr
 
     They are to serve a table of ``n_rows``, and are fewer as a pass gets dearer.
     """
-    asked = job.settings.n_landmarks
-    most = 2000 if recipe.n_layers == 1 else 1000
-    budget = asked or int(np.clip(most * np.sqrt(10_000 / n_rows), 300, most))
+    asked, policy = job.settings.n_landmarks, job.policy
+    most = policy.warp_landmarks if recipe.n_layers > 1 else policy.process_landmarks
+    affordable = max(most * np.sqrt(10_000 / n_rows), policy.least_landmark_budget)
+    budget = asked or int(min(affordable, most))
     require_memory(
         12 * budget**2, f"A fit with {budget:,} landmarks", "Lower n_landmarks."
     )
     pool = job.on(max(job.policy.landmark_pool, budget)).data.x
+    job.deadline.check(len(pool) ** 3 / 3 / policy.slowest_flops)
     theta = replace(start, output_scale=1.0).tangent_kernel(pool)
     # What is left unexplained need only be small beside the error of the whole fit.
     enough = recipe.noise_ratio * recipe.readout_scale**2 / n_rows
     _, order, rank, _ = dpstrf(theta.T, tol=0.0 if asked else enough, overwrite_a=True)
-    return pool[order[: budget if asked else min(max(rank, 100), budget)] - 1]
+    return pool[
+        order[: budget if asked else min(max(rank, policy.least_landmarks), budget)] - 1
+    ]
 
 
 def train_on_landmarks(
@@ -42,8 +46,8 @@ def train_on_landmarks(
     data, settings = job.data, job.settings
     job.deadline.check()
     landmarks = recipe.input_map(points)[:, :-1]
-    system = LandmarkSystem.at(recipe.problem(data), landmarks, start)
-    ratio = settings.ridge or max(recipe.noise_ratio, job.policy.least_landmark_ridge)
+    system = LandmarkSystem.at(recipe.problem(data), landmarks, start, job.deadline)
+    ratio = settings.ridge or max(recipe.noise_ratio, job.policy.least_landmark_ratio)
     best, limit = None, settings.max_iter or job.policy.max_landmark_steps
     for step in range(limit + 1):
         recipe, gamma = replace(recipe, noise_ratio=ratio), recipe.gamma(ratio, data)
@@ -65,9 +69,6 @@ def train_on_landmarks(
     assert best is not None
     return replace(
         best,
-        marks=replace(
-            best.marks, min_determinant=job.probes.min_determinant(best.model)
-        ),
         n_steps=step,
         cut_short=not settled and settings.max_iter is not None,
     )
@@ -96,7 +97,7 @@ def _balanced_ratio(
     for remaining in range(5 if recipe.n_layers == 1 else 0, -1, -1):
         before = ratio
         penalty = job.data.balanced_penalty(ratio * unit, *solution[:3])
-        ratio = max(penalty / unit, job.policy.least_landmark_ridge)
+        ratio = max(penalty / unit, job.policy.least_landmark_ratio)
         if not remaining or 0.8 < ratio / before < 1.25:
             break
         solution = system.solve(recipe.gamma(ratio, job.data))
@@ -126,6 +127,8 @@ def _candidate(
         surprise=surprise,
         leave_one_out=error,
         probe_std=error,
+        user_error=error,  # The transform was chosen before there were landmarks.
         on_landmarks=True,
+        is_log=data.is_log,
     )
-    return Candidate(recipe, posterior, marks, 0)
+    return Candidate(recipe, posterior, marks, job.probes, 0)

@@ -1,10 +1,22 @@
 """One output's tuned model: what the estimator keeps and saves."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from kerode.model import Model
 from kerode.surrogates import Predictor
 from kerode.tuning.recipe import Recipe
+
+
+class Start(NamedTuple):
+    """What a warm start goes on from."""
+
+    model: Model
+    noise_ratio: float
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe.of(self.model, self.noise_ratio)
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +27,7 @@ class Tuned:
     n_iter: int
     tuned_rows: int  # The distinct rows at the last complete search; 0 for none.
     warning: str = ""
-    process: Recipe | None = None  # Of the best process, if a warp has beaten it.
+    rival: Start | None = None  # The best warp if a process has won, and vice versa.
 
     @property
     def recipe(self) -> Recipe:
@@ -41,4 +53,5 @@ class Tuned:
             "ridge": recipe.noise_ratio,
             "n_layers": recipe.n_layers,
             "n_landmarks": len(layers[0].stages[0].centers) if layers else 0,
+            "target_transform": "log" if self.predictor.model.log_output else None,
         }

@@ -26,6 +26,7 @@ class ExactSystem:
     ) -> None:
         self.problem, self.trajectory, self._last_step = problem, trajectory, step
         self._factors: dict[float, core.Cholesky] = {}
+        self._tangents: tuple[Array, Array] | None = None
 
     @classmethod
     def at(cls, problem: ControlProblem, start: Model | None = None) -> Self:
@@ -116,13 +117,16 @@ class ExactSystem:
             "lqnd,qn->lnd", self._by_layer, alpha.reshape(self.problem.n_outputs, -1)
         )
 
-    @cached_property
+    @property
     def _linearised(self) -> tuple[Array, Array]:
-        problem, (states, weights, _, fit) = self.problem, self.trajectory
-        slopes = fit.slopes().transpose(2, 0, 1)
-        return core.linearise(
-            problem.native_kernel, problem.steps, states, weights, slopes
-        )
+        # Before Python 3.12 a cached_property would hold one lock for all instances.
+        if self._tangents is None:
+            problem, (states, weights, _, fit) = self.problem, self.trajectory
+            slopes = fit.slopes().transpose(2, 0, 1)
+            self._tangents = core.linearise(
+                problem.native_kernel, problem.steps, states, weights, slopes
+            )
+        return self._tangents
 
     @property
     def _by_layer(self) -> Array:
@@ -138,7 +142,7 @@ class ExactSystem:
         """V, V c, and the ridge on c in the units of Θ."""
         problem, fit = self.problem, self.trajectory.fit
         q, ridge = problem.n_outputs, problem.head.ridge
-        basis = fit.basis if q == 1 else np.kron(np.eye(q), fit.basis)
+        basis = fit.basis if q == 1 else np.kron(np.eye(q), fit.basis).astype(float)
         fitted = basis @ fit.coefficients.T.ravel()
         return basis, fitted, ridge / (gamma * problem.total_weight)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from kerode._algebra import LANDMARK_JITTER, factor_with_jitter
 from kerode._checks import Array
+from kerode._deadline import Deadline
 from kerode._native import core
 from kerode.linesearch import Backtracking
 from kerode.model import Model
@@ -26,11 +27,14 @@ class Rows(NamedTuple):
     particles: Array
     y: Array
     weights: Array
+    deadline: Deadline
 
-    def chunks(self, n_landmarks: int) -> Iterator["Rows"]:
+    def chunks(self, n_landmarks: int) -> Iterator[tuple[Array, Array, Array]]:
         size = max(_CHUNK_FLOATS // n_landmarks, 512)
         for start in range(0, len(self.y), size):
-            yield Rows(*(part[start : start + size] for part in self))
+            self.deadline.check()
+            rows = slice(start, start + size)
+            yield self.particles[rows], self.y[rows], self.weights[rows]
 
 
 class Solution(NamedTuple):
@@ -71,7 +75,9 @@ class LandmarkSystem:
         self._assemble()
 
     @classmethod
-    def at(cls, problem: ControlProblem, landmarks: Array, start: Model) -> Self:
+    def at(
+        cls, problem: ControlProblem, landmarks: Array, start: Model, deadline: Deadline
+    ) -> Self:
         """Around an imitation of ``start``, with kernels on the points ``landmarks``.
 
         The problem must have one output, read by a PaddedReadout.
@@ -85,7 +91,7 @@ class LandmarkSystem:
             times=problem.times,
             pad=problem.input_map.pad,
         )
-        rows = Rows(problem.particles, problem.y[:, 0], problem.row_weights)
+        rows = Rows(problem.particles, problem.y[:, 0], problem.row_weights, deadline)
         return cls(marks, ExactSystem.at(marks, start).trajectory, rows)
 
     def model(self) -> Model:

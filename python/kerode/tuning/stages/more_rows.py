@@ -16,31 +16,30 @@ from kerode.tuning.train_landmarks import choose_landmarks, train_on_landmarks
 
 
 def more_rows(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Refit the best processes, and the best warp if it came close."""
+    """Refit the best warp and the best processes, unless either is far behind."""
     if job.search_is_final:
         return
     policy, fixed, total = job.policy, job.settings.n_layers, len(job.data)
     order = ranked(known, policy, fixed)
-    rival, *others = (c for c in order if c.process)
-    warps = sorted(
-        (c for c in order if c.marks.is_warp), key=lambda c: folds(c.marks, policy)
+    job = job.transformed(order[0].marks.is_log)
+    rival, *others = (c for c in order if not c.marks.is_warp)
+    warps = [c for c in order if c.marks.is_warp]
+    warp = next((c for c in warps if not folds(c, policy)), warps[0] if warps else None)
+    lead = (
+        score(rival.marks, job.policy) - score(warp.marks, job.policy)
+        if warp
+        else -policy.clear_score
     )
-    bar = score(rival.marks) + policy.close_score
-    warp = next((c for c in warps[:1] if fixed or score(c.marks) <= bar), None)
-
-    exact = job.on(policy.max_exact_rows if job.uses_landmarks else total)
-    plain = [c for c in others if not c.marks.n_refinements]
-    for finalist in [rival, *plain * (total <= policy.max_exact_rows)]:
-        assert finalist.process is not None
-        yield refitted(exact, finalist.process)
-
     n_rows = policy.final_round_rows if job.uses_landmarks else total
-    if job.uses_landmarks:
-        rival = next(c for c in ranked(known, policy) if not c.marks.is_warp)
-        yield from continued(job, rival.recipe, rival.model, n_rows)
-        yield from _shorter_scales(job, known, n_rows)
-    if warp is not None:
+
+    if warp and (fixed or lead > -policy.close_score):
         yield from continued(job, warp.recipe, warp.model, n_rows)
+    leader = known[-1]
+    is_won = leader.marks.n_rows > rival.marks.n_rows and not folds(leader, policy)
+    if not (is_won and lead > policy.clear_score):
+        plain = [c for c in others if not c.marks.n_refinements]
+        finalists = [rival, *plain[:1] * (total <= policy.max_exact_rows)]
+        yield from _processes(job, finalists, n_rows)
 
     while n_rows < total:
         is_last = policy.last_growth * n_rows > total
@@ -64,24 +63,38 @@ def continued(
         else:
             noisier = replace(recipe, noise_ratio=10 * recipe.noise_ratio)
             found = train_warp(part, noisier, start, polish=True)
+        if found is None:
+            return
+        yield found
         recipe = replace(recipe, n_layers=2 * recipe.n_layers)
         can_deepen = not job.settings.n_layers and recipe.n_layers <= policy.max_layers
-        if not (found and can_deepen and folds(found.marks, policy)):
-            yield from filter(None, [found])
+        if not (can_deepen and folds(found, policy)):
             return
 
 
-def _shorter_scales(
-    job: Job, known: Sequence[Candidate], n_rows: int
+def _processes(
+    job: Job, finalists: list[Candidate], n_rows: int
 ) -> Iterator[Candidate]:
-    """More rows may resolve finer detail than the process was fitted to."""
-    while job.settings.input_map is None:
-        leader = ranked(known, job.policy)[0]
-        inputs = leader.recipe.input_map
-        recipe = replace(
-            leader.recipe, input_map=replace(inputs, matrix=2 * inputs.matrix)
-        )
-        start = train_process(job.on(job.policy.search_rows), recipe)
-        yield from continued(job, recipe, start.model, n_rows)
-        if not score(known[-1].marks) < score(leader.marks) - job.policy.close_score:
+    exact = job.on(job.policy.max_exact_rows if job.uses_landmarks else n_rows)
+    refits = (refitted(exact, c.process) for c in finalists if c.process)
+    if not job.uses_landmarks:
+        yield from refits
+        return
+    best = ranked(list(refits), job.policy)[0]
+    recipe, start, bar = best.recipe, best.model, float("inf")
+    while True:  # More rows may resolve finer detail than the process was fitted to.
+        (found,) = continued(job, recipe, start, n_rows)
+        yield found
+        if (
+            job.settings.input_map is not None
+            or not score(found.marks, job.policy) < bar
+        ):
             return
+        bar, inputs = (
+            score(found.marks, job.policy) - job.policy.close_score,
+            recipe.input_map,
+        )
+        recipe = replace(
+            found.recipe, input_map=replace(inputs, matrix=2 * inputs.matrix)
+        )
+        start = train_process(job.on(job.policy.search_rows), recipe).model

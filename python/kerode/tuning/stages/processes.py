@@ -1,12 +1,14 @@
-"""The first stage: Gaussian processes, with plain and refined input maps."""
+"""The first stage: Gaussian processes. Later ones refine their input maps."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from kerode.kernels import Kernel
 from kerode.tuning.candidate import Candidate
-from kerode.tuning.gaussian_process import Process, optimise
+from kerode.tuning.gaussian_process import Process, least_surprise, optimise
 from kerode.tuning.job import Job
 from kerode.tuning.metric import FixedMetric, Metric
 from kerode.tuning.recipe import Recipe
@@ -14,71 +16,107 @@ from kerode.tuning.train import train_process
 
 
 def processes(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """For each kernel, a process with a length scale per column; then refined ones."""
+    """For each transform and kernel, a process with a length scale for each column."""
     job = job.on(job.search_rows)
-    guess = first_guess(job)
-    for kernel in job.settings.kernels:
-        fits = []
-        for factor, ridge in job.policy.starts:
-            rates = guess.metric.parameters + np.log(factor)
-            metric = guess.metric.with_parameters(rates)
-            start = Process(kernel, metric, job.settings.ridge or ridge)
-            fits.append(_optimised(job, start, 60))
-        plain = min(fits, key=lambda process: process.surprise)
-        for process in (plain, *_refined(job, plain)):
-            yield as_candidate(job, process)
+    return job.all_of(
+        [
+            partial(_plain, job.transformed(target.is_log), kernel)
+            for target in job.targets
+            for kernel in job.settings.kernels
+        ]
+    )
 
 
 def first_guess(job: Job) -> Process:
-    metric, settings = Metric.standard(job.data.x), job.settings
-    d, ridge = len(metric.varying), settings.ridge or 1e-2
-    if settings.input_map is not None or d == 0:
-        fixed = FixedMetric(settings.input_map or metric.input_map())
-        return Process(settings.kernels[-1], fixed, ridge)
-    metric = replace(metric, log_rates=np.full(d, -np.log(d) / 2))
-    return Process(settings.kernels[-1], metric, ridge)
+    axes, settings = job.probes.axes, job.settings
+    kernel, d = settings.kernels[-1], len(axes.varying)
+    ratio = float(np.clip(job.policy.first_noise_ratios[-1], *job.noise_ratios))
+    if not is_tuned(job):
+        given = settings.input_map or axes.input_map(np.eye(0))
+        return Process(kernel, FixedMetric(given), ratio)
+    spreads = axes.apply(axes.unit(job.data.x)).std(axis=0).clip(0.03)
+    return Process(kernel, Metric(axes, -np.log(spreads * np.sqrt(d))), ratio)
+
+
+def is_tuned(job: Job) -> bool:
+    """Whether there is an input map to choose."""
+    return job.settings.input_map is None and len(job.probes.axes.varying) > 0
 
 
 def as_candidate(job: Job, process: Process) -> Candidate:
     scale = float(job.settings.readout_scale or process.signal_std)
-    recipe = Recipe(process.kernel, process.metric.input_map(), scale, 1, process.ridge)
-    found = train_process(job, recipe)
-    marks = replace(found.marks, n_refinements=process.n_refinements)
+    inputs = process.metric.input_map()
+    found = train_process(
+        job, Recipe(process.kernel, inputs, scale, 1, process.noise_ratio)
+    )
+    marks = replace(found.marks, n_refinements=process.metric.n_refinements)
     return replace(found, marks=marks, process=process)
 
 
-def refitted(job: Job, process: Process) -> Candidate:
-    """The process fitted on more rows, which may reveal a column that it had dropped.
-
-    Such a column has no gradient to come back by, so it is revived first.
-    """
-    if process.ridge > job.policy.noiseless_ridge:
-        process = replace(process, metric=process.metric.revived())
-    return as_candidate(job, _optimised(job, process, 30))
+def metric_of(candidate: Candidate) -> Metric:
+    assert candidate.process is not None
+    assert isinstance(candidate.process.metric, Metric)
+    return candidate.process.metric
 
 
-def _optimised(job: Job, start: Process, max_evaluations: int) -> Process:
-    return optimise(
-        start,
-        job.data,
-        fit_ridge=job.settings.ridge is None,
-        deadline=job.deadline,
-        max_evaluations=max_evaluations,
+def bent(job: Job, base: Candidate) -> Candidate | None:
+    return refined(job, base, replace(metric_of(base), bends_freely=True))
+
+
+def mixed(job: Job, base: Candidate) -> Candidate | None:
+    metric = metric_of(base)
+    if metric.ramps or len(metric.log_rates) > job.policy.max_mixed_columns:
+        return None
+    if base.recipe.noise_ratio > job.policy.hopeless_ratio:
+        # Along the axes it all looks like noise, which leaves no gradient to follow.
+        guess = first_guess(job)
+        start = guess.metric.parameters + np.log(job.policy.rate_factor) / 2
+        metric = replace(metric, log_rates=start)
+    return refined(job, base, metric.with_mixing())
+
+
+def refined(job: Job, base: Candidate, metric: Metric) -> Candidate | None:
+    """The process on a richer map, if the gain pays for the parameters."""
+    assert base.process is not None
+    policy, n, size = job.policy, len(job.data), len(metric.parameters)
+    n_more = size - len(base.process.metric.parameters)
+    if n_more == 0 or policy.rows_per_parameter * size > n:
+        return None
+    ratio = min(base.process.noise_ratio, policy.first_noise_ratios[-1])
+    fit = optimise(
+        job,
+        replace(base.process, metric=metric, noise_ratio=ratio),
+        policy.refined_evaluations,
+    )
+    price = policy.refinement_price + n_more * np.log(n) / 4
+    return (
+        as_candidate(job, fit) if fit.surprise + price < base.process.surprise else None
     )
 
 
-def _refined(job: Job, plain: Process) -> Iterator[Process]:
-    """The same with bent or mixed columns, where the gain pays for the parameters."""
-    if plain.z_gradient is None:
-        return
-    policy, n = job.policy, len(job.data)
-    for metric in plain.metric.refinements(
-        job.data.x, plain.z_gradient, policy.max_mixed_columns
-    ):
-        size = len(metric.parameters)
-        n_more = size - len(plain.metric.parameters)
-        if n_more and policy.rows_per_parameter * size <= n:
-            fit = _optimised(job, replace(plain, metric=metric), 100)
-            price = policy.refinement_price + n_more * np.log(n) / 4
-            if fit.surprise + price < plain.surprise:
-                yield fit
+def refitted(job: Job, process: Process) -> Candidate:
+    """The process fitted on more rows, which may reveal a column that it dropped."""
+    if process.noise_ratio > job.policy.noiseless_ratio:
+        process = replace(process, metric=process.metric.revived())
+    return as_candidate(job, optimise(job, process, job.policy.refit_evaluations))
+
+
+def _plain(job: Job, kernel: Kernel) -> Candidate:
+    """The evidence has several maxima, so a scan of the scales picks the start."""
+    guess, policy = replace(first_guess(job), kernel=kernel), job.policy
+    metrics = [guess.metric]
+    if is_tuned(job):
+        rates, factor = guess.metric.parameters, policy.rate_factor
+        finest = 0.3 * len(job.data) ** (1 / len(rates))  # The rows' spacing, in stds.
+        count = max(int(np.ceil(np.log(finest / 0.4) / np.log(factor))) + 1, 2)
+        metrics = [
+            guess.metric.with_parameters(rates + np.log(scale))
+            for scale in np.geomspace(0.4, max(finest, 1.2), count)
+        ]
+    starts = [least_surprise(job, replace(guess, metric=m)) for m in metrics]
+    start = min(starts, key=lambda process: process.surprise)
+    fit = optimise(job, start, policy.plain_evaluations)
+    if fit.noise_ratio > policy.hopeless_ratio and start is not starts[-1]:
+        finer = optimise(job, starts[-1], policy.plain_evaluations)
+        fit = min(fit, finer, key=lambda process: process.surprise)
+    return as_candidate(job, fit)

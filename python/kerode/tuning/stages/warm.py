@@ -1,45 +1,72 @@
 """Going on from an earlier fit, after rows were added."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from kerode.input_map import InputMap
+from kerode.tuning.axes import ignored_columns
 from kerode.tuning.candidate import Candidate
-from kerode.tuning.data import Data
 from kerode.tuning.job import Job
-from kerode.tuning.metric import Metric, ignored_columns
-from kerode.tuning.policy import Policy
+from kerode.tuning.recipe import Recipe
 from kerode.tuning.select import folds
-from kerode.tuning.settings import Settings
 from kerode.tuning.stages.more_rows import continued
 from kerode.tuning.train import train_process
-from kerode.tuning.tuned import Tuned
+from kerode.tuning.tuned import Start, Tuned
 
 
-def suits(earlier: Tuned, data: Data, settings: Settings, policy: Policy) -> bool:
-    """Whether a warm start may keep this tuning for these rows and options."""
-    recipe, growth = earlier.recipe, policy.retune_growth
-    inputs = recipe.input_map
-    return (
-        len(data) < growth * earlier.tuned_rows
-        and 1 / growth < data.scale / earlier.predictor.model.output_scale < growth
-        and not ignored_columns(inputs)[Metric.standard(data.x).varying].any()
-        and recipe.kernel in settings.kernels
-        and settings.n_layers in (None, recipe.n_layers)
-        and settings.readout_scale in (None, recipe.readout_scale)
+def suited(job: Job, earlier: Tuned) -> Job | None:
+    """The job in the earlier fit's units, if that tuning still suits it."""
+    model, recipe = earlier.predictor.model, earlier.recipe
+    job, settings = job.transformed(model.log_output), job.settings
+    inputs, growth = recipe.input_map, job.policy.retune_growth
+    if (
+        job.targets
+        and len(job.data) < growth * earlier.tuned_rows
+        and 1 / growth < job.data.scale / model.output_scale < growth
+        and not ignored_columns(inputs)[job.probes.axes.varying].any()
+        and not inputs.ramps  # New rows move the jumps.
+        and _obeys(recipe, job)
         and _differ_by_a_shift(inputs, settings.input_map or inputs)
-    )
+    ):
+        data = job.data.rescaled(model.output_shift, model.output_scale)
+        return replace(job, targets=(data,))
+    return None
 
 
 def resumed(job: Job, earlier: Tuned) -> Iterator[Candidate]:
-    """The earlier model on the new rows, after its floor; nothing if it now folds."""
-    model, policy = earlier.predictor.model, job.policy
-    for found in continued(job, earlier.recipe, model, len(job.data)):
-        if not folds(found.marks, policy):
-            if earlier.process is not None:
-                yield train_process(job.on(policy.max_exact_rows), earlier.process)
-            yield found
+    """The earlier winner and its rival on the new rows; nothing if the winner folds.
+
+    The rival is of the other kind, so a process can give way to a warp, and back.
+    """
+    starts = [Start(earlier.predictor.model, earlier.noise_ratio)]
+    rival = earlier.rival
+    if rival and len(job.data) <= job.search_rows and _obeys(rival.recipe, job):
+        starts.append(rival)
+    tasks = [partial(_continued, job, start) for start in starts]
+    found = job.all_of(tasks) if len(tasks) > 1 else (task() for task in tasks)
+    own, *others = found
+    if own and not folds(own[-1], job.policy):
+        yield from (c for candidates in (*others, own) for c in candidates)
+
+
+def _continued(job: Job, start: Start) -> list[Candidate]:
+    recipe, (low, high) = start.recipe, job.noise_ratios
+    is_settled = low <= recipe.noise_ratio <= min(high, job.policy.tiny_ratio)
+    if recipe.n_layers == 1 and is_settled and not job.uses_landmarks:
+        return [train_process(job, recipe)]
+    return list(continued(job, recipe, start.model, len(job.data)))
+
+
+def _obeys(recipe: Recipe, job: Job) -> bool:
+    settings = job.settings
+    return (
+        recipe.kernel in settings.kernels
+        and settings.n_layers in (None, recipe.n_layers)
+        and settings.readout_scale in (None, recipe.readout_scale)
+    )
 
 
 def _differ_by_a_shift(a: InputMap, b: InputMap) -> bool:
@@ -49,4 +76,5 @@ def _differ_by_a_shift(a: InputMap, b: InputMap) -> bool:
         and np.array_equal(a.matrix, b.matrix)
         and np.array_equal(a.bend, b.bend)
         and np.array_equal(a.shift[a.bend > 0], b.shift[b.bend > 0])
+        and a.ramps == b.ramps
     )

@@ -1,83 +1,140 @@
-"""The second stage: a walk over warps around a Gaussian process, then more depth."""
+"""Warps: a shallow scout finds the directions that matter, and deeper ones use them."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from math import inf
+from functools import partial
 
+import numpy as np
+
+from kerode.input_map import InputMap
 from kerode.tuning.candidate import Candidate
-from kerode.tuning.gaussian_process import Process
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.score import score
-from kerode.tuning.select import folds, ranked
+from kerode.tuning.select import by_transform, folds, ranked
+from kerode.tuning.stages.processes import bent, is_tuned, metric_of, mixed
 from kerode.tuning.train import train_warp
+from kerode.tuning.warp_inputs import aligned, spread_to
 
-Node = tuple[int, int]
-_MOVES = [(0, -1), (1, 0), (-1, 0), (0, 1)]
+Task = Callable[[], Candidate | None]
+
+
+def scouts(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
+    """For each transform, a short warp, and its best process with bent columns."""
+    job, tasks = job.on(job.search_rows), list[Task]()
+    for target in job.targets:
+        one = job.transformed(target.is_log)
+        plain = [c for c in known if c.marks.is_log == target.is_log]
+        if job.settings.n_layers != 1 and is_tuned(job):
+            tasks.append(partial(_scout, one, plain[-1]))
+        if is_tuned(job):
+            best = min(plain, key=lambda c: c.marks.surprise)
+            tasks.append(partial(bent, one, best))
+    return job.all_of(tasks)
 
 
 def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Climb around the first process, then try the other ones at the best node."""
-    settings, policy = job.settings, job.policy
-    if settings.n_layers == 1:
+    """Whole paths, under the better transform and any that comes close."""
+    job, policy, tasks = job.on(job.search_rows), job.policy, list[Task]()
+    orders = by_transform(known, policy)
+    leader = orders[0][0]
+    if leader.recipe.input_map.ramps and not job.settings.n_layers:
         return
-    first, *others = (c.process for c in known if c.process)
-    bar = min(score(c.marks) for c in known if not c.marks.n_refinements)
-    bar += policy.head_start * job.search_is_final
-    job, scores = job.on(job.search_rows), dict[Node, float]()
+    for order in orders:
+        if (
+            order[0].marks.user_error
+            <= policy.close_transforms * leader.marks.user_error
+            or order[0] is leader
+        ):
+            one = job.transformed(order[0].marks.is_log)
+            tasks += _second_round(one, order, is_leading=order[0] is leader)
+    yield from job.all_of(tasks)
 
-    def visit(node: Node) -> Generator[Candidate, None, float]:
-        i, j = node
-        node = i * (settings.input_map is None), j * (settings.readout_scale is None)
-        if node not in scores and 0 <= i <= 4 and -2 <= j <= 3:
-            found = train_warp(job, _recipe(job, first, node))
-            scores[node] = score(found.marks) if found else inf
-            yield from filter(None, [found])
-        return scores.get(node, inf)
 
-    starts = {}
-    for node in policy.first_nodes:
-        starts[node] = yield from visit(node)
-    if settings.n_layers is None and min(starts.values()) > bar:
-        return
-    here, moves = min(starts, key=starts.__getitem__), list(_MOVES)
-    while moves:
-        (i, j), (di, dj) = here, moves.pop(0)
-        wanted = (yield from visit(here)) - policy.worth_a_move
-        if (yield from visit((i + di, j + dj))) < wanted:
-            here, moves = (i + di, j + dj), list(_MOVES)
-
-    i, j = min(scores, key=scores.__getitem__)
-    for process in others:
-        if not process.n_refinements or process.kernel == first.kernel:
-            # A refined map has done part of the warp's work, so a milder warp suits it.
-            node = (min(i, 1), min(j, 1)) if process.n_refinements else (i, j)
-            yield from filter(None, [train_warp(job, _recipe(job, process, node))])
+def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list[Task]:
+    policy, fixed = job.policy, job.settings.n_layers
+    rival = next(c for c in order if not (c.marks.is_warp or c.recipe.input_map.ramps))
+    scout = next((c for c in order if c.marks.is_warp), None)
+    lead = -np.inf if scout is None else _surprise(rival) - _surprise(scout)
+    tasks = list[Task]()
+    if is_tuned(job) and lead < policy.clear_lead and (is_leading or fixed == 1):
+        tasks.append(partial(mixed, job, rival))
+    if fixed == 1:
+        return tasks
+    maps = [rival.recipe.input_map]
+    if scout is not None:
+        maps.insert(0, aligned(job, metric_of(rival).axes, scout.model))
+    shape = policy.warp_length, policy.readout_scale
+    recipes = [_recipe(job, m, shape, fixed or policy.search_layers) for m in maps]
+    return [*tasks, *(partial(_warp, job, r, rival) for r in recipes[: 1 + is_leading])]
 
 
 def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Retrain the leading warp twice as deep, and again while a leader folds."""
-    policy, fixed, dropped = job.policy, job.settings.n_layers, list[Candidate]()
-    for count in range(policy.max_deepenings):
-        leader = next(c for c in ranked(known, policy, fixed) if c not in dropped)
-        is_folded = folds(leader.marks, policy)
-        is_due = is_folded or (job.search_is_final and count == 0)
-        if not (leader.marks.is_warp and is_due):
-            return
-        depth = fixed or 2 * leader.recipe.n_layers
-        if fixed or depth <= policy.max_layers:
-            recipe = replace(leader.recipe, n_layers=depth, noise_ratio=1.0)
-            found = train_warp(job.on(job.search_rows), recipe, polish=True)
-            yield from filter(None, [found])
-        if fixed:
-            return
-        dropped += [leader] * is_folded
-
-
-def _recipe(job: Job, process: Process, node: Node) -> Recipe:
-    return Recipe(
-        process.kernel,
-        process.metric.stretched(2.5 ** node[0]).input_map(),
-        job.settings.readout_scale or 6 / 4.0 ** node[1],
-        job.settings.n_layers or job.policy.search_layers,
+    """The best warp again, deeper, beside a stronger or a milder one; then unfold."""
+    policy, fixed = job.policy, job.settings.n_layers
+    order = ranked(known, policy, fixed)
+    job = job.on(job.search_rows).transformed(order[0].marks.is_log)
+    best = min(
+        (c for c in order if c.marks.is_warp),
+        key=lambda c: score(c.marks, policy),
+        default=None,
     )
+    if best is None or (order[0].recipe.input_map.ramps and not fixed):
+        return
+    inputs, depth = best.recipe.input_map, fixed or policy.final_layers
+    is_resolved = best.marks.leave_one_out < policy.resolved_error
+    if is_resolved and is_tuned(job):  # Its gradients are far better than the scout's.
+        inputs = aligned(job, metric_of(best).axes, best.model)
+    behind = score(best.marks, policy) - score(order[0].marks, policy)
+    recipes = []
+    if fixed or behind < policy.head_start:
+        recipes.append(
+            _recipe(job, inputs, (policy.warp_length, policy.readout_scale), depth)
+        )
+    if is_resolved and behind <= 0:
+        recipes.append(_recipe(job, inputs, policy.strong_warp, depth))
+    elif fixed or behind < policy.hopeless:
+        recipes.append(
+            _recipe(job, inputs, policy.mild_warp, fixed or policy.search_layers)
+        )
+    if job.settings.readout_scale and not is_tuned(job):
+        del recipes[1:]  # The options leave them all the same.
+    yield from job.all_of([partial(_warp, job, r, best, polish=True) for r in recipes])
+
+    leader = ranked(known, policy, fixed)[0]
+    if not fixed and folds(leader, policy):
+        depth = min(2 * leader.recipe.n_layers, policy.max_layers)
+        recipe = replace(leader.recipe, n_layers=depth, noise_ratio=policy.first_ratio)
+        yield from job.all_of([partial(_warp, job, recipe, leader, polish=True)])
+
+
+def _warp(
+    job: Job, recipe: Recipe, base: Candidate, *, polish: bool = False
+) -> Candidate | None:
+    found = train_warp(job, recipe, polish=polish)
+    return replace(found, process=base.process) if found else None
+
+
+def _scout(job: Job, base: Candidate) -> Candidate | None:
+    policy = job.policy
+    shape = policy.warp_length, policy.readout_scale
+    recipe = _recipe(job, base.recipe.input_map, shape, policy.scout_layers)
+    found = train_warp(job, recipe, least_ratio=policy.scout_ratio)
+    return replace(found, process=base.process) if found else None
+
+
+def _recipe(
+    job: Job, inputs: InputMap, shape: tuple[float, float], n_layers: int
+) -> Recipe:
+    length, readout_scale = shape
+    return Recipe(
+        job.settings.kernels[0],
+        spread_to(job, inputs, 1 / length) if is_tuned(job) else inputs,
+        job.settings.readout_scale or readout_scale,
+        n_layers,
+        job.policy.first_ratio,
+    )
+
+
+def _surprise(candidate: Candidate) -> float:
+    return candidate.marks.surprise

@@ -1,0 +1,48 @@
+"""A positive output, whose logarithm was fitted."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kerode._checks import Array
+from kerode.model import Model, positive_exp
+from kerode.surrogates.predictor import Wrapper
+
+
+@dataclass(frozen=True, eq=False)
+class Logarithmic(Wrapper):
+    """The prediction is the median, and a std is the prediction times the logarithm's.
+
+    The noise grows with the prediction too, unless the user has stated ``noise``.
+    """
+
+    noise: float | None = None
+
+    @property
+    def model(self) -> Model:
+        return replace(self.inner.model, log_output=True)
+
+    @property
+    def noise_std(self) -> float:
+        if self.noise is not None:
+            return self.noise
+        return float(np.exp(self.inner.model.output_shift)) * self.inner.noise_std
+
+    def std(self, x: Array) -> Array:
+        return self.mean(x) * self.inner.std(x)
+
+    def noise_std_at(self, x: Array) -> Array:
+        if self.noise is not None:
+            return np.full(len(x), self.noise)
+        return self.mean(x) * self.inner.noise_std_at(x)
+
+    def interval(
+        self, x: Array, n_stds: float, *, include_noise: bool
+    ) -> tuple[Array, Array]:
+        center = self.inner.mean(x)
+        if include_noise and self.noise is not None:
+            relative = np.log1p(n_stds * self.noise / positive_exp(center))
+            half = np.hypot(n_stds * self.inner.std(x), relative)
+        else:
+            half = n_stds * self.inner.spread(x, include_noise=include_noise)
+        return positive_exp(center - half), positive_exp(center + half)

@@ -1,0 +1,58 @@
+"""Rows that would mislead the tuner: rounded copies, and codes for a missing value."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from kerode._checks import Array
+from kerode.tuning.data import standardisation
+from kerode.tuning.policy import Policy
+
+
+def with_copies_restored(x: Array, y: Array, policy: Policy) -> tuple[Array, Array]:
+    """The rows, with each rounded copy replaced by its original.
+
+    A copy repeats its original's noise, so beside it there would seem to be none.
+    """
+    if not 1 < len(x) <= policy.most_rows_screened:
+        return x, y
+    rows, back = np.unique(np.column_stack([x, y]), axis=0, return_inverse=True)
+    spreads = np.array([standardisation(column)[1] or np.inf for column in rows.T])
+    t = (rows - rows[0]) / spreads
+    found = KDTree(t).query(
+        t, k=[2], p=np.inf, distance_upper_bound=policy.copy_distance
+    )
+    nearest = np.ravel(found[1])
+    copies = np.flatnonzero(nearest < len(t))
+    originals = nearest[copies]
+    mine, theirs = rows[copies], rows[originals]
+    is_copy = _rounds(theirs, mine).all(axis=1) & ~_rounds(mine, theirs).all(axis=1)
+    is_copy |= (theirs.astype(np.float32) == mine).all(axis=1)
+    if not is_copy.any():
+        return x, y
+    rows[copies[is_copy]] = theirs[is_copy]
+    restored = rows[back.ravel()]
+    return restored[:, :-1], restored[:, -1]
+
+
+def _rounds(exact: Array, rounded: Array) -> np.ndarray:
+    """Whether rounding to some decimal place turns one into the other."""
+    place = 10.0 ** np.ceil(np.log10(2 * np.abs(exact - rounded)) - 1e-9)
+    steps = rounded / place
+    return (exact == rounded) | (np.abs(steps - np.round(steps)) < 1e-6)
+
+
+def suspect_rows(y: Array, counts: np.ndarray, policy: Policy) -> np.ndarray:
+    """The few rows that lie far beyond a gap, or beyond a lesser one with all nines."""
+    values = np.sort(y[counts])
+    few = int(policy.most_suspects * len(values))
+    if few == 0 or not (core := values[-few - 1] - values[few]) > 0:
+        return np.array([], dtype=int)
+    suspects = np.zeros(len(y), dtype=bool)
+    for sign, outward in ((1, values), (-1, -values[::-1])):
+        inner, outer = outward[-few - 1 : -1], outward[-few:]
+        gaps = (outer - inner) / (inner - outward[few]).clip(core)
+        nines = np.isin(np.trunc(np.abs(outer)) + 1, 10.0 ** np.arange(2, 13))
+        beyond = gaps > np.where(nines, policy.suspect_gap / 10, policy.suspect_gap)
+        if beyond.any():
+            suspects |= sign * y >= outer[beyond.argmax()]
+    return np.flatnonzero(suspects & counts)

@@ -1,0 +1,37 @@
+"""Input maps for a warp."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kerode.input_map import InputMap
+from kerode.model import Model
+from kerode.tuning.axes import Axes
+from kerode.tuning.job import Job
+
+
+def spread_to(job: Job, inputs: InputMap, spread: float) -> InputMap:
+    """The same map, scaled until the rows lie about that far from their center."""
+    varying, matrix = job.probes.axes.varying, inputs.matrix.copy()
+    spreads = inputs(job.data.x)[:, varying].std(axis=0).clip(1e-300)
+    wanted = spreads * spread / np.linalg.norm(spreads)
+    matrix[:, varying] *= np.maximum(wanted, job.policy.least_rate) / spreads
+    return replace(inputs, matrix=matrix)
+
+
+def aligned(job: Job, axes: Axes, model: Model) -> InputMap:
+    """A map that stretches each direction by how steeply ``model`` changes along it.
+
+    Its metric is a power of Σ ∇f ∇fᵀ over the rows. That turns a front across the axes
+    in any dimension, for the price of one pass.
+    """
+    x, varying = job.data.x, axes.varying
+    straight = axes.input_map(np.eye(len(varying)))
+    spreads = straight(x)[:, varying].std(axis=0).clip(1e-3)
+    per_x = straight.chain(np.ones((len(x), 1, x.shape[1])), x)[:, 0, varying]
+    gradients = replace(model, output_scale=1.0).predict_gradient(x)[:, varying]
+    gradients = np.nan_to_num(gradients / per_x * spreads)
+    squares, directions = np.linalg.eigh(gradients.T @ gradients)
+    shares = squares.clip(0) / (squares.max() or 1.0)
+    rates = (shares ** (job.policy.alignment / 2)).clip(job.policy.least_rate)
+    return axes.input_map((directions * rates) @ directions.T / spreads[:, None])
