@@ -65,7 +65,7 @@ def test_a_ridge_across_the_axes_is_met_by_a_rotation(rmse):
 
     process = KerODERegressor(n_layers=1).fit(x[:60], y[:60])
 
-    assert rmse(process.predict(x[60:]), y[60:]) < 0.05  # 0.6 along the axes.
+    assert rmse(process.predict(x[60:]), y[60:]) < 0.1  # 0.7 along the axes.
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -88,10 +88,17 @@ def refined(job: Job, base: Candidate, metric: Metric) -> Candidate | None:
         replace(base.process, metric=metric, noise_ratio=ratio),
         policy.refined_evaluations,
     )
-    price = policy.refinement_price + n_more * np.log(n) / 4
-    return (
-        as_candidate(job, fit) if fit.surprise + price < base.process.surprise else None
-    )
+    gain = base.process.surprise - fit.surprise
+    if not gain > policy.refinement_price + n_more * np.log(n) / 4:
+        return None
+    if gain > policy.clear_lead * n:  # On so much better a map, it pays to look again.
+        starts = [replace(fit, kernel=kernel) for kernel in job.settings.kernels]
+        starts = [
+            least_surprise(job, s) if s.kernel != fit.kernel else s for s in starts
+        ]
+        fits = [optimise(job, start, policy.refined_evaluations) for start in starts]
+        fit = min(fit, *fits, key=lambda process: process.surprise)
+    return as_candidate(job, fit)
 
 
 def refitted(job: Job, process: Process) -> Candidate:
