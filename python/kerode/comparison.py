@@ -46,6 +46,8 @@ class HeldOut(NamedTuple):
 
 def predicted(regressor: Any, x: Array) -> tuple[Array, Array, Array]:
     """The mean, and the ends of the interval at ``LEVEL``."""
+    if hasattr(regressor, "predict_interval"):
+        return regressor.predict(x), *regressor.predict_interval(x, LEVEL)
     mean, std = regressor.predict(x, return_std=True)
     return mean, mean - _Z_95 * std, mean + _Z_95 * std
 

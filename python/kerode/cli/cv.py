@@ -4,6 +4,7 @@ import typer
 
 from kerode._checks import require_memory
 from kerode.cli import options as o
+from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, print_table, shows_progress
 from kerode.tables import TableOptions
 
@@ -18,6 +19,8 @@ def cv(
     ] = False,
     inputs: o.Inputs = None,
     ignore: o.Ignore = None,
+    noise: o.Noise = "auto",
+    target_transform: o.TargetTransform = o.Transform.AUTO,
     jobs: o.Jobs = None,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
@@ -43,9 +46,18 @@ def cv(
         ignore=ignore or [],
         notify=note,
     )
-    regressors: dict[str, Any] = {
-        "kerode": o.new_estimator(kernel, layers, landmarks, solver, max_time, seed)
-    }
+    estimator = o.new_estimator(
+        kernel,
+        layers,
+        landmarks,
+        solver,
+        max_time,
+        seed,
+        noise=noise,
+        transform=target_transform,
+    )
+    check_targets(y, estimator)
+    regressors: dict[str, Any] = {"kerode": estimator}
     if compare:
         require_memory(
             8 * len(x) ** 2,

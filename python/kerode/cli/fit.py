@@ -13,6 +13,7 @@ from kerode._checks import Array
 from kerode._files import is_replaced
 from kerode._progress import progress_bar
 from kerode.cli import options as o
+from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, require_output, shows_progress
 from kerode.cli.trust import print_assessment
 from kerode.tables import TableOptions
@@ -26,6 +27,8 @@ def fit(
     ],
     inputs: o.Inputs = None,
     ignore: o.Ignore = None,
+    noise: o.Noise = "auto",
+    target_transform: o.TargetTransform = o.Transform.AUTO,
     without_cv: Annotated[
         bool, typer.Option("--no-cv", help="Skip the held-out error and coverage.")
     ] = False,
@@ -53,7 +56,17 @@ def fit(
         ignore=ignore or [],
         notify=note,
     )
-    estimator = o.new_estimator(kernel, layers, landmarks, solver, max_time, seed)
+    estimator = o.new_estimator(
+        kernel,
+        layers,
+        landmarks,
+        solver,
+        max_time,
+        seed,
+        noise=noise,
+        transform=target_transform,
+    )
+    check_targets(y, estimator)
     note(
         f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: {len(x):,} rows."
     )

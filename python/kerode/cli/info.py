@@ -57,6 +57,12 @@ def _describe_estimator(estimator: Any) -> None:
         if key != "input_map":  # A matrix, to be read from Python.
             rows[key] = [tuning[key] for tuning in estimator.tuning_]
     print_table(["target", *targets], [[key, *values] for key, values in rows.items()])
+    models = zip(targets, estimator.models_, strict=True)
+    if logarithmic := ", ".join(name for name, model in models if model.log_output):
+        print(f"\nThe logarithm was fitted for {as_text(logarithmic)}.", end=" ")
+        print("readout_scale and ridge describe it.")
+        if estimator.noise == "auto":
+            print("Its noise grows with the prediction; the std is a typical row's.")
     print(f"\nLeast layer determinant: {as_text(estimator.min_determinant_)}", end=" ")
     print("(no folds)." if estimator.min_determinant_ > 0 else "(the warp folds).")
 

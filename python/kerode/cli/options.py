@@ -1,14 +1,37 @@
 """The arguments that several commands share."""
 
+import math
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 import kerode
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
+
+
+class Transform(StrEnum):
+    AUTO = "auto"
+    LOG = "log"
+    NONE = "none"
+
+
+def _noise(text: str) -> float | str:
+    try:
+        if text == "auto" or 0 <= float(text) < math.inf:
+            return text if text == "auto" else float(text)
+    except ValueError:
+        pass
+    raise BadParameter(f"it takes auto, 0 or a std such as 0.01; got {text!r}.")
+
+
+def probability(value: float | None) -> float | None:
+    if value is not None and not 0 < value < 1:
+        raise BadParameter(f"it takes a probability such as 0.9; got {value:g}.")
+    return value
 
 
 def _reading(*names: str, help: str) -> Any:
@@ -45,6 +68,19 @@ Sheet = Annotated[
     str | None, _reading(help="A workbook's sheet. By default, the first.")
 ]
 
+Noise = Annotated[
+    Any,
+    Option(
+        parser=_noise,
+        metavar="auto|STD",
+        help="0 for a deterministic simulator, or a std in the target's units.",
+    ),
+]
+TargetTransform = Annotated[
+    Transform,
+    Option(case_sensitive=False, help="log keeps predictions and intervals positive."),
+]
+
 Kernel = Annotated[str, _fitting(help="gaussian or matern52.")]
 Layers = Annotated[
     int | None, _fitting(help="The flow's depth; 1 is a Gaussian process.", min=1)
@@ -74,8 +110,13 @@ def new_estimator(
     solver: str,
     max_time: float | None,
     seed: int,
+    *,
+    noise: float | str = "auto",
+    transform: Transform = Transform.AUTO,
 ) -> "KerODERegressor":
     return kerode.KerODERegressor(
+        noise=noise,
+        target_transform=None if transform is Transform.NONE else transform.value,
         kernel=kernel,
         n_layers=layers or "auto",
         n_landmarks=landmarks or "auto",

@@ -2,7 +2,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import typer
@@ -31,8 +31,17 @@ def predict(
     std: Annotated[
         bool, typer.Option("--std", help="Add a new run's standard deviation.")
     ] = False,
+    interval: Annotated[
+        float | None,
+        typer.Option(
+            callback=o.probability,
+            metavar="LEVEL",
+            help="Add the ends that hold a new run with this probability, such as 0.9.",
+        ),
+    ] = None,
     without_noise: Annotated[
-        bool, typer.Option("--no-noise", help="Leave the noise out of --std.")
+        bool,
+        typer.Option("--no-noise", help="Leave the noise out of --std and --interval."),
     ] = False,
     gradient: Annotated[
         bool, typer.Option("--gradient", help="Add the derivative in each input.")
@@ -52,13 +61,18 @@ def predict(
     from kerode.tables.reader import open_table
     from kerode.tables.writer import write_rows, write_table
 
-    if without_noise and not std:
-        raise ValueError("--no-noise changes --std. Pass both.")
+    if without_noise and not (std or interval):
+        raise ValueError("--no-noise changes --std and --interval. Pass one of them.")
     if output is not None:
         require_output(output, model, table)
     estimator = load_estimator(model)
     added = partial(
-        _predictions, estimator, std=std, noise=not without_noise, gradient=gradient
+        _predictions,
+        estimator,
+        std=std,
+        level=interval,
+        noise=not without_noise,
+        gradient=gradient,
     )
     suffixes = [suffix.lower() for suffix in output.suffixes] if output else []
     keep_format &= not {".xlsx", ".parquet"} & set(suffixes[-1:])
@@ -110,12 +124,20 @@ def _extended(
 
 
 def _predictions(
-    estimator: "KerODERegressor", x: Array, std: bool, noise: bool, gradient: bool
+    estimator: "KerODERegressor",
+    x: Array,
+    std: bool,
+    level: float | None,
+    noise: bool,
+    gradient: bool,
 ) -> dict[str, Array]:
     queries, shape = as_queries(estimator, x), (len(x), estimator.n_outputs_, -1)
     moments = estimator.predict(queries, return_std=std, include_noise=noise)
-    parts = list(moments) if std else [moments]
+    parts: list[Any] = list(moments) if std else [moments]
     patterns = [("", "_pred"), ("", "_std")][: len(parts)]
+    if level:
+        parts += estimator.predict_interval(queries, level, include_noise=noise)
+        patterns += [("", "_low"), ("", "_high")]
     if gradient:
         parts.append(estimator.predict_gradient(queries))
         patterns += [("d_", f"_d_{name}") for name in input_names(estimator)]

@@ -1,7 +1,7 @@
 """Pictures of a fitted KerODERegressor, in the user's units."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = ["overview", "parity", "slices", "warp_map"]
 
-_Z_95 = 1.96
+_LEVEL = 0.95
 _MAX_SLICES = 24
 _MAX_POINTS = 5000
 
@@ -43,7 +43,8 @@ def slices(estimator: "KerODERegressor", *, output: int = 0) -> Figure:
 def warp_map(estimator: "KerODERegressor", *, output: int = 0) -> Figure:
     """The prediction over the two inputs that warp most, under the warp's grid lines.
 
-    The lines crowd where the flow stretches space to resolve a front.
+    The lines crowd where the flow stretches space to resolve a front. Dots are the
+    runs, or the landmarks of a model that has them.
     """
     figure = Figure((5.8, 4.6), layout="constrained")
     draw_warp(figure.subplots(), estimator, _checked(estimator, output))
@@ -91,13 +92,20 @@ def _label(axes: Axes, x: str, y: str) -> None:
     axes.set_ylabel(printable(y), parse_math=False)
 
 
-def _moments(estimator: Any, queries: Any, output: int) -> tuple[Array, Array]:
-    mean, std = estimator.predict(queries, return_std=True)
-    return mean.reshape(len(mean), -1)[:, output], std.reshape(len(std), -1)[:, output]
+def _band(estimator: Any, queries: Any, output: int) -> list[Array]:
+    """The prediction, and the ends of its interval."""
+    parts = estimator.predict(queries), *estimator.predict_interval(queries, _LEVEL)
+    return [part.reshape(len(part), -1)[:, output] for part in parts]
+
+
+def scale_of(model: Any, values: Array) -> Literal["log", "linear"]:
+    """Logarithmic for a log target, if these values span a decade."""
+    spans_a_decade = values.max() > 10 * values.min() > 0
+    return "log" if model.log_output and spans_a_decade else "linear"
 
 
 def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) -> None:
-    mean, std = _moments(estimator, X, output)
+    mean, low, high = _band(estimator, X, output)
     columns = as_rows("y", y, len(mean)).reshape(len(mean), -1)
     if columns.shape[1] not in (1, estimator.n_outputs_):
         raise ValueError(f"y must hold this output or all, got shape {columns.shape}.")
@@ -106,18 +114,22 @@ def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) 
     axes.errorbar(
         observed[::step],
         mean[::step],
-        _Z_95 * std[::step],
+        np.abs([low - mean, high - mean])[:, ::step],
         fmt="o",
         markersize=3,
         ecolor="0.75",
         elinewidth=0.8,
     )
-    axes.axline((observed[0], observed[0]), slope=1, color="0.3", linewidth=0.8)
+    scale = scale_of(estimator.models_[output], observed)
+    axes.set(xscale=scale, yscale=scale)
+    ends = observed.min(), observed.max()
+    axes.plot(ends, ends, color="0.3", linewidth=0.8)
     name, errors = target_names(estimator)[output], np.abs(mean - observed)
     _label(axes, f"{name}, observed", f"{name}, predicted")
+    is_inside = (low <= observed) & (observed <= high)
     axes.set_title(
         f"RMSE {np.sqrt(np.mean(errors**2)):.3g} on {len(mean):,} rows; "
-        f"{np.mean(errors <= _Z_95 * std):.0%} inside the 95% intervals"
+        f"{is_inside.mean():.0%} inside the 95% intervals"
         + (f"\nOne row in {step} is drawn" if step > 1 else ""),
         fontsize="medium",
     )
@@ -141,15 +153,17 @@ def _mesh(estimator: Any, columns: list[int], size: int) -> Array:
 def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
     names, model = input_names(estimator), estimator.models_[output]
     lines = [_mesh(estimator, [column], 200) for column in range(len(names))]
-    effects = np.array([np.ptp(model.predict(line)) for line in lines])
+    curves = np.array([model.predict(line) for line in lines])
+    effects = np.ptp(curves, axis=1)
     shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
-    grid = figure.subplots(*_slice_grid(estimator), squeeze=False)
+    grid = figure.subplots(*_slice_grid(estimator), squeeze=False, sharey=True)
+    grid[0, 0].set_yscale(scale_of(model, curves))
     for axes, column in zip(grid.flat, shown, strict=False):
-        mean, std = _moments(estimator, as_queries(estimator, lines[column]), output)
+        mean, low, high = _band(estimator, as_queries(estimator, lines[column]), output)
         along = lines[column][:, column]
-        axes.fill_between(along, mean - _Z_95 * std, mean + _Z_95 * std, alpha=0.25)
+        axes.fill_between(along, low, high, alpha=0.25)
         axes.plot(along, mean)
-        axes.locator_params(nbins=5)
+        axes.locator_params("x", nbins=5)
         is_first = axes in grid[:, 0]
         _label(axes, names[column], target_names(estimator)[output] * is_first)
     for axes in grid.flat[len(shown) :]:
@@ -164,6 +178,13 @@ def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
 def _displacement(model: Any, x: Array) -> Array:
     """How far the flow moves each point, but for the coordinate that carries y."""
     return (model.warp(x) - model.warp(x, time=0.0))[:, :-1]
+
+
+def _runs(model: Any) -> Array:
+    """The training rows that carry kernels: all of them, or the landmarks."""
+    if not model.n_layers:
+        return np.empty((0, model.n_features))
+    return model.inverse(model.flow.layers[0].stages[0].centers, time=0.0)
 
 
 def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) -> None:
@@ -181,12 +202,15 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     pair = sorted(sorted(varying, key=strength.__getitem__)[-2:])
     is_still = not any(moved for moved, _ in strength.values())
     title = "A Gaussian process: only its inputs are mapped" if is_still else None
+    runs = _runs(model)
     if len(pair) == 1:
         x, column = lines[pair[0]], pair[0]
         axes.plot(x[:, column], model.warp(x)[:, column], label="after the flow")
         axes.plot(
             x[:, column], model.warp(x, time=0.0)[:, column], "--", label="before"
         )
+        on_curve = np.interp(runs[:, column], x[:, column], model.warp(x)[:, column])
+        axes.plot(runs[:, column], on_curve, ".", color="black", label="runs")
         axes.legend()
         _label(axes, names[column], "warped coordinate")
         axes.set_title(title or "The warp is steep at a front", fontsize="medium")
@@ -194,8 +218,9 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     size = 150
     x = _mesh(estimator, pair, size)
     u, v = x[:size, pair[0]], x[::size, pair[1]]
+    heights = model.predict(x).reshape(size, size)
     image = axes.pcolormesh(
-        u, v, model.predict(x).reshape(size, size), cmap="coolwarm", rasterized=True
+        u, v, heights, cmap="coolwarm", norm=scale_of(model, heights), rasterized=True
     )
     if colorbar:
         bar = axes.figure.colorbar(image, ax=axes)
@@ -209,6 +234,9 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
             axes.contour(
                 u, v, values.reshape(size, size), levels, colors="0.2", **style
             )
+    axes.plot(
+        *runs[:, pair].T, ".", color="black", markersize=3, scalex=False, scaley=False
+    )
     _label(axes, names[pair[0]], names[pair[1]])
     axes.set_title(
         title or "The warp: lines crowd where it stretches", fontsize="medium"
