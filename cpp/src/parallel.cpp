@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <exception>
 #include <limits>
+#include <string>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -25,13 +27,30 @@ thread_local CancelHook cancel_hook = nullptr;
 thread_local int thread_ceiling = std::numeric_limits<int>::max();
 
 #ifdef _OPENMP
-// With GNU's runtime, a forked child would wait for ever on its parent's threads.
-// LLVM's has a fork handler of its own, and by now holds the lock that a pause needs.
-void retire_threads_before_fork() {
-  if (kmp_get_blocktime == nullptr) omp_pause_resource_all(omp_pause_hard);
+bool workers_are_lost = false;
+
+// joblib turns LLVM's fork handler off, and without it a child hangs as it exits.
+void start_llvm_runtime_with_its_fork_handler() {
+  constexpr const char* kSwitch = "KMP_INIT_AT_FORK";
+  const char* setting = std::getenv(kSwitch);
+  if (setting == nullptr) return;
+  const std::string kept = setting;
+  unsetenv(kSwitch);
+  kmp_get_blocktime();  // The first call starts the runtime.
+  setenv(kSwitch, kept.c_str(), 1);
 }
-[[maybe_unused]] const int fork_handler =
-    pthread_atfork(retire_threads_before_fork, nullptr, nullptr);
+
+// A forked child would wait for ever on its parent's threads. GNU's runtime can retire
+// them first. In LLVM's that deadlocks with its own handler, which in turn may be off
+// if another library started the runtime. So there the child does without workers.
+int guard_forks() {
+  if (kmp_get_blocktime == nullptr)
+    return pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr,
+                          nullptr);
+  start_llvm_runtime_with_its_fork_handler();
+  return pthread_atfork(nullptr, nullptr, [] { workers_are_lost = true; });
+}
+[[maybe_unused]] const int fork_guard = guard_forks();
 
 // The seconds that threads have saved lately. On a busy machine each loop waits a whole
 // time slice for a worker, so threads that overdraw this account are rested.
@@ -60,7 +79,7 @@ void run_shares(Index count, int threads, detail::Task task, const void* body) {
   std::atomic<bool> failed{false};
   std::exception_ptr failure;
   const double start = seconds_now();
-  const bool together = !account.resting(start);
+  const bool together = !workers_are_lost && !account.resting(start);
   double work = 0;
 #pragma omp parallel for schedule(static, 1) num_threads(threads) if (together) \
     reduction(+ : work)

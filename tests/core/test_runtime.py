@@ -97,18 +97,21 @@ def test_threadpoolctl_sets_the_thread_count(core, openmp, threads):
     assert core.max_threads() == (allowed if len(openmp) else 1)
 
 
-def test_a_forked_child_can_use_threads():
+# LLVM's OpenMP reads this variable, and importing joblib sets it to FALSE.
+@pytest.mark.parametrize("handles_fork", ["TRUE", "FALSE"])
+def test_a_forked_child_and_its_parent_go_on_working(handles_fork):
     code = """
-import os, signal, numpy as np, kerode
+import os, signal, sys, numpy as np, kerode
 z = np.random.default_rng(0).normal(size=(500, 2))
 work = lambda: kerode.Gaussian(1.0).apply(z, z, z)
 before = work()
 if os.fork() == 0:
     signal.alarm(30)
-    os._exit(int(not np.array_equal(work(), before)))
+    sys.exit(int(not np.array_equal(work(), before)))
 print(os.wait()[1], np.array_equal(work(), before))
 """
-    assert run_python(code, OMP_NUM_THREADS="2").stdout == "0 True\n"
+    ended = run_python(code, OMP_NUM_THREADS="2", KMP_INIT_AT_FORK=handles_fork)
+    assert ended.stdout == "0 True\n"
 
 
 @pytest.mark.parametrize("n_points", [500, 1_000_000], ids=["leaving", "polling"])
