@@ -20,7 +20,9 @@ from kerode._checks import (
     Array,
     as_points,
     listed_rows,
+    require_count,
     require_flag,
+    require_memory,
     require_number,
 )
 from kerode._deadline import Deadline
@@ -28,6 +30,7 @@ from kerode._observed import masked_rows, observed, refuse_dates
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
 from kerode.model import Model
+from kerode.posterior.joint import require_joint_size
 from kerode.solvers import Solver
 from kerode.surrogates import Predictor
 from kerode.tuning import Policy, Settings, Tuned, fit_outputs
@@ -146,11 +149,30 @@ class KerODERegressor(
         return self
 
     def predict(
-        self, X: ArrayLike, return_std: bool = False, include_noise: bool = True
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        include_noise: bool = True,
+        return_cov: bool = False,
     ) -> Array | tuple[Array, Array]:
-        """The mean, and its std if asked: each (n,), or (n, q), like y."""
+        """The mean, and its std if asked: each (n,), or (n, q), like y.
+
+        The covariance, in place of the std, is (n, n) or (n, n, q).
+        """
+        if return_std and return_cov:
+            raise ValueError(
+                "Ask for return_std or return_cov, not both. The std is the square "
+                "root of the covariance's diagonal."
+            )
         x = self._queries(X)
         mean = self._joined([each.mean(x) for each in self._predictors])
+        if return_cov:
+            require_joint_size(len(x), self.n_outputs_, "return_cov")
+            matrices = [
+                p.joint_covariance(x, include_noise=include_noise)
+                for p in self._predictors
+            ]
+            return mean, self._joined(matrices, axis=2)
         if not return_std:
             return mean
         stds = [p.spread(x, include_noise=include_noise) for p in self._predictors]
@@ -172,6 +194,39 @@ class KerODERegressor(
         """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
         x = self._queries(X)
         return self._joined([each.gradient(x) for each in self._predictors])
+
+    def predict_std_gradient(self, X: ArrayLike, include_noise: bool = True) -> Array:
+        """The gradient of ``predict``'s std, shaped like ``predict_gradient``."""
+        x = self._queries(X)
+        return self._joined(
+            [
+                p.spread_gradient(x, include_noise=include_noise)
+                for p in self._predictors
+            ]
+        )
+
+    def sample_y(
+        self,
+        X: ArrayLike,
+        n_samples: int = 1,
+        random_state: int | np.random.RandomState | None = 0,
+        include_noise: bool = True,
+    ) -> Array:
+        """Joint draws from the posterior: (n, n_samples), or (n, q, n_samples)."""
+        require_count("n_samples", n_samples)
+        x, rng = self._queries(X), np.random.default_rng(_seed(random_state))
+        require_joint_size(len(x), 1, "sample_y")
+        require_memory(
+            (2 * self.n_outputs_ + 2) * len(x) * int(n_samples),
+            f"Drawing {n_samples:,} samples of {len(x):,} rows",
+            "Draw fewer at a time.",
+        )
+        return self._joined(
+            [
+                p.sample(x, n_samples, rng, include_noise=include_noise)
+                for p in self._predictors
+            ]
+        )
 
     def transform(self, X: ArrayLike) -> Array:
         """Each output's d + 1 warped coordinates, side by side, in the warp's units."""
@@ -278,8 +333,8 @@ class KerODERegressor(
             )
         return as_points("X", self._validated(X, reset=False))
 
-    def _joined(self, outputs: list[Array]) -> Array:
-        return outputs[0] if self.flat_output_ else np.stack(outputs, axis=1)
+    def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
+        return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)
 
 
 def _warn_of_suspects(columns: Array, weights: Array, policy: Policy) -> None:

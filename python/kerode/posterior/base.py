@@ -1,6 +1,7 @@
 """What the exact posterior and the one on landmarks have in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from kerode._algebra import factor_with_jitter
 from kerode._checks import Array, require_memory
 from kerode._native import HoldsNative, core
 from kerode.model import Model, by_chunks
+from kerode.posterior.slopes import tangent_slopes
+
+Tangents = tuple[Array, Array]  # As from ``Model.tangents``.
 
 
 class Spread(NamedTuple):
@@ -47,6 +51,10 @@ class Posterior(HoldsNative, ABC):
     def _regained(self, white: Array) -> Array:
         """R with covariance ∝ Θ - ψᵀψ + RᵀR, from ψ = U⁻ᵀ Θ(points, x)."""
 
+    @abstractmethod
+    def _retained(self, white: Array) -> Array:
+        """(I - B) ψ, where RᵀR = ψᵀ B ψ."""
+
     @property
     def noise_variance(self) -> float:
         return self.amplitude * self.penalty
@@ -56,11 +64,83 @@ class Posterior(HoldsNative, ABC):
         known, rows = anchors or self._anchors, max(2**21 // len(self.points), 64)
         return Spread(*by_chunks(lambda part: self._spread(part, known), x, rows).T)
 
-    def _spread(self, x: Array, anchors: Anchors) -> Array:
-        flow, tangents = self.model.flow, self.model.tangents(x)
+    def covariance(self, a: Array, b: Array) -> Array:
+        """Of f, before the model's output scale, (len(a), len(b))."""
+        require_memory(
+            2 * len(a) * len(b) + 3 * len(self.points) * (len(a) + len(b)),
+            f"A covariance of {len(a):,} × {len(b):,} rows",
+            "Ask for fewer rows at a time.",
+        )
+
+        def side(x: Array) -> tuple[Tangents, Array, Array]:
+            tangents = self.model.tangents(x)
+            cross = self._theta(self._anchors[:2], tangents)
+            white = self._anchors.factor.whiten(cross)
+            return tangents, white, self._regained(white)
+
+        left = side(a)
+        right = left if b is a else side(b)
+        covariance = self._theta(left[0], right[0])
+        covariance -= left[1].T @ right[1]
+        covariance += left[2].T @ right[2]
+        covariance *= self.amplitude
+        return covariance
+
+    def correlation(self, a: Array, b: Array) -> Array:
+        left, right = (np.sqrt(self.spread(x).variance) for x in (a, b))
+        scales = np.outer(left, right)
+        return self.covariance(a, b) / np.where(scales > 0, scales, np.inf)
+
+    def variance_gradient(self, x: Array) -> Array:
+        def shares(cross: Array, prior: Array) -> tuple[Array, Array]:
+            factor = self._anchors.factor
+            kept = factor.unwhiten(self._retained(factor.whiten(cross)))
+            return -2 * kept, np.full(len(prior), 2.0)
+
+        return self.amplitude * self._gradient(x, shares)
+
+    def nearness_gradient(self, x: Array) -> Array:
+        def shares(cross: Array, prior: Array) -> tuple[Array, Array]:
+            nearest = np.arange(len(cross))[:, None] == cross.argmax(axis=0)
+            largest = cross.max(axis=0)
+            prior = np.where((prior > 0) & (largest < prior), prior, np.inf)
+            return nearest / prior, -2 * largest / prior**2
+
+        return self._gradient(x, shares)
+
+    def _gradient(
+        self, x: Array, shares: Callable[[Array, Array], tuple[Array, Array]]
+    ) -> Array:
+        """Of Σ_j s_j Θ(·, point_j) + t Θ(·, x) at x.
+
+        ``shares`` gives s and t from Θ(points, x) and Θ(x, x).
+        """
+        anchors = self._anchors[:2]
+
+        def of_rows(rows: Array) -> Array:
+            own = self.model.tangents(rows)
+            s, t = shares(self._theta(anchors, own), self._prior(own))
+            joined = (np.hstack(pair) for pair in zip(anchors, own, strict=True))
+            states, covectors = joined
+            weights = np.hstack([s.T, np.diag(t)])
+            return tangent_slopes(self.model, rows, states, covectors, weights)
+
+        floats_a_row = len(self.points) * self.model.flow.dimension**2
+        return by_chunks(of_rows, x, min(max(2**21 // floats_a_row, 1), 64))
+
+    def _theta(self, rows: Tangents, columns: Tangents) -> Array:
+        flow = self.model.flow
         kernel = flow.kernel.native(flow.dimension)
-        cross = core.tangent_gram(kernel, flow.steps, *anchors[:2], *tangents, False)
-        prior = core.tangent_diagonal(kernel, flow.steps, *tangents)
+        return core.tangent_gram(kernel, flow.steps, *rows, *columns, False)
+
+    def _prior(self, rows: Tangents) -> Array:
+        flow = self.model.flow
+        kernel = flow.kernel.native(flow.dimension)
+        return core.tangent_diagonal(kernel, flow.steps, *rows)
+
+    def _spread(self, x: Array, anchors: Anchors) -> Array:
+        tangents = self.model.tangents(x)
+        cross, prior = self._theta(anchors[:2], tangents), self._prior(tangents)
         white = anchors.factor.whiten(cross)
         # Below this, the difference is rounding.
         variance = np.maximum(prior - _squared_lengths(white), 1e-15 * prior)

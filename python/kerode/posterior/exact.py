@@ -17,3 +17,6 @@ class ExactPosterior(Posterior):
 
     def _regained(self, white: Array) -> Array:
         return white[:0]
+
+    def _retained(self, white: Array) -> Array:
+        return white

@@ -26,6 +26,9 @@ class LandmarkPosterior(Posterior):
     def _regained(self, white: Array) -> Array:
         return np.sqrt(self.penalty) * self._information_factor.whiten(white)
 
+    def _retained(self, white: Array) -> Array:
+        return white - self.penalty * self._information_factor.solve(white)
+
     @cached_property
     def _information_factor(self) -> "core.Cholesky":
         shift = np.full(len(self.points), self.penalty)

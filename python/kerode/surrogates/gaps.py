@@ -6,7 +6,7 @@ import numpy as np
 
 from kerode._checks import Array
 from kerode.posterior import Posterior
-from kerode.surrogates.predictor import Wrapper
+from kerode.surrogates.predictor import Wrapper, hypot_gradient, root_gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,26 @@ class WithGaps(Wrapper):
     tested: float
 
     def std(self, x: Array) -> Array:
-        excess = np.maximum(self.sceptic.spread(x).variance - self.tested, 0)
-        doubt = self.sceptic.model.output_scale * np.sqrt(excess)
-        return np.hypot(self.inner.std(x), doubt)
+        return np.hypot(self.inner.std(x), self._doubt(x))
+
+    def std_gradient(self, x: Array) -> Array:
+        slopes = root_gradient(self._excess(x), self.sceptic.variance_gradient(x))
+        return hypot_gradient(
+            (self.inner.std(x), self.inner.std_gradient(x)),
+            (self._doubt(x), self.sceptic.model.output_scale * slopes),
+        )
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        covariance = self.inner.covariance(a, b, unit)
+        left, right = self._doubt(a) / unit, self._doubt(b) / unit
+        if left.any() and right.any():
+            i, j = np.flatnonzero(left), np.flatnonzero(right)
+            shape = self.sceptic.correlation(a[i], b[j])
+            covariance[np.ix_(i, j)] += np.outer(left[i], right[j]) * shape
+        return covariance
+
+    def _excess(self, x: Array) -> Array:
+        return np.maximum(self.sceptic.spread(x).variance - self.tested, 0)
+
+    def _doubt(self, x: Array) -> Array:
+        return self.sceptic.model.output_scale * np.sqrt(self._excess(x))

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from kerode._checks import Array
-from kerode.surrogates.predictor import Wrapper
+from kerode.surrogates.predictor import Wrapper, hypot_gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,17 @@ class KnownNoise(Wrapper):
 
     def std(self, x: Array) -> Array:
         return np.hypot(self.inner.std(x), self.unexplained)
+
+    def std_gradient(self, x: Array) -> Array:
+        return hypot_gradient(
+            (self.inner.std(x), self.inner.std_gradient(x)),
+            (np.full(len(x), self.unexplained), np.zeros_like(x)),
+        )
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        covariance = self.inner.covariance(a, b, unit)
+        covariance[cdist(a, b, "chebyshev") == 0] += np.square(self.unexplained / unit)
+        return covariance
 
     @property
     def unexplained(self) -> float:

@@ -7,7 +7,12 @@ import numpy as np
 from kerode._checks import Array
 from kerode.model import Model
 from kerode.posterior import Posterior
-from kerode.surrogates.predictor import Predictor
+from kerode.surrogates.predictor import Predictor, root_gradient
+
+_NO_ERROR_BARS = (
+    "Error bars need a solved control problem, and a Riemannian solver leaves none. "
+    "Fit with solver='gauss-newton'."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,15 @@ class Laplace(Predictor):
 
     def std(self, x: Array) -> Array:
         return self.model.output_scale * np.sqrt(self.posterior.spread(x).variance)
+
+    def std_gradient(self, x: Array) -> Array:
+        variance = self.posterior.spread(x).variance
+        slopes = root_gradient(variance, self.posterior.variance_gradient(x))
+        return self.model.output_scale * slopes
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        scale = self.model.output_scale / unit
+        return scale * scale * self.posterior.covariance(a, b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +56,10 @@ class WithoutErrorBars(Predictor):
         return self.noise
 
     def std(self, x: Array) -> Array:
-        raise ValueError(
-            "Error bars need a solved control problem, and a Riemannian solver "
-            "leaves none. Fit with solver='gauss-newton'."
-        )
+        raise ValueError(_NO_ERROR_BARS)
+
+    def std_gradient(self, x: Array) -> Array:
+        raise ValueError(_NO_ERROR_BARS)
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        raise ValueError(_NO_ERROR_BARS)

@@ -31,10 +31,33 @@ class Logarithmic(Wrapper):
     def std(self, x: Array) -> Array:
         return self.mean(x) * self.inner.std(x)
 
+    def std_gradient(self, x: Array) -> Array:
+        return self._times_mean(x, self.inner.std(x), self.inner.std_gradient(x))
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        scales = np.outer(self.mean(a) / unit, self.mean(b) / unit)
+        return scales * self.inner.covariance(a, b)
+
     def noise_std_at(self, x: Array) -> Array:
         if self.noise is not None:
             return np.full(len(x), self.noise)
         return self.mean(x) * self.inner.noise_std_at(x)
+
+    def noise_std_gradient(self, x: Array) -> Array:
+        if self.noise is not None:
+            return np.zeros_like(x)
+        inner = self.inner
+        return self._times_mean(x, inner.noise_std_at(x), inner.noise_std_gradient(x))
+
+    def sample(
+        self, x: Array, n: int, rng: np.random.Generator, *, include_noise: bool
+    ) -> Array:
+        if not include_noise or self.noise is None:
+            draws = self.inner.sample(x, n, rng, include_noise=include_noise)
+            return positive_exp(draws)
+        draws = self.inner.sample(x, n, rng, include_noise=False)
+        relative = np.log1p(self.noise / self.mean(x))[:, None]
+        return positive_exp(draws + relative * rng.standard_normal(draws.shape))
 
     def interval(
         self, x: Array, n_stds: float, *, include_noise: bool
@@ -46,3 +69,7 @@ class Logarithmic(Wrapper):
         else:
             half = n_stds * self.inner.spread(x, include_noise=include_noise)
         return positive_exp(center - half), positive_exp(center + half)
+
+    def _times_mean(self, x: Array, factor: Array, gradient: Array) -> Array:
+        """The gradient of the mean times ``factor``, which has this ``gradient``."""
+        return self.gradient(x) * factor[:, None] + self.mean(x)[:, None] * gradient
