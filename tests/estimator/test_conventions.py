@@ -186,6 +186,9 @@ def test_nan_is_refused_with_its_place_and_the_last_fit_survives(fitted, step):
 @pytest.mark.parametrize(
     "option",
     [
+        {"noise": -1},
+        {"noise": "none"},
+        {"target_transform": "sqrt"},
         {"kernel": "rbf"},
         {"length_scale": [1, 2, 3]},
         {"length_scale": 0},

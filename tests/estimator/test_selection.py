@@ -45,11 +45,18 @@ def test_a_mark_that_is_not_a_number_loses():
     assert score(replace(WARP, surprise=np.nan), Policy()) == np.inf
 
 
-def test_a_warp_must_beat_the_process_on_rows_left_out():
-    level = replace(WARP, surprise=-9, leave_one_out=0.099)
+def test_a_refined_map_pays_for_its_parameters():
+    refined = replace(PROCESS, surprise=-1.2, n_refinements=1)
 
-    assert winner(PROCESS, WARP) == WARP
-    assert winner(PROCESS, level) == PROCESS
+    assert winner(PROCESS, refined) == refined
+    assert winner(PROCESS, replace(refined, n_refinements=5)) == PROCESS
+
+
+def test_a_warp_that_beats_the_plain_process_is_trusted_over_a_refined_one():
+    refined = replace(WARP, n_layers=1, surprise=-2.5, n_refinements=1)
+
+    assert winner(WARP, refined) == refined
+    assert winner(PROCESS, WARP, refined) == WARP
 
 
 def test_a_fold_loses_unless_the_asked_depth_leaves_no_choice():

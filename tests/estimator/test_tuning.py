@@ -40,12 +40,15 @@ def test_the_evidence_gradient_matches_finite_differences(refinement, noise):
     rng = np.random.default_rng(1)
     x = np.repeat(rng.normal(size=(12, 3)), [1, 2, 3] * 4, axis=0)
     data = Data.merged(x, rng.normal(size=24), rng.uniform(0.5, 2, 24))
-    data, metric = replace(data, noise=noise), Metric(Axes.of(x), np.zeros(3))
+    data, metric = (
+        replace(data, noise=noise),
+        Metric(Axes.of(x), np.array([0, 1, -2.0])),
+    )
     metric = {
         "plain": metric,
-        "mixed": metric.with_mixing(),
+        "mixed": metric.with_mixing(0.3),
         "bent": replace(metric, bends_freely=True),
-        "both": replace(metric, bends_freely=True).with_mixing(),
+        "both": replace(metric, bends_freely=True).with_mixing(0.3),
         "ramps": replace(
             metric, ramps=(Ramp(1, 0.3, 0.6, 1.0), Ramp(2, 0.4, 0.5, 1.0))
         ),

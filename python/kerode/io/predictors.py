@@ -11,6 +11,7 @@ from kerode.io.models import read_model, write_model
 from kerode.model import Model
 from kerode.posterior import ExactPosterior, LandmarkPosterior, Posterior
 from kerode.surrogates import (
+    BetweenLevels,
     Floored,
     KnownNoise,
     Laplace,
@@ -19,6 +20,7 @@ from kerode.surrogates import (
     WithGaps,
     WithoutErrorBars,
 )
+from kerode.surrogates.levels import Span
 from kerode.surrogates.predictor import Wrapper
 
 
@@ -126,6 +128,20 @@ def _read_gaps(entry: Entry, source: Reader, model: Model) -> WithGaps:
     return WithGaps(inner, _read_process(entry, source), entry["tested"])
 
 
+def _write_levels(predictor: BetweenLevels, out: Writer, prefix: str) -> Entry:
+    spans = out.add(f"{prefix}.spans", predictor.spans)
+    return _write_inner(predictor, out, prefix) | {"spans": spans}
+
+
+def _read_levels(entry: Entry, source: Reader, model: Model) -> BetweenLevels:
+    spans = []
+    for column, low, high, std in source.array(entry["spans"], None, 4).tolist():
+        require_number("a span's column", column, zero_ok=True, below=model.n_features)
+        require_number("a span's width", high - low)
+        spans.append(Span(int(column), low, high, std))
+    return BetweenLevels(PREDICTORS.read(entry["inner"], source, model), tuple(spans))
+
+
 def _write_noise(
     predictor: KnownNoise | Logarithmic, out: Writer, prefix: str
 ) -> Entry:
@@ -151,6 +167,7 @@ PREDICTORS: Family[Predictor] = Family(
     Codec("bare", WithoutErrorBars, _write_bare, _read_bare),
     Codec("floored", Floored, _write_floored, _read_floored),
     Codec("gaps", WithGaps, _write_gaps, _read_gaps),
+    Codec("levels", BetweenLevels, _write_levels, _read_levels),
     Codec("known-noise", KnownNoise, _write_noise, _read_known_noise),
     Codec("log", Logarithmic, _write_noise, _read_logarithmic),
 )

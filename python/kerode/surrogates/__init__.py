@@ -4,10 +4,12 @@ from kerode.surrogates.floored import Floored
 from kerode.surrogates.gaps import WithGaps
 from kerode.surrogates.known_noise import KnownNoise
 from kerode.surrogates.laplace import Laplace, WithoutErrorBars
+from kerode.surrogates.levels import BetweenLevels
 from kerode.surrogates.logarithmic import Logarithmic
 from kerode.surrogates.predictor import Predictor
 
 __all__ = [
+    "BetweenLevels",
     "Floored",
     "KnownNoise",
     "Laplace",

@@ -9,6 +9,8 @@ from kerode._deadline import Deadline
 from kerode.input_map import Ramp
 
 _ROWS_PER_CUT = 12  # With fewer, cells fit anything.
+_MARGIN = 0.15  # Other cells' rows lie along a ramp, and distort a full one.
+_FIRST_HEIGHT = 0.3
 _PATIENCE = 3  # A box gains little until it has several faces.
 
 
@@ -41,15 +43,15 @@ def find_cuts(
             best = [*others, table.moved(cut, others)] if is_needed else others
     if not table.error(best) < bar:
         return ()
-    return tuple(table.ramp(cut) for cut in best)
+    return tuple(table.ramp(cut, [c for c in best if c is not cut]) for cut in best)
 
 
 class _Table:
     def __init__(self, columns: Array, y: Array) -> None:
         self.columns, self.y, self.orders = columns, y, columns.argsort(axis=0).T
         self.sorted = np.sort(columns, axis=0).T
-        is_roomy = len(y) >= 10 * columns.shape[1]
-        self.basis = np.hstack([columns, columns**2]) if is_roomy else columns
+        degree = int(np.clip(len(y) // (_ROWS_PER_CUT * columns.shape[1]), 1, 3))
+        self.basis = np.hstack([columns**power for power in range(1, degree + 1)])
 
     def cells(self, cuts: list[_Cut]) -> np.ndarray:
         codes = np.zeros(len(self.y), dtype=int)
@@ -92,27 +94,25 @@ class _Table:
     def cut(self, column: int, after: int) -> _Cut:
         return _Cut(column, float(self.sorted[column, after : after + 2].mean()))
 
-    def moved(self, cut: _Cut, others: list[_Cut]) -> _Cut:
-        """To the middle of the stretch of places that the rows cannot tell apart."""
+    def ramp(self, cut: _Cut, others: list[_Cut]) -> Ramp:
+        """Over the stretch of best places, which the rows cannot tell apart."""
         residuals = self.residuals([*others, cut])
         gains = self.scan(cut.column, residuals, self.cells(others))
         slack = 2 * self.error([*others, cut]) ** 2 + 1e-6
         first = last = int(gains.argmax())
-        level = gains >= gains[first] - slack
+        level = (gains >= gains[first] - slack) | (gains < 0)  # Ties have no place.
         while first > 0 and level[first - 1]:
             first -= 1
         while last + 1 < len(gains) and level[last + 1]:
             last += 1
         values = self.sorted[cut.column]
-        return _Cut(cut.column, float(values[first] + values[last + 1]) / 2)
+        start, end = float(values[first]), float(values[last + 1])
+        margin = _MARGIN * (end - start)
+        return Ramp(cut.column, start + margin, end - margin, _FIRST_HEIGHT)
 
-    def ramp(self, cut: _Cut) -> Ramp:
-        """From the last row on one side to the first on the other."""
-        values = self.sorted[cut.column]
-        above = int(
-            np.searchsorted(values, cut.place, side="right").clip(1, len(values) - 1)
-        )
-        return Ramp(cut.column, float(values[above - 1]), float(values[above]), 1.0)
+    def moved(self, cut: _Cut, others: list[_Cut]) -> _Cut:
+        column, start, end, _ = self.ramp(cut, others)
+        return _Cut(column, (start + end) / 2)
 
 
 def _centered(values: Array, cells: np.ndarray) -> Array:

@@ -103,15 +103,15 @@ def _price(metric: Metric | FixedMetric, policy: Policy, n: int) -> tuple[float,
     return float(price), np.concatenate([by_rate, 2 * per_bend * excess])
 
 
-def least_surprise(job: Job, process: Process) -> Process:
-    """The process with whichever of the policy's first noise ratios suits it best."""
+def least_surprise(job: Job, process: Process, *ratios: float) -> Process:
+    """The process with the best of these noise ratios and the policy's first ones."""
     data, (low, high) = job.data, job.noise_ratios
     job.deadline.check()
     z = process.metric.apply(process.metric.unit(data.x))
     gram = core.gram(process.kernel.native(z.shape[1]), z, z, True)
     best = replace(process, surprise=np.inf)
     for ratio in sorted(
-        {min(max(r, low), high) for r in job.policy.first_noise_ratios}
+        {min(max(r, low), high) for r in (*ratios, *job.policy.first_noise_ratios)}
     ):
         try:
             factor = core.Cholesky(gram, ratio / data.weights)

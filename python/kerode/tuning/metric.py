@@ -1,7 +1,7 @@
 """The input maps that a Gaussian process searches, as vectors of parameters."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -13,36 +13,51 @@ _LEAST_RATE = 3e-6
 _NOTHING = np.empty(0)
 
 
+class Frame(NamedTuple):
+    """Where a rotation starts from.
+
+    A direction whose rate is a hundredth of another's can be tilted into it by about
+    a hundredth. In such ``units`` the evidence curves alike in every parameter.
+    """
+
+    directions: Array
+    below: np.ndarray  # Which entries of the tilt are free.
+    units: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Metric:
     """Maps columns u, from 0 to 1, to z = bent(u) · mixing · diag(rates) + ramps.
 
     The rates are inverse length scales. Three refinements are optional: free
-    curvatures, a unit triangular ``mixing`` that lets a front lie across the axes, and
+    curvatures, a ``mixing`` of the columns that lets a front lie across the axes, and
     ramps at jumps, whose heights are free.
     """
 
     axes: Axes
     log_rates: Array
     bends_freely: bool = False
-    mixing: Array = field(default_factory=lambda: _NOTHING)  # Below the diagonal.
+    frame: Frame | None = None
+    mixing: Array = field(default_factory=lambda: _NOTHING)  # In the frame's units.
     ramps: tuple[Ramp, ...] = ()  # On the bent varying columns, with heights in z.
 
-    def with_mixing(self) -> Self:
-        """The same map, with the most relevant column first, free to tilt."""
-        order, axes = np.argsort(-self.log_rates), self.axes
+    def with_mixing(self, least_unit: float) -> Self:
+        """The same distances, in principal directions that are free to tilt."""
+        directions, rates, _ = np.linalg.svd(self.matrix())
+        below = np.tri(len(rates), k=-1, dtype=bool)
+        rates = rates.clip(_LEAST_RATE)
+        units = (rates[:, None] / rates)[below].clip(least_unit)
         return replace(
             self,
-            axes=replace(
-                axes, varying=axes.varying[order], curvatures=axes.curvatures[order]
-            ),
-            log_rates=self.log_rates[order],
-            mixing=np.zeros(len(order) * (len(order) - 1) // 2),
+            log_rates=np.log(rates),
+            frame=Frame(directions, below, units),
+            mixing=np.zeros(len(units)),
         )
 
     def revived(self) -> Self:
         """A column that was dropped has no gradient to come back by."""
-        return replace(self, log_rates=np.maximum(self.log_rates, -1.0))
+        revived = replace(self, log_rates=np.maximum(self.log_rates, -1.0))
+        return revived.with_mixing(1.0) if self.frame else revived
 
     @property
     def parameters(self) -> Array:
@@ -64,7 +79,7 @@ class Metric:
             ramp._replace(height=float(np.exp(height)))
             for ramp, height in zip(self.ramps, heights, strict=True)
         )
-        return type(self)(axes, rates, self.bends_freely, mixing, ramps)
+        return type(self)(axes, rates, self.bends_freely, self.frame, mixing, ramps)
 
     def unit(self, x: Array) -> Array:
         return self.axes.unit(x)
@@ -73,13 +88,15 @@ class Metric:
         # On a grid the evidence would shrink a length scale below the spacing.
         gaps = [np.diff(np.unique(column)) for column in self.axes.apply(u).T]
         most = [-np.log(np.median(gap)) if gap.size else 1.0 for gap in gaps]
+        most = [max(most)] * len(most) if self.frame else most
         bounds = [(np.log(_LEAST_RATE), max(high, 1.0)) for high in most]
         if self.bends_freely:
             # A bend's pole must stay clear of the queries just beyond the outer rows.
             limit = np.log(max(len(u) / 4, 2))
             bounds += [(-limit, max(limit, log)) for log in self.axes.logarithmic]
         bounds += [(-30.0, 30.0)] * len(self.mixing)
-        return bounds + [(-6.0, 2.0)] * len(self.ramps)
+        # Across a higher ramp the process would fall back to its mean.
+        return bounds + [(-6.0, -1.0)] * len(self.ramps)
 
     def excess_curvatures(self) -> Array:
         """How far each free bend goes beyond both the line and the logarithm."""
@@ -103,9 +120,9 @@ class Metric:
         if self.bends_freely:
             slopes = curved_slope(u, self.axes.curvatures, bent)
             parts.append((z_gradient @ matrix.T * slopes).sum(axis=0))
-        if len(self.mixing):
-            below = np.tri(len(matrix), k=-1, dtype=bool)
-            parts.append((by_matrix * np.exp(self.log_rates))[below])
+        if frame := self.frame:
+            by_tilt = frame.directions.T @ by_matrix * np.exp(self.log_rates)
+            parts.append(by_tilt[frame.below] * frame.units)
         parts += [
             [
                 ramp.height
@@ -118,8 +135,9 @@ class Metric:
 
     def matrix(self) -> Array:
         matrix = np.eye(len(self.log_rates))
-        if len(self.mixing):
-            matrix[np.tri(len(matrix), k=-1, dtype=bool)] = self.mixing
+        if frame := self.frame:
+            matrix[frame.below] = self.mixing * frame.units
+            matrix = frame.directions @ matrix
         return matrix * np.exp(self.log_rates)
 
     def input_map(self) -> InputMap:

@@ -40,9 +40,12 @@ class Policy:
     flat_gain: float = 0.3  # Nats that three iterations must gain,
     flat_gain_per_row: float = 2e-3  # or this for each row.
     plain_evaluations: int = 40
-    refined_evaluations: int = 60
+    refined_evaluations: int = 30
     refit_evaluations: int = 20
     max_mixed_columns: int = 12  # A rotation has d² / 2 parameters.
+    first_tilt: float = 0.3  # At first even a dropped column may tilt a direction.
+    mixing_rounds: int = 4
+    round_gain: float = 0.1  # Nats a row that earn another round.
     rows_per_parameter: int = 4  # A richer map would learn the rows by heart.
     refinement_price: float = 3.0  # In nats, on top of a price for each parameter.
     noiseless_ratio: float = 1e-8  # Below it, no column can hide in the noise.
@@ -55,13 +58,13 @@ class Policy:
     # Warps. One recipe suits most responses, and the others lie along one line.
     warp_length: float = 1.6  # The kernel's length scale over the rows' spread.
     readout_scale: float = 2.0
-    strong_warp: tuple[float, float] = (2.2, 0.45)  # Length and readout scale.
+    strong_warp: tuple[float, float] = (5.0, 0.45)  # Length and readout scale.
     mild_warp: tuple[float, float] = (2.5, 8.0)
     clear_lead: float = 0.6  # In surprise over the best process: a sharp front.
     resolved_error: float = 5e-3  # Only a front this well resolved gains by strength.
     close_transforms: float = 1.6  # The ratio of errors within which both go on.
-    head_start: float = 0.5  # How far a warp may trail in score and be deepened.
-    hopeless: float = 2.0  # How far it may trail and still be tried milder.
+    head_start: float = 0.6  # How far a warp may trail in score and be deepened.
+    hopeless: float = 2.5  # How far it may trail and still be tried milder.
     alignment: float = (
         0.85  # The power of the gradients' covariance; 1 trusts it fully.
     )
@@ -72,7 +75,7 @@ class Policy:
     final_layers: int = 12
     max_layers: int = 24
     close_score: float = 0.05  # How far a warp may trail and still get more rows.
-    clear_score: float = 1.0  # How far a process must trail to get none.
+    clear_score: float = 1.5  # How far a process must trail to get none.
 
     # The path down the noise ratios, by factors of 10.
     first_ratio: float = 0.1
@@ -100,12 +103,19 @@ class Policy:
 
     # Selection.
     fold_margin: float = 0.02  # Probes can miss the least determinant.
-    optimism_per_parameter: float = 4.0  # Of leave-one-out, over the rows.
-    optimism_of_a_warp: float = 3.0  # The same, over the root of the rows.
+    optimism_per_parameter: float = 10.0  # In score, over the rows.
+    warp_bonus: float = 1.0
     log_margin: float = 1.1  # A logarithm must lower the error by this factor.
 
     # Error bars.
     widening_per_column: float = 3.0  # Of the variance, over the rows.
+    few_rows: int = 30  # Under this many, or this many for each column,
+    few_rows_per_column: int = 4  # the tuning itself is cross-validated.
+    n_folds: int = 5
+    few_rows_margin: float = 1.3  # On the variance, for so few held-out errors.
+    few_levels: int = 4  # More can show a curve, and test it too.
+    bulge: float = 1.5  # In stds of y, midway between only two levels.
+    cluster_margin: float = 1000.0  # A few far rows vouch for no gap beside a cluster.
     gap_rows: int = 1000
     gap_rate: float = 2.0  # Over all columns: the sceptic forgets in half a range.
     gap_ratio: float = 1e-6  # Keeps its factor sound on clustered rows.

@@ -33,6 +33,7 @@ def score(marks: Marks, policy: Policy) -> float:
     alone notices gaps and edges that no row tests.
     """
     errors = marks.leave_one_out * marks.probe_std
-    value = marks.surprise / 2 + math.log(max(errors, 1e-300))
+    value = marks.surprise + math.log(max(errors, 1e-300))
+    # Leave-one-out flatters a map that was fitted to every row.
     value += policy.optimism_per_parameter * marks.n_refinements / marks.n_rows
     return value if math.isfinite(value) else math.inf

@@ -63,28 +63,20 @@ def select(candidates: Sequence[C], policy: Policy, n_layers: int | None = None)
 
 
 def _sorted(rivals: list[C], policy: Policy, n_layers: int | None) -> list[C]:
-    """Anything but a plain process must beat the plain ones' leave-one-out error."""
-    bar = min((c.marks.leave_one_out for c in rivals if _plain(c.marks)), default=inf)
+    """A warp that beats every plain process gets that lead again, up to a limit.
 
-    def key(candidate: C) -> tuple[bool, bool, float]:
-        marks = candidate.marks
-        error = marks.leave_one_out * _optimism(marks, policy)
-        is_vetoed = not _plain(marks) and error > bar
-        return n_layers not in (None, marks.n_layers), is_vetoed, score(marks, policy)
-
-    return sorted(rivals, key=key)
-
-
-def _plain(marks: Marks) -> bool:
-    return not (marks.is_warp or marks.n_refinements)
-
-
-def _optimism(marks: Marks, policy: Policy) -> float:
-    """Leave-one-out flatters a map or a warp that was fitted to every row.
-
-    On landmarks a warp has few parameters, which its error already counts.
+    The response is then uneven, and a process's bends and rotation only imitate a warp
+    near the rows: their marks promise more than they keep.
     """
-    factor = 1 + policy.optimism_per_parameter * marks.n_refinements / marks.n_rows
-    if marks.is_warp and not marks.on_landmarks:
-        factor += policy.optimism_of_a_warp / marks.n_rows**0.5
-    return factor
+    scores = [score(c.marks, policy) for c in rivals]
+    pairs = [(c.marks, value) for c, value in zip(rivals, scores, strict=True)]
+    plain = [v for marks, v in pairs if not (marks.is_warp or marks.n_refinements)]
+    warps = [v for marks, v in pairs if marks.is_warp]
+    lead = min(plain) - min(warps) if plain and warps else 0.0
+    bonus = min(lead, policy.warp_bonus) if lead > 0 else 0.0
+
+    def key(index: int) -> tuple[bool, float]:
+        marks, value = pairs[index]
+        return n_layers not in (None, marks.n_layers), value - bonus * marks.is_warp
+
+    return [rivals[index] for index in sorted(range(len(rivals)), key=key)]

@@ -10,7 +10,11 @@ from kerode.errors import OutOfTime
 from kerode.posterior import ExactPosterior
 from kerode.surrogates import Laplace, Predictor
 from kerode.tuning.candidate import Candidate
-from kerode.tuning.error_bars import as_the_user_sees_it, with_gaps
+from kerode.tuning.error_bars import (
+    as_the_user_sees_it,
+    cross_validated,
+    with_doubts_of_the_design,
+)
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.retraining import retrained, shortfall
@@ -58,7 +62,8 @@ def _concluded(
 ) -> Tuned:
     winner = select(known, job.policy, job.settings.n_layers)
     job = job.transformed(winner.marks.is_log)
-    predictor: Predictor = Laplace(winner.posterior)
+    posterior = cross_validated(job, winner) if tuned_rows else winner.posterior
+    predictor: Predictor = Laplace(posterior)
     determinant = winner.min_determinant
     n_iter = sum(candidate.n_steps for candidate in known)
     cut_short = any(candidate.cut_short for candidate in known)
@@ -71,7 +76,7 @@ def _concluded(
         at_rows = predictor.model.min_layer_determinant(job.data.x).min()
         determinant = min(determinant, float(at_rows))
     return Tuned(
-        as_the_user_sees_it(job, with_gaps(job, predictor)),
+        as_the_user_sees_it(job, with_doubts_of_the_design(job, predictor)),
         float(winner.recipe.noise_ratio),
         determinant,
         n_iter,

@@ -20,7 +20,7 @@ def processes(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     job = job.on(job.search_rows)
     return job.all_of(
         [
-            partial(_plain, job.transformed(target.is_log), kernel)
+            partial(plain, job.transformed(target.is_log), kernel)
             for target in job.targets
             for kernel in job.settings.kernels
         ]
@@ -60,45 +60,59 @@ def metric_of(candidate: Candidate) -> Metric:
 
 
 def bent(job: Job, base: Candidate) -> Candidate | None:
-    return refined(job, base, replace(metric_of(base), bends_freely=True))
+    metric = replace(metric_of(base), bends_freely=True)
+    return _if_it_pays(job, base, _refined(job, base, metric))
 
 
 def mixed(job: Job, base: Candidate) -> Candidate | None:
-    metric = metric_of(base)
-    if metric.ramps or len(metric.log_rates) > job.policy.max_mixed_columns:
+    """A rotation, in rounds that start from the last one's principal directions."""
+    metric, policy = metric_of(base), job.policy
+    if not 1 < len(metric.log_rates) <= policy.max_mixed_columns:
         return None
-    if base.recipe.noise_ratio > job.policy.hopeless_ratio:
+    if base.recipe.noise_ratio > policy.hopeless_ratio:
         # Along the axes it all looks like noise, which leaves no gradient to follow.
-        guess = first_guess(job)
-        start = guess.metric.parameters + np.log(job.policy.rate_factor) / 2
-        metric = replace(metric, log_rates=start)
-    return refined(job, base, metric.with_mixing())
-
-
-def refined(job: Job, base: Candidate, metric: Metric) -> Candidate | None:
-    """The process on a richer map, if the gain pays for the parameters."""
+        rates = first_guess(job).metric.parameters + np.log(policy.rate_factor) / 2
+        metric = replace(metric, log_rates=rates)
+    fit = _refined(job, base, metric.with_mixing(policy.first_tilt))
     assert base.process is not None
-    policy, n, size = job.policy, len(job.data), len(metric.parameters)
-    n_more = size - len(base.process.metric.parameters)
-    if n_more == 0 or policy.rows_per_parameter * size > n:
+    before = base.process.surprise
+    for _ in range(policy.mixing_rounds - 1):
+        if not (fit and before - fit.surprise > policy.round_gain * len(job.data)):
+            break
+        assert isinstance(fit.metric, Metric)
+        before, again = fit.surprise, replace(fit, metric=fit.metric.with_mixing(0.0))
+        starts = [
+            least_surprise(job, replace(again, kernel=kernel), fit.noise_ratio)
+            for kernel in job.settings.kernels
+        ]
+        start = min(starts, key=_surprise)
+        fit = min(fit, optimise(job, start, policy.refined_evaluations), key=_surprise)
+    return _if_it_pays(job, base, fit)
+
+
+def _refined(job: Job, base: Candidate, metric: Metric) -> Process | None:
+    assert base.process is not None
+    policy = job.policy
+    if policy.rows_per_parameter * len(metric.parameters) > len(job.data):
         return None
     ratio = min(base.process.noise_ratio, policy.first_noise_ratios[-1])
-    fit = optimise(
-        job,
-        replace(base.process, metric=metric, noise_ratio=ratio),
-        policy.refined_evaluations,
-    )
-    gain = base.process.surprise - fit.surprise
-    if not gain > policy.refinement_price + n_more * np.log(n) / 4:
+    start = replace(base.process, metric=metric, noise_ratio=ratio)
+    return optimise(job, start, policy.refined_evaluations)
+
+
+def _if_it_pays(job: Job, base: Candidate, fit: Process | None) -> Candidate | None:
+    assert base.process is not None
+    if fit is None:
         return None
-    if gain > policy.clear_lead * n:  # On so much better a map, it pays to look again.
-        starts = [replace(fit, kernel=kernel) for kernel in job.settings.kernels]
-        starts = [
-            least_surprise(job, s) if s.kernel != fit.kernel else s for s in starts
-        ]
-        fits = [optimise(job, start, policy.refined_evaluations) for start in starts]
-        fit = min(fit, *fits, key=lambda process: process.surprise)
-    return as_candidate(job, fit)
+    n_more = fit.metric.n_refinements - base.marks.n_refinements
+    price = job.policy.refinement_price + n_more * np.log(len(job.data)) / 4
+    return (
+        as_candidate(job, fit) if fit.surprise + price < base.process.surprise else None
+    )
+
+
+def _surprise(process: Process) -> float:
+    return process.surprise
 
 
 def refitted(job: Job, process: Process) -> Candidate:
@@ -108,7 +122,7 @@ def refitted(job: Job, process: Process) -> Candidate:
     return as_candidate(job, optimise(job, process, job.policy.refit_evaluations))
 
 
-def _plain(job: Job, kernel: Kernel) -> Candidate:
+def plain(job: Job, kernel: Kernel) -> Candidate:
     """The evidence has several maxima, so a scan of the scales picks the start."""
     guess, policy = replace(first_guess(job), kernel=kernel), job.policy
     metrics = [guess.metric]
@@ -121,9 +135,9 @@ def _plain(job: Job, kernel: Kernel) -> Candidate:
             for scale in np.geomspace(0.4, max(finest, 1.2), count)
         ]
     starts = [least_surprise(job, replace(guess, metric=m)) for m in metrics]
-    start = min(starts, key=lambda process: process.surprise)
+    start = min(starts, key=_surprise)
     fit = optimise(job, start, policy.plain_evaluations)
     if fit.noise_ratio > policy.hopeless_ratio and start is not starts[-1]:
         finer = optimise(job, starts[-1], policy.plain_evaluations)
-        fit = min(fit, finer, key=lambda process: process.surprise)
+        fit = min(fit, finer, key=_surprise)
     return as_candidate(job, fit)

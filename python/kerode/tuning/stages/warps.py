@@ -53,20 +53,25 @@ def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list[Task]:
     policy, fixed = job.policy, job.settings.n_layers
-    rival = next(c for c in order if not (c.marks.is_warp or c.recipe.input_map.ramps))
+    smooth = [c for c in order if not (c.marks.is_warp or c.recipe.input_map.ramps)]
     scout = next((c for c in order if c.marks.is_warp), None)
-    lead = -np.inf if scout is None else _surprise(rival) - _surprise(scout)
+    lead = -np.inf if scout is None else _surprise(smooth[0]) - _surprise(scout)
     tasks = list[Task]()
     if is_tuned(job) and lead < policy.clear_lead and (is_leading or fixed == 1):
-        tasks.append(partial(mixed, job, rival))
+        tasks.append(partial(mixed, job, smooth[0]))
     if fixed == 1:
         return tasks
-    maps = [rival.recipe.input_map]
+    # Bends may only stand in for a warp, so a straight map gets its chance too.
+    plain = next(c for c in smooth if not c.marks.n_refinements)
+    bases = [smooth[0], plain] if smooth[0] is not plain else [plain]
+    starts = [(plain, plain.recipe.input_map)]
     if scout is not None:
-        maps.insert(0, aligned(job, metric_of(rival).axes, scout.model))
+        starts[:0] = [(c, aligned(job, metric_of(c).axes, scout.model)) for c in bases]
     shape = policy.warp_length, policy.readout_scale
-    recipes = [_recipe(job, m, shape, fixed or policy.search_layers) for m in maps]
-    return [*tasks, *(partial(_warp, job, r, rival) for r in recipes[: 1 + is_leading])]
+    for base, inputs in starts[: 2 if is_leading else 1]:
+        recipe = _recipe(job, inputs, shape, fixed or policy.search_layers)
+        tasks.append(partial(_warp, job, recipe, base))
+    return tasks
 
 
 def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
@@ -112,7 +117,10 @@ def _warp(
     job: Job, recipe: Recipe, base: Candidate, *, polish: bool = False
 ) -> Candidate | None:
     found = train_warp(job, recipe, polish=polish)
-    return replace(found, process=base.process) if found else None
+    if found is None:
+        return None
+    marks = replace(found.marks, n_refinements=base.marks.n_refinements)
+    return replace(found, marks=marks, process=base.process)
 
 
 def _scout(job: Job, base: Candidate) -> Candidate | None:
