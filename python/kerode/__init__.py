@@ -14,6 +14,7 @@ from kerode.result import Result, Status
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
+    from kerode.fields import FieldRegressor
     from kerode.io import load, save
     from kerode.sweeps import sweep
 
@@ -22,6 +23,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Backtracking",
     "ControlProblem",
+    "FieldRegressor",
     "Gaussian",
     "Head",
     "KerODERegressor",
@@ -45,6 +47,7 @@ __all__ = [
 
 # These bring in scikit-learn, pandas or matplotlib, so they load on first use.
 _LAZY_NAMES = {
+    "FieldRegressor": "fields",
     "KerODERegressor": "estimator",
     "load": "io",
     "save": "io",

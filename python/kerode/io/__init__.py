@@ -16,6 +16,7 @@ from kerode.result import Result
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
+    from kerode.fields import FieldRegressor
 
 __all__ = ["load", "save"]
 
@@ -31,7 +32,8 @@ _DAMAGE = (
 
 
 def save(
-    fitted: "KerODERegressor | Model | Result", path: str | os.PathLike[str]
+    fitted: "KerODERegressor | FieldRegressor | Model | Result",
+    path: str | os.PathLike[str],
 ) -> None:
     """Write a fitted estimator, a model, or a result's model, to exactly ``path``.
 
@@ -43,19 +45,24 @@ def save(
         out.write(Path(path), {"model": write_model(fitted, out, "model")})
         return
     from kerode.estimator import KerODERegressor  # A plain model needs no scikit-learn.
+    from kerode.fields import FieldRegressor
     from kerode.io.estimator import write_estimator
+    from kerode.io.fields import write_field
 
-    if not isinstance(fitted, KerODERegressor):
+    if not isinstance(fitted, KerODERegressor | FieldRegressor):
         raise TypeError(
-            "save takes a KerODERegressor, a Model or a Result, and then a path; "
-            f"got {type(fitted).__name__}."
+            "save takes a KerODERegressor, a FieldRegressor, a Model or a Result, and "
+            f"then a path; got {type(fitted).__name__}."
         )
     if not fitted.__sklearn_is_fitted__():
         raise ValueError("This estimator is not fitted. Call fit before save.")
+    if isinstance(fitted, FieldRegressor):
+        out.write(Path(path), {"field": write_field(fitted, out)})
+        return
     out.write(Path(path), {"estimator": write_estimator(fitted, out)})
 
 
-def load(path: str | os.PathLike[str]) -> "KerODERegressor | Model":
+def load(path: str | os.PathLike[str]) -> "KerODERegressor | FieldRegressor | Model":
     """Read what ``save`` wrote. No code in the file is ever run."""
     with Path(path).open("rb") as file:
         try:
@@ -65,7 +72,10 @@ def load(path: str | os.PathLike[str]) -> "KerODERegressor | Model":
                 if "model" in manifest:
                     return read_model(manifest["model"], source)
                 from kerode.io.estimator import read_estimator
+                from kerode.io.fields import read_field
 
+                if "field" in manifest:
+                    return read_field(manifest["field"], source)
                 return read_estimator(manifest["estimator"], source)
         except TooLarge:
             raise

@@ -1,0 +1,41 @@
+"""Every number that steers a field's fit, with its reason."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    # Modes.
+    max_modes: int = 20
+    max_leftover_modes: int = 4  # What a flow leaves is mostly noise beyond these.
+    least_mode: float = 1e-5  # Of the first mode's size; a table's rounding lies below.
+
+    # Judging.
+    held_out_share: float = 0.2
+    max_held_out: int = 20
+    judged_cells: int = 3000
+    settled_error: float = 2e-3  # In stds. Modes that good have no front to smear.
+    margin: float = 1.1  # The factor by which a richer model must lower the error.
+
+    # Pairs of a run and a cell.
+    pool: int = 40_000  # The most whose residuals are looked at in each round.
+    first_pairs: int = 400
+    pairs: int = 3000
+    landmarks: int = 300
+    even_share: float = 0.3  # Of each draw, so that quiet regions are seen too.
+
+    # The flow.
+    n_layers: int = 8
+    length: float = 1.6  # The kernel's length scale over the pairs' spread.
+    readout_scale: float = 2.0
+    input_rate: float = 0.4  # Over a coordinate's, since runs are sparser than cells.
+    first_ridges: tuple[float, ...] = (1e-1, 1e-2, 1e-3)
+    ridges: tuple[float, ...] = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
+    steps_per_round: int = 4
+    round_gain: float = 1.03  # The factor by which a round must lower the error,
+    patience: int = 2  # within this many rounds.
+    last_rounds: int = 3  # Repeated with the held-out runs.
+
+    # Error bars.
+    level: float = 0.9
+    front_share: float = 0.05  # Of the cells, which count as near a front.

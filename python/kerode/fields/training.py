@@ -1,0 +1,102 @@
+"""Training one flow over inputs and position, in rounds that each draw new pairs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from kerode._checks import Array
+from kerode._deadline import Deadline
+from kerode.fields.pairs import Pairs
+from kerode.fields.policy import Policy
+from kerode.heads import PaddedReadout
+from kerode.input_map import InputMap
+from kerode.kernels import Gaussian
+from kerode.model import Model
+from kerode.problems import ControlProblem
+from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    pairs: Pairs
+    policy: Policy
+    deadline: Deadline
+    rng: np.random.Generator
+
+    def first(self, rates: Array) -> Model:
+        """A rough flow on a few pairs. ``rates`` weigh the standardised columns."""
+        pairs, policy = self.pairs, self.policy
+        center, spread = _moments(pairs.rows, pairs.counts)
+        rates = rates * (np.ptp(pairs.rows, axis=0) > 0)
+        matrix = np.diag((rates / np.linalg.norm(rates)).clip(1e-4) / policy.length)
+        inputs = InputMap(center, spread, np.zeros(len(rates)), matrix, pad=1)
+        shift, scale = map(float, _moments(pairs.values, pairs.counts))
+        rows, values, _ = pairs.drawn(
+            policy.first_pairs, pairs.roughness, policy, self.rng
+        )
+        problem = self._problem(inputs(rows), (values - shift) / scale, None)
+        system = ExactSystem.at(problem)
+        for ridge in policy.first_ridges:
+            self.deadline.check()
+            steps = descend(
+                system,
+                self._gamma(ridge, len(rows)),
+                max_steps=policy.steps_per_round,
+                least_gain=0.05,
+            )
+            for system in steps:  # noqa: B007
+                self.deadline.check()
+        model = problem.model(system.trajectory)
+        return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
+
+    def refined(self, model: Model, ridge: float) -> Model:
+        """One round: new pairs where ``model`` misses, new landmarks, a few steps."""
+        pairs, policy, inputs = self.pairs, self.policy, model.input_map
+        self.deadline.check()
+        misses = np.abs(model.predict(pairs.rows) - pairs.values)
+        rows, values, weights = pairs.drawn(policy.pairs, misses, policy, self.rng)
+        shift, scale = model.output_shift, model.output_scale
+        problem = self._problem(inputs(rows), (values - shift) / scale, weights)
+        landmarks = inputs(self._landmarks(model, rows))[:, :-1]
+        system = LandmarkSystem.at(problem, landmarks, model, self.deadline)
+        steps = descend(
+            system,
+            self._gamma(ridge, len(rows)),
+            max_steps=policy.steps_per_round,
+            least_gain=0.01,
+        )
+        for system in steps:  # noqa: B007
+            self.deadline.check()
+        model = system.model()
+        return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
+
+    def _landmarks(self, model: Model, rows: Array) -> Array:
+        """Greedily, the rows that those chosen explain least; they crowd at fronts."""
+        most = self.policy.landmarks
+        rows = rows[: 3 * most]
+        theta = replace(model, output_scale=1.0).tangent_kernel(rows)
+        order = dpstrf(theta.T, tol=0.0, overwrite_a=True)[1]
+        return rows[order[:most] - 1]
+
+    def _problem(self, z: Array, y: Array, weights: Array | None) -> ControlProblem:
+        return ControlProblem(
+            z[:, :-1],
+            y,
+            kernel=Gaussian(0.5),
+            head=PaddedReadout(self.policy.readout_scale),
+            gamma=1.0,  # Each step is given its own.
+            n_layers=self.policy.n_layers,
+            weights=weights,
+            pad=1,
+        )
+
+    def _gamma(self, ridge: float, n_rows: int) -> float:
+        return ridge * self.policy.readout_scale**2 / n_rows
+
+
+def _moments(values: Array, counts: Array) -> tuple[Array, Array]:
+    """The weighted mean and std of each column; the std of a constant counts as 1."""
+    mean = np.average(values, axis=0, weights=counts)
+    std = np.sqrt(np.average((values - mean) ** 2, axis=0, weights=counts))
+    return mean, np.where(np.ptp(values, axis=0) > 0, std, 1.0)

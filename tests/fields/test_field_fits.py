@@ -1,0 +1,127 @@
+"""What FieldRegressor chooses, and how well that predicts."""
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+import kerode
+from kerode import FieldRegressor
+from kerode.fields.mesh import Mesh
+from kerode.fields.policy import Policy
+from kerode.fields.search import held_out
+
+
+def rms(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+def smooth(x, s):
+    return np.exp(-x[:, :1] * s) + x[:, 1:] * np.sin(3 * s)
+
+
+def test_a_moving_front_stays_sharp(tube, fitted, modes_only):
+    predicted, smeared = fitted.predict(tube.new), modes_only.predict(tube.new)
+    assert (fitted.method_, modes_only.method_) == ("flow", "modes")
+    assert rms(predicted - tube.truth) < rms(smeared - tube.truth) / 10
+    assert (predicted.max(axis=1) - tube.truth.max(axis=1)).max() < 0.05
+
+
+def test_the_held_out_runs_are_trained_on_in_the_end(tube, fitted):
+    held = held_out(tube.x, Policy())
+    error = rms(fitted.predict(tube.x[held]) - tube.y[held])
+    assert error < fitted.held_out_errors_["flow"] / 2
+
+
+def test_the_band_is_wide_at_the_front_and_holds_there(tube, fitted):
+    low, high = fitted.predict_interval(tube.new, 0.9)
+    near = np.abs(np.gradient(tube.truth, axis=1)) > 0.1
+    assert ((low < tube.truth) & (tube.truth < high))[near].mean() > 0.8
+    assert 3 * np.median((high - low)[~near]) < np.median((high - low)[near]) < 0.3
+
+
+def test_the_std_grows_away_from_the_runs(fitted):
+    _, std = fitted.predict([[0.5, 0.5], [0.5, 2.0]], return_std=True)
+    assert np.median(std[1]) > 5 * np.median(std[0])
+
+
+def test_the_band_of_modes_includes_what_they_cannot_express(tube):
+    noise = np.random.default_rng(0).normal(0, 0.01, (46, 90))
+    field = FieldRegressor().fit(tube.x, smooth(tube.x, tube.s) + noise[:16])
+    mean, std = field.predict(tube.new, return_std=True)
+    assert 0.6 < rms((smooth(tube.new, tube.s) + noise[16:] - mean) / std) < 1.3
+
+
+def test_gradients_match_differences(tube, fitted, modes_only):
+    x, h = tube.new[:3], 1e-4
+    for field in fitted, modes_only:
+        steps = [field.predict(x + h * e) - field.predict(x - h * e) for e in np.eye(2)]
+        expected = np.stack(steps, axis=2) / (2 * h)
+        assert rms(field.predict_gradient(x) - expected) < 1e-3 * rms(expected)
+
+
+def test_a_finer_mesh_resolves_the_front(tube, fitted):
+    fine = np.linspace(0, 1, 401)[::-1]
+    mean, std = fitted.predict(tube.new, return_std=True, coordinates=fine)
+    assert mean.shape == std.shape == (30, 401)
+    assert rms(mean - tube.simulate(tube.new, fine)) < 0.03
+
+
+def test_a_field_without_a_front_gets_modes_on_any_mesh(tube):
+    field = FieldRegressor(tube.s).fit(tube.x, smooth(tube.x, tube.s))
+    other = np.linspace(0.013, 0.99, 37)
+    assert field.method_ == "modes"
+    predicted = field.predict(tube.new, coordinates=other)
+    assert rms(predicted - smooth(tube.new, other)) < 1e-3
+
+
+def test_steady_detail_beside_a_front_is_left_to_modes(tube, tmp_path):
+    detail = np.random.default_rng(0).normal(0, 0.1, 90)
+    field = FieldRegressor(tube.s).fit(tube.x, tube.y + detail)
+    assert field.method_ == "flow + modes"
+    assert rms(field.predict(tube.new) - tube.truth - detail) < 0.06
+    kerode.save(field, tmp_path / "sum.npz")
+    np.testing.assert_array_equal(
+        kerode.load(tmp_path / "sum.npz").predict(tube.new, True),
+        field.predict(tube.new, True),
+    )
+
+
+def test_a_front_on_scattered_cells_in_any_units_with_gaps(tube):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(size=(300, 2))
+    along = 0.8 * points[:, 0] + 0.2 * points[:, 1]
+    snapshots = 1e5 * tube.simulate(tube.x, along)
+    snapshots[rng.uniform(size=snapshots.shape) < 0.2] = np.nan
+    snapshots[3] = snapshots[:, 7] = np.nan
+    field = FieldRegressor(points * [1e-3, 50] + 7).fit(tube.x, snapshots)
+    assert field.n_samples_ == 15
+    assert rms(field.predict(tube.new) / 1e5 - tube.simulate(tube.new, along)) < 0.06
+
+
+def test_modes_bridge_gaps_and_leave_an_unseen_cell_empty(tube):
+    snapshots = smooth(tube.x, tube.s)
+    gaps = np.random.default_rng(0).uniform(size=snapshots.shape) < 0.15
+    gaps[:, 5] = True
+    field = FieldRegressor().fit(tube.x, np.ma.array(snapshots + 99 * gaps, mask=gaps))
+    errors = field.predict(tube.new) - smooth(tube.new, tube.s)
+    assert np.isnan(errors[:, 5]).all()
+    assert rms(np.delete(errors, 5, axis=1)) < 2e-3
+
+
+def test_repeats_are_held_out_together_and_ends_never():
+    x = np.repeat(np.arange(10.0), 2)[:, None]
+    assert x[held_out(x, Policy()), 0].tolist() == [3, 3, 7, 7]
+
+
+@pytest.mark.parametrize("mixing", [[[1.0]], np.eye(2), [[1, 0, 1], [0, 1, 2]]])
+def test_interpolation_is_exact_for_a_plane(mixing):
+    rng, d = np.random.default_rng(0), len(mixing)
+    own, wanted = rng.uniform(size=(200, d)), rng.uniform(0.3, 0.7, (20, d))
+    found = Mesh(own @ mixing).interpolate(own.T, wanted @ mixing)
+    np.testing.assert_allclose(found, wanted.T, atol=1e-12)
+
+
+def test_max_time_leaves_a_model_and_a_warning(tube):
+    with pytest.warns(ConvergenceWarning, match="max_time"):
+        field = FieldRegressor(tube.s, max_time=1e-3).fit(tube.x, tube.y)
+    assert field.score(tube.new, tube.truth) > 0.3
