@@ -45,6 +45,8 @@ DOCUMENTED = {
     "rgd": Documented(1000, 2, 1),
     "srgd": Documented(1000, 2, 1),
     "momentum": Documented(1000, 2, 1),
+    "bregman": Documented(1000, 2, 1),
+    "particles": Documented(1000, 2, 1),
     "rdn": Documented(200, 3, 2),
 }
 

@@ -9,13 +9,19 @@ import pytest
 
 import kerode
 from kerode import Gaussian, Polynomial, Problem, Status, datasets, kernels, solve
-from kerode.solvers import RiemannianGradient, StochasticRiemannianGradient
+from kerode.solvers import (
+    SOLVERS,
+    BregmanAcceleration,
+    RiemannianGradient,
+    StochasticRiemannianGradient,
+)
 from reference_problems import LINEAR, arctan_problem
 
-NAMES = ["rgd", "srgd", "rdn", "momentum"]
+NAMES = [name for name, kind in SOLVERS.items() if kind.problem_type is Problem]
+CUBIC = pytest.param(BregmanAcceleration(order=3), id="cubic")
 X = datasets.halton(40, 2)
 Y = datasets.arctan(X)
-every_solver = pytest.mark.parametrize("name", NAMES)
+every_solver = pytest.mark.parametrize("name", [*NAMES, CUBIC])
 
 
 def problem(x=X, y=Y, **options):
@@ -55,7 +61,7 @@ def test_the_stored_model_replays_training_with_every_kernel(name, kernel):
     assert loss(model) == pytest.approx(result.objective, rel=1e-7)
 
 
-@pytest.mark.parametrize("name", ["rgd", "srgd", "momentum"])
+@pytest.mark.parametrize("name", [*(n for n in NAMES if n != "rdn"), CUBIC])
 def test_a_kernel_may_couple_the_coordinates(name):
     kernel = np.array([[1.0, 0.5], [0.5, 1.0]]) * Gaussian(5.0)
     result = solve(problem(kernel=kernel), name, max_iter=10)
@@ -71,7 +77,7 @@ def test_a_model_cut_to_any_depth_has_that_depths_loss(name):
     np.testing.assert_allclose(losses, objectives(result), rtol=1e-9)
 
 
-@pytest.mark.parametrize("name", ["rgd", "rdn", "momentum"])
+@pytest.mark.parametrize("name", ["rgd", "rdn", "momentum", "bregman", CUBIC])
 def test_a_row_weight_counts_as_copies_of_the_row(name):
     counts = np.arange(40) % 3
     rows = np.repeat(np.arange(40), counts)
@@ -82,7 +88,8 @@ def test_a_row_weight_counts_as_copies_of_the_row(name):
 
 @every_solver
 def test_replicates_are_fitted_near_their_mean(name):
-    result = solve(problem(np.vstack([X, X]), np.concatenate([Y, Y + 0.1])), name)
+    twice = problem(np.vstack([X, X]), np.concatenate([Y, Y + 0.1]))
+    result = solve(twice, name, max_iter=None if name in NAMES else 50)
     assert np.abs(result.model.predict(X) - Y - 0.05).mean() < 0.02
 
 
@@ -160,7 +167,7 @@ def test_a_start_with_another_kernel_is_refused():
         solve(problem(), "rgd", start=first)
 
 
-@pytest.mark.parametrize("name", ["rgd", "momentum"])
+@pytest.mark.parametrize("name", ["rgd", "momentum", "particles"])
 def test_twenty_thousand_points_need_no_square_array(name):
     x = datasets.halton(20_000, 2)
     large = problem(x, datasets.arctan(x))

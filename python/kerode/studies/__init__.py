@@ -1,4 +1,4 @@
-"""The experiments of the thesis's chapter 3, and one on lazy training."""
+"""The experiments of the thesis's chapter 3, and some on methods from beyond it."""
 
 from kerode.studies.runner import STUDIES, reproduce
 

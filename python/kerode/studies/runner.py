@@ -9,7 +9,17 @@ import pandas as pd
 
 from kerode._files import atomic_write, require_writable
 from kerode._progress import progress_bar
-from kerode.studies import batches, conditioning, depth, lazy, orders, training, warps
+from kerode.studies import (
+    acceleration,
+    batches,
+    conditioning,
+    depth,
+    lazy,
+    mean_field,
+    orders,
+    training,
+    warps,
+)
 from kerode.studies.base import Claim, Findings, Study
 from kerode.sweeps.executors import run_tasks
 
@@ -21,6 +31,8 @@ STUDIES: dict[str, Study] = {
     "warps": warps.STUDY,
     "orders": orders.STUDY,
     "lazy": lazy.STUDY,
+    "bregman": acceleration.STUDY,
+    "particles": mean_field.STUDY,
 }
 
 _PREAMBLE = """# The thesis, reproduced

@@ -8,7 +8,7 @@ from math import inf, sqrt
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._checks import Array, require_flag
 from kerode._native import core
 from kerode.errors import Stall
 from kerode.flow import Field, Flow, Layer
@@ -67,6 +67,22 @@ class LayerwiseSolver(Solver):
             return moved.loss, moved
 
         return self.line_search.search(trial, merit=fit.loss, slope=slope)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AdaptiveSolver(LayerwiseSolver):
+    """Each search starts from the last step, lengthened once if ``adaptive``."""
+
+    adaptive: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_flag("adaptive", self.adaptive)
+
+    def next_step(self, last: float | None) -> float:
+        if last is None:
+            return self.line_search.first_step
+        return last / self.line_search.shrink if self.adaptive else last
 
 
 class Network:
