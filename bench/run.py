@@ -36,6 +36,7 @@ LIBRARIES = {
     "CoolProp": "CoolProp",
     "cantera": "cantera",
     "neuralfoil": "neuralfoil",
+    "onnxruntime": "onnxruntime",
     "jax": "jax",
     "torch": "torch",
     "pykeops": "pykeops",

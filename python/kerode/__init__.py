@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
     from kerode.fields import FieldRegressor
     from kerode.io import load, save
+    from kerode.io.export import export
     from kerode.sweeps import sweep
 
 __version__ = "0.1.0"
@@ -36,6 +37,7 @@ __all__ = [
     "Status",
     "datasets",
     "errors",
+    "export",
     "integrators",
     "kernels",
     "load",
@@ -49,11 +51,20 @@ __all__ = [
 _LAZY_NAMES = {
     "FieldRegressor": "fields",
     "KerODERegressor": "estimator",
+    "export": "io.export",
     "load": "io",
     "save": "io",
     "sweep": "sweeps",
 }
-_LAZY_MODULES = {"diagnostics", "features", "plots", "studies", "sweeps"}
+_LAZY_MODULES = {
+    "analysis",
+    "diagnostics",
+    "features",
+    "openmdao",
+    "plots",
+    "studies",
+    "sweeps",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from kerode._checks import Array
 from kerode._columns import as_queries
+from kerode.analysis.sensitivity import variance_shares
 from kerode.comparison import LEVEL, HeldOut, predicted, split_into_folds
 from kerode.estimator import KerODERegressor
 
@@ -75,23 +76,15 @@ def _stored_errors(entry: Any) -> Errors:
 def effects(estimator: KerODERegressor, x: Array, seed: int) -> list[list[float]]:
     """For each target, the share of the prediction's variance that needs each input.
 
-    It is Jansen's estimate of the total Sobol index, with the rows of ``x`` for the
-    inputs' distribution: E[(f(x) - f(x with one column redrawn))²] / (2 Var f).
+    It is the total Sobol index, with the rows of ``x`` for the inputs' distribution.
     """
     rng, (n, d) = np.random.default_rng(seed), x.shape
-    size = min(max(_SHUFFLED_POINTS // d, 100), 2000)
-    points, others = x[rng.integers(n, size=(2, size))]
-
-    def predict(at: Array) -> Array:
-        return np.reshape(estimator.predict(as_queries(estimator, at)), (size, -1))
-
-    base = predict(points)
-    changes = [
-        np.mean((predict(np.where(redrawn, others, points)) - base) ** 2, axis=0)
-        for redrawn in np.eye(d, dtype=bool)
-    ]
-    variance = np.where(np.ptp(base, axis=0) > 0, base.var(axis=0), np.inf)
-    return np.minimum(np.array(changes) / (2 * variance), 1).T.tolist()
+    size = 2 ** int(np.clip(np.log2(_SHUFFLED_POINTS / d), 7, 11))
+    a, b = x[rng.integers(n, size=(2, size))]
+    _, total = variance_shares(
+        lambda at: np.asarray(estimator.predict(as_queries(estimator, at))), a, b
+    )
+    return total.tolist()
 
 
 def held_out_errors(

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import kerode
-from kerode.cli import cv, demo, fit, info, plot, predict, research
+from kerode.cli import analyze, cv, demo, export, fit, info, plot, predict, research
 from kerode.cli.terminal import note
 
 __all__ = ["main"]
@@ -30,6 +30,8 @@ for _command in (
     cv.cv,
     info.info,
     plot.plot,
+    analyze.analyze,
+    export.export,
     research.sweep,
     research.reproduce,
 ):

@@ -1,5 +1,6 @@
 """Pictures. Those of a Model or Result draw on ``ax``; the others return a figure."""
 
+from kerode.plots.analysis import distribution, exceedance, sobol_indices
 from kerode.plots.curves import convergence, fitted_order, history
 from kerode.plots.flows import (
     density,
@@ -15,6 +16,8 @@ from kerode.plots.sweeps import time_to_accuracy
 __all__ = [
     "convergence",
     "density",
+    "distribution",
+    "exceedance",
     "fitted_order",
     "history",
     "over_time",
@@ -22,6 +25,7 @@ __all__ = [
     "parity",
     "prediction",
     "slices",
+    "sobol_indices",
     "time_to_accuracy",
     "trajectories",
     "vector_field",

@@ -5,7 +5,8 @@ from typing import Any
 from kerode._text import printable
 
 try:
-    import matplotlib  # noqa: F401
+    from matplotlib.figure import Figure as Figure
+    from matplotlib.figure import FigureBase as FigureBase
 except ImportError:
     raise ImportError("Pictures need the plot extra: pip install matplotlib.") from None
 
@@ -15,6 +16,11 @@ def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
     from matplotlib import pyplot
 
     return pyplot.subplots(rows, columns, layout="constrained", **options)[1]
+
+
+def label(axes: Any, x: str, y: str) -> None:
+    axes.set_xlabel(printable(x), parse_math=False)
+    axes.set_ylabel(printable(y), parse_math=False)
 
 
 def legend(ax: Any) -> None:

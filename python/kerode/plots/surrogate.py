@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from kerode._checks import Array, as_rows, require_count
 from kerode._columns import as_queries, input_names, target_names
 from kerode._text import printable
+from kerode.plots._canvas import label
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
@@ -87,18 +88,13 @@ def _checked(estimator: "KerODERegressor", output: int) -> int:
     return output
 
 
-def _label(axes: Axes, x: str, y: str) -> None:
-    axes.set_xlabel(printable(x), parse_math=False)
-    axes.set_ylabel(printable(y), parse_math=False)
-
-
 def _band(estimator: Any, queries: Any, output: int) -> list[Array]:
     """The prediction, and the ends of its interval."""
     parts = estimator.predict(queries), *estimator.predict_interval(queries, _LEVEL)
     return [part.reshape(len(part), -1)[:, output] for part in parts]
 
 
-def scale_of(model: Any, values: Array) -> Literal["log", "linear"]:
+def _scale_of(model: Any, values: Array) -> Literal["log", "linear"]:
     """Logarithmic for a log target, if these values span a decade."""
     spans_a_decade = values.max() > 10 * values.min() > 0
     return "log" if model.log_output and spans_a_decade else "linear"
@@ -120,12 +116,12 @@ def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) 
         ecolor="0.75",
         elinewidth=0.8,
     )
-    scale = scale_of(estimator.models_[output], observed)
+    scale = _scale_of(estimator.models_[output], observed)
     axes.set(xscale=scale, yscale=scale)
     ends = observed.min(), observed.max()
     axes.plot(ends, ends, color="0.3", linewidth=0.8)
     name, errors = target_names(estimator)[output], np.abs(mean - observed)
-    _label(axes, f"{name}, observed", f"{name}, predicted")
+    label(axes, f"{name}, observed", f"{name}, predicted")
     is_inside = (low <= observed) & (observed <= high)
     axes.set_title(
         f"RMSE {np.sqrt(np.mean(errors**2)):.3g} on {len(mean):,} rows; "
@@ -157,7 +153,7 @@ def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
     effects = np.ptp(curves, axis=1)
     shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
     grid = figure.subplots(*_slice_grid(estimator), squeeze=False, sharey=True)
-    grid[0, 0].set_yscale(scale_of(model, curves))
+    grid[0, 0].set_yscale(_scale_of(model, curves))
     for axes, column in zip(grid.flat, shown, strict=False):
         mean, low, high = _band(estimator, as_queries(estimator, lines[column]), output)
         along = lines[column][:, column]
@@ -165,7 +161,7 @@ def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
         axes.plot(along, mean)
         axes.locator_params("x", nbins=5)
         is_first = axes in grid[:, 0]
-        _label(axes, names[column], target_names(estimator)[output] * is_first)
+        label(axes, names[column], target_names(estimator)[output] * is_first)
     for axes in grid.flat[len(shown) :]:
         axes.set_visible(False)
     title = "The prediction and its 95% band"
@@ -212,7 +208,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
         on_curve = np.interp(runs[:, column], x[:, column], model.warp(x)[:, column])
         axes.plot(runs[:, column], on_curve, ".", color="black", label="runs")
         axes.legend()
-        _label(axes, names[column], "warped coordinate")
+        label(axes, names[column], "warped coordinate")
         axes.set_title(title or "The warp is steep at a front", fontsize="medium")
         return
     size = 150
@@ -220,7 +216,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     u, v = x[:size, pair[0]], x[::size, pair[1]]
     heights = model.predict(x).reshape(size, size)
     image = axes.pcolormesh(
-        u, v, heights, cmap="coolwarm", norm=scale_of(model, heights), rasterized=True
+        u, v, heights, cmap="coolwarm", norm=_scale_of(model, heights), rasterized=True
     )
     if colorbar:
         bar = axes.figure.colorbar(image, ax=axes)
@@ -237,7 +233,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     axes.plot(
         *runs[:, pair].T, ".", color="black", markersize=3, scalex=False, scaley=False
     )
-    _label(axes, names[pair[0]], names[pair[1]])
+    label(axes, names[pair[0]], names[pair[1]])
     axes.set_title(
         title or "The warp: lines crowd where it stretches", fontsize="medium"
     )

@@ -1,0 +1,24 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import kerode
+from kerode.cli import options as o
+from kerode.cli.terminal import note, require_output
+
+
+def export(
+    model: o.ModelPath,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="Such as wing.c or wing.onnx.")
+    ],
+) -> None:
+    """Write a model as C99 with a header, or as ONNX, for use without Python."""
+    require_output(output, model)
+    loaded = kerode.load(model)
+    if isinstance(loaded, kerode.Model):
+        raise ValueError(
+            f"{model} holds a solver's bare Model. Only an estimator can be exported."
+        )
+    note(f"Saved {' and '.join(map(str, kerode.export(loaded, output)))}.")

@@ -1,0 +1,123 @@
+"""A model as an ONNX graph, of operators that onnxruntime has in float64.
+
+No product with a constant stands next to a MatMul: onnxruntime would fuse the two,
+and keep the constant in float32.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import kerode
+from kerode._files import atomic_write
+from kerode.input_map import InputMap
+from kerode.io.export.plan import Network, Plan
+from kerode.kernels import Matern52
+
+try:
+    import onnx
+except ImportError:
+    raise ImportError("ONNX files need the onnx extra: pip install onnx.") from None
+
+_OPSET, _IR_VERSION = 13, 7  # Of 2020, so that old runtimes read the file.
+
+
+class _Graph:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def __call__(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
+        """Add a node, and return its output's name. An input is a name or numbers."""
+        names = [i if isinstance(i, str) else self._constant(i) for i in inputs]
+        output = f"t{len(self.nodes)}"
+        node = onnx.helper.make_node(operator, names, [output], **attributes)
+        self.nodes.append(node)
+        return output
+
+    def column(self, matrix: str, index: int) -> str:
+        return self("Gather", matrix, np.array([index], np.int64), axis=1)
+
+    def _constant(self, value: ArrayLike) -> str:
+        name = f"c{len(self.constants)}"
+        self.constants.append(onnx.numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+
+def write_onnx(plan: Plan, path: Path) -> list[Path]:
+    g, helper = _Graph(), onnx.helper
+    mean = g("Concat", *(_output(g, network, "x") for network in plan.networks), axis=1)
+    if plan.is_flat:
+        g("Squeeze", mean, np.array([1], np.int64))
+    g.nodes[-1].output[0] = "mean"
+    shapes: dict[str, list[str | int]] = {
+        "x": ["n", len(plan.inputs)],
+        "mean": ["n"] if plan.is_flat else ["n", len(plan.outputs)],
+    }
+    x, y = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, shape)
+        for name, shape in shapes.items()
+    )
+    model = helper.make_model(
+        helper.make_graph(g.nodes, "kerode", [x], [y], g.constants),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="kerode",
+        producer_version=kerode.__version__,
+    )
+    facts = {
+        "inputs": plan.inputs,
+        "outputs": plan.outputs,
+        "ranges": plan.ranges.tolist(),
+    }
+    helper.set_model_props(model, {k: json.dumps(v) for k, v in facts.items()})
+    with atomic_write(path) as temporary:
+        temporary.write_bytes(model.SerializeToString())
+    return [path]
+
+
+def _output(g: _Graph, network: Network, x: str) -> str:
+    z = _mapped(g, network.input_map, x)
+    for centers, weights, *_ in network.layers:
+        # As a matrix product, |z - c|² would lose digits that large weights need.
+        offsets = (g("Sub", g.column(z, k), c) for k, c in enumerate(centers.T))
+        first, *others = (g("Mul", offset, offset) for offset in offsets)
+        for square in others:
+            first = g("Add", first, square)
+        z = g("Add", z, g("MatMul", _kernel(g, network, first), weights))
+    last = g.column(z, network.input_map.n_features)
+    y = g("Add", g("Mul", last, float(network.slope)), float(network.offset))
+    return g("Exp", g("Clip", y, -700.0, 700.0)) if network.is_logarithmic else y
+
+
+def _kernel(g: _Graph, network: Network, squared_distances: str) -> str:
+    rate = float(network.kernel.rate)
+    if not isinstance(network.kernel, Matern52):
+        return g("Exp", g("Mul", squared_distances, -rate))
+    square = g("Clip", g("Mul", squared_distances, 10 * rate), 0.0, 1e6)
+    t = g("Sqrt", square)
+    polynomial = g("Add", g("Add", t, 1.0), g("Div", square, 3.0))
+    return g("Mul", polynomial, g("Exp", g("Neg", t)))
+
+
+def _mapped(g: _Graph, m: InputMap, x: str) -> str:
+    t = g("Div", g("Sub", x, m.shift), m.scale)
+    is_bent = m.bend > 0
+    # onnxruntime has no Asinh in float64. It is 0 for a column that is not bent.
+    size = g("Abs", g("Mul", t, m.bend))
+    root = g("Sqrt", g("Add", g("Mul", size, size), 1.0))
+    asinh = g("Mul", g("Sign", t), g("Log", g("Add", size, root)))
+    bent = g("Div", asinh, np.where(is_bent, m.bend, 1.0))
+    t = ramped = g("Add", bent, g("Mul", t, 1.0 - is_bent))
+    for column, start, end, height in m.ramps:
+        along = g(
+            "Div", g("Sub", g.column(t, column), float(start)), float(end - start)
+        )
+        rise = g(
+            "Mul", g("Clip", along, 0.0, 1.0), height * np.eye(m.n_features)[column]
+        )
+        ramped = g("Add", ramped, rise)
+    return g("MatMul", ramped, np.pad(m.matrix, [(0, 0), (0, m.pad)]))

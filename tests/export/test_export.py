@@ -1,0 +1,186 @@
+"""The exported C and ONNX, compiled and run beside ``predict``."""
+
+import copy
+import ctypes
+import json
+import shutil
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+import kerode
+from kerode.surrogates.predictor import Wrapper
+
+STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+X = kerode.datasets.halton(50, 2)
+FRONT = np.tanh(8 * (X[:, 0] + X[:, 1] ** 2))
+
+
+def fitted(x, y, **options):
+    return kerode.KerODERegressor(**options).fit(x, y)
+
+
+def several_outputs():
+    x = np.column_stack([10 ** (3 * X[:, 0]), X[:, 1]])
+    y = np.column_stack([np.exp(3 * np.sin(3 * X[:, 0]) + X[:, 1]), 0 * FRONT + 2])
+    estimator = fitted(x, y, target_transform="log", n_layers=1)
+    assert estimator.models_[0].input_map.bend.any()
+    return estimator
+
+
+def ramped():
+    estimator = fitted(X, X[:, 0] ** 2 + (X[:, 1] > 0.2))
+    assert estimator.models_[0].input_map.ramps
+    return estimator
+
+
+KINDS = {
+    "warp": lambda: fitted(X, FRONT, n_layers=6, kernel="gaussian"),
+    "matern on landmarks": lambda: fitted(
+        X, FRONT, n_layers=3, kernel="matern52", n_landmarks=20
+    ),
+    "one column": lambda: fitted(0.1 * X[:, :1] + 7, np.sin(3 * X[:, :1]), n_layers=1),
+    "bent, logarithmic and constant": several_outputs,
+    "ramped": ramped,
+}
+
+
+@pytest.fixture(scope="module", params=KINDS)
+def case(request):
+    estimator = KINDS[request.param]()
+    shares = np.random.default_rng(0).uniform(0, 1.05, (200, estimator.n_features_in_))
+    x = estimator.data_min_ + shares**2 * (estimator.data_max_ - estimator.data_min_)
+    return estimator, x
+
+
+@pytest.fixture(scope="module")
+def named():
+    names = ["*/ int x; /* ??/", 'ρ "kg/m3"\\\n#error $name']
+    return fitted(
+        pd.DataFrame(X, columns=names), pd.Series(FRONT, name="/*/"), n_layers=1
+    )
+
+
+def assert_close(found, expected):
+    assert found.shape == expected.shape
+    limit = 1e-6 * expected.std(axis=0) + 1e-14 * np.abs(expected).max(axis=0)
+    assert (np.abs(found - expected) <= limit).all()
+
+
+def built(compiler, *arguments, cwd):
+    if shutil.which(compiler) is None:
+        pytest.skip(f"needs {compiler}")
+    subprocess.run([compiler, *STRICT, *arguments], cwd=cwd, check=True)
+
+
+def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
+    estimator, x = case
+    kerode.export(estimator, tmp_path / "wing.c")
+    flags = "-std=c99", "-shared", "-fPIC"
+    built("gcc", *flags, "wing.c", "-o", "wing.so", "-lm", cwd=tmp_path)
+    library = ctypes.CDLL(tmp_path / "wing.so")
+    mean, gradient = estimator.predict(x), estimator.predict_gradient(x)
+    (y, again), dy = (
+        np.zeros((2, len(x), estimator.n_outputs_)),
+        np.zeros(gradient.shape),
+    )
+    for i, row in enumerate(x):
+        library.wing_predict(row.ctypes, y[i].ctypes)
+        library.wing_gradient(row.ctypes, again[i].ctypes, dy[i].ctypes)
+    for found in y, again:
+        assert_close(found.reshape(mean.shape), mean)
+    assert_close(dy, gradient)
+    library.wing_predict((np.nan * x[0]).ctypes, y.ctypes)
+    assert np.isnan(y[0, 0])
+
+
+def test_onnx_gives_the_mean(case, tmp_path):
+    estimator, x = case
+    (path,) = kerode.export(estimator, tmp_path / "wing.onnx")
+    onnx.checker.check_model(path, full_check=True)
+    (found,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
+    assert_close(found, estimator.predict(x))
+
+
+CALLERS = {
+    "g++": (
+        "main.cpp",
+        """#include <cstdio>
+        #include "2 wing-é.h"
+        int main() {
+          double x[MODEL_2_WING_N_INPUTS] = {0.25, 0.5}, y[MODEL_2_WING_N_OUTPUTS];
+          model_2_wing_predict(x, y);
+          std::printf("%.17g", y[0]);
+        }
+        """,
+    ),
+    "gfortran": (
+        "main.f90",
+        """use iso_c_binding
+        interface
+          subroutine model_2_wing_predict(x, y) bind(c)
+            import
+            real(c_double), intent(in) :: x(*)
+            real(c_double), intent(out) :: y(*)
+          end subroutine
+        end interface
+        real(c_double) :: y(1)
+        call model_2_wing_predict([0.25d0, 0.5d0], y)
+        print *, y
+        end
+        """,
+    ),
+}
+
+
+@pytest.mark.parametrize("compiler", CALLERS)
+def test_other_languages_call_it_whatever_the_names(named, compiler, tmp_path):
+    source, _ = kerode.export(named, tmp_path / "2 wing-é.c")
+    name, text = CALLERS[compiler]
+    (tmp_path / name).write_text(text, "utf-8")
+    built("gcc", "-std=c99", "-c", source, "-o", "wing.o", cwd=tmp_path)
+    built(compiler, name, "wing.o", "-o", "main", cwd=tmp_path)
+    point = pd.DataFrame([[0.25, 0.5]], columns=named.feature_names_in_)
+    found = float(subprocess.check_output(tmp_path / "main"))
+    assert found == pytest.approx(named.predict(point)[0], abs=1e-6)
+
+    listing = subprocess.check_output(["nm", "-P", tmp_path / "wing.o"], text=True)
+    symbols = dict(line.split()[:2] for line in listing.splitlines())
+    assert not set(symbols.values()) & set("bBdDC")  # Nothing is writable.
+    assert not [name for name in symbols if "alloc" in name]
+
+
+def test_onnx_keeps_the_names_as_text(named, tmp_path):
+    (path,) = kerode.export(named, tmp_path / "wing.onnx")
+    facts = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
+    assert json.loads(facts["inputs"]) == list(named.feature_names_in_)
+
+
+class Shifted(Wrapper):
+    def mean(self, x):
+        return self.inner.mean(x) + 1e-3 * x[:, 0]
+
+
+def test_what_cannot_be_exported_is_refused(named, tmp_path):
+    unknown = copy.copy(named)
+    unknown.outputs_ = [
+        replace(o, predictor=Shifted(o.predictor)) for o in named.outputs_
+    ]
+    summed = fitted(X, FRONT, kernel=2 * kerode.Gaussian(1.0), n_layers=1)
+    (path := tmp_path / "wing.c").write_text("earlier")
+    for estimator, reason in (
+        (unknown, "more than an input map"),
+        (summed, "its kernel is 2 . Gaussian"),
+        (kerode.KerODERegressor(), "not fitted"),
+        (named.models_[0], "takes a KerODERegressor"),
+    ):
+        with pytest.raises((ValueError, TypeError), match=reason):
+            kerode.export(estimator, path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+    with pytest.raises(FileNotFoundError, match="does not exist"):
+        kerode.export(named, tmp_path / "missing" / "wing.c")
