@@ -72,6 +72,7 @@ class Policy:
     scout_layers: int = 4
     scout_ratio: float = 1e-4  # Where a scout stops, since only its gradients are used.
     search_layers: int = 6
+    search_ratio: float = 1e-9  # By then the better input map has shown itself.
     final_layers: int = 12
     max_layers: int = 24
     close_score: float = 0.05  # How far a warp may trail and still get more rows.
@@ -82,6 +83,7 @@ class Policy:
     steps_per_stage: int = 4
     stage_gain: float = 0.05  # The share of the objective that a step must gain.
     polish_gain: float = 0.005
+    polish_gain_when_tiny: float = 0.3  # There the objective falls in leaps or barely.
     evidence_gain: float = 0.003  # Nats an observation that a stage must gain.
     patient_ratio: float = 1e-5  # Above it the evidence may dip once and recover.
     tiny_ratio: float = 1e-7  # Below it weights are huge, and their rounding shows,

@@ -107,11 +107,14 @@ def _advanced(job: Job, stage: _Stage, ratio: float, gain: float) -> _Stage | No
 
 def _polished(job: Job, best: _Stage) -> _Stage:
     """Converge further, and move the noise off the path's coarse grid."""
-    for _ in range(2 if best.recipe.noise_ratio > job.policy.tiny_ratio else 1):
+    policy = job.policy
+    is_tiny = best.recipe.noise_ratio <= policy.tiny_ratio
+    for _ in range(1 if is_tiny else 2):
         ratio = best.recipe.noise_ratio
-        if job.settings.ridge is None and ratio > job.policy.tiny_ratio:
+        if job.settings.ridge is None and not is_tiny:
             ratio = _balanced_ratio(job, best)
-        stage = _advanced(job, best, ratio, job.policy.polish_gain)
+        gain = policy.polish_gain_when_tiny if is_tiny else policy.polish_gain
+        stage = _advanced(job, best, ratio, gain)
         if stage is None or not stage.surprise < best.surprise:
             break
         best = stage

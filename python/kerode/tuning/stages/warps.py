@@ -70,7 +70,7 @@ def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list
     shape = policy.warp_length, policy.readout_scale
     for base, inputs in starts[: 2 if is_leading else 1]:
         recipe = _recipe(job, inputs, shape, fixed or policy.search_layers)
-        tasks.append(partial(_warp, job, recipe, base))
+        tasks.append(partial(_warp, job, recipe, base, is_final=False))
     return tasks
 
 
@@ -78,6 +78,7 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     """The best warp again, deeper, beside a stronger or a milder one; then unfold."""
     policy, fixed = job.policy, job.settings.n_layers
     order = ranked(known, policy, fixed)
+    is_small = len(job.data) <= policy.max_exact_rows
     job = job.on(job.search_rows).transformed(order[0].marks.is_log)
     best = min(
         (c for c in order if c.marks.is_warp),
@@ -98,25 +99,26 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         )
     if is_resolved and behind <= 0:
         recipes.append(_recipe(job, inputs, policy.strong_warp, depth))
-    elif fixed or behind < policy.hopeless:
+    elif fixed or (behind < policy.hopeless and (is_small or behind > 0)):
         recipes.append(
             _recipe(job, inputs, policy.mild_warp, fixed or policy.search_layers)
         )
     if job.settings.readout_scale and not is_tuned(job):
         del recipes[1:]  # The options leave them all the same.
-    yield from job.all_of([partial(_warp, job, r, best, polish=True) for r in recipes])
+    yield from job.all_of([partial(_warp, job, r, best, is_final=True) for r in recipes])
 
     leader = ranked(known, policy, fixed)[0]
     if not fixed and folds(leader, policy):
         depth = min(2 * leader.recipe.n_layers, policy.max_layers)
         recipe = replace(leader.recipe, n_layers=depth, noise_ratio=policy.first_ratio)
-        yield from job.all_of([partial(_warp, job, recipe, leader, polish=True)])
+        yield from job.all_of([partial(_warp, job, recipe, leader, is_final=True)])
 
 
 def _warp(
-    job: Job, recipe: Recipe, base: Candidate, *, polish: bool = False
+    job: Job, recipe: Recipe, base: Candidate, *, is_final: bool
 ) -> Candidate | None:
-    found = train_warp(job, recipe, polish=polish)
+    least = 0.0 if is_final else job.policy.search_ratio
+    found = train_warp(job, recipe, least_ratio=least, polish=is_final)
     if found is None:
         return None
     marks = replace(found.marks, n_refinements=base.marks.n_refinements)
