@@ -133,7 +133,7 @@ def _gauss_newton(core, s):
         scheme[0], tableau(core, EULER), s.steps, s.z, weights
     )
     slopes = np.repeat(slope.T[:, None], len(y), axis=1)
-    covectors, theta = core.linearise(*scheme, states, weights, slopes)
+    covectors, theta = core.linearise(*scheme, states, weights, slopes, 0)
     shift, head = (
         np.tile(total / s.noise, 2),
         affine_readout(states[-1], slope, y, s.noise),
@@ -153,6 +153,23 @@ def _gauss_newton(core, s):
             )
         ),
     ]
+
+
+def _differences(core, s):
+    """The same where a third of the observations are differences."""
+    pairs, scheme, weights = len(s.z) // 4, (s.k(core), s.steps), s.fields[:3]
+    slope, n = s.moments[0, :1].T, len(s.z) - pairs
+    states, energies = core.state_sweep(
+        scheme[0], tableau(core, EULER), s.steps, s.z, weights
+    )
+    slopes = np.tile(slope.T, (1, len(s.z), 1))
+    covectors, theta = core.linearise(*scheme, states, weights, slopes, pairs)
+    head = core.affine_readout(states[-1], slope, s.table[:n, :1], s.noise[:n])
+    rest = 1.0, float(s.steps @ energies), s.noise[:n].sum() / s.noise[:n], 0.5, 0.05
+    step = core.gauss_newton_step(
+        *scheme, states, weights, covectors, theta, head, *rest
+    )
+    return np.triu(theta), step
 
 
 def _evidence(core, s):
@@ -236,6 +253,7 @@ KERNEL_CALLS = {
     "recenter": lambda core, s: core.recenter(*s.euler(core), 0.05),
     "tangent_gram": _tangent_gram,
     "gauss_newton": _gauss_newton,
+    "differences": _differences,
     "evidence": _evidence,
 }
 

@@ -35,19 +35,22 @@ void bind_gauss_newton(py::module_& core) {
                         0,
                         {},
                         affine_refit(slope, y, row_weights)};
-        for (Index o = 0; o < q; ++o) readout.basis.block(o * n, o, n, 1).setOnes();
         readout.misfit = readout.refit(points);
+        const Index n_values = 2 * n - points.rows();
+        for (Index o = 0; o < q; ++o)
+          readout.basis.block(o * n, o, n_values, 1).setOnes();
         return readout;
       },
       "points"_a, "slope"_a, "y"_a, "row_weights"_a);
   core.def(
       "linearise",
       [](const Kernel& kernel, VectorView steps, StackView states, StackView weights,
-         StackView slopes) {
-        auto [covectors, theta] = linearise({kernel, steps, states, weights}, slopes);
+         StackView slopes, Index pairs) {
+        auto [covectors, theta] =
+            linearise({kernel, steps, states, weights}, slopes, pairs);
         return std::tuple(std::move(covectors), std::move(theta));
       },
-      kCore, "kernel"_a, "steps"_a, "states"_a, "weights"_a, "slopes"_a);
+      kCore, "kernel"_a, "steps"_a, "states"_a, "weights"_a, "slopes"_a, "pairs"_a);
   core.def("solve_with_head", &solve_with_head, kCore, "factor"_a, "basis"_a, "ridge"_a,
            "target"_a);
   core.def(

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kerode/checks.hpp"
+#include "kerode/differences.hpp"
 #include "kerode/least_squares.hpp"
 
 namespace kerode {
@@ -56,6 +57,7 @@ class LineSearch {
         solver_(factor, readout.basis, readout.ridge),
         n_(covectors.rows),
         q_(covectors.depth / flow.steps.size()),
+        pairs_(q_ * n_ - penalty.shift.size()),
         ju_(Vector::Zero(q_ * n_)),
         merit_(readout.misfit.loss + penalty.gamma * penalty.energy / 2) {
     for (Index l = 0; l < flow.steps.size(); ++l) {
@@ -64,6 +66,7 @@ class LineSearch {
         ju_.segment(o * n_, n_) +=
             covectors[l * q_ + o].cwiseProduct(motion).rowwise().sum();
     }
+    ju_ = observe(ju_, pairs_);
     goal_ = toward(ju_ - readout.misfit.residuals + readout.fitted);
     last_residuals_ = -penalty.shift.cwiseProduct(goal_.alpha);
     gain_ = merit_ - penalty.gamma * goal_.alpha.dot(goal_.image - last_residuals_) / 2;
@@ -101,17 +104,18 @@ class LineSearch {
   // The fields keep u + J^T alpha.
   Trial move(double keep, const Direction& added) const {
     const Index layers = flow_.steps.size();
+    const Vector alpha = distribute(added.alpha, pairs_);
     Stack weights(layers, n_, covectors_.cols);
     for (Index l = 0; l < layers; ++l) {
       weights.slice(l) = keep * flow_.weights[l];
       for (Index o = 0; o < q_; ++o)
         weights.slice(l) +=
-            added.alpha.segment(o * n_, n_).asDiagonal() * covectors_[l * q_ + o];
+            alpha.segment(o * n_, n_).asDiagonal() * covectors_[l * q_ + o];
     }
     const Stack path = transport({flow_.kernel, flow_.steps, flow_.centers, weights},
                                  flow_.centers[0]);
     Misfit misfit = readout_.refit(path[layers]);
-    require_shape("the refit's residuals", misfit.residuals, q_ * n_);
+    require_shape("the refit's residuals", misfit.residuals, ju_.size());
     const double energy =
         keep * keep * penalty_.energy + added.alpha.dot(2 * keep * ju_ + added.image);
     return {misfit.loss + penalty_.gamma * energy / 2, std::move(weights),
@@ -123,7 +127,7 @@ class LineSearch {
   const Readout& readout_;
   const Penalty& penalty_;
   HeadSolver solver_;
-  Index n_, q_;
+  Index n_, q_, pairs_;
   Vector ju_;
   double merit_, gain_ = 0;  // The objective now, and its predicted fall.
   Direction goal_;
@@ -138,24 +142,26 @@ std::function<Misfit(MatrixView)> affine_refit(Matrix slope, Matrix y,
   require_shape("row_weights", row_weights, y.rows());
   return [slope = std::move(slope), y = std::move(y),
           shares = Vector(row_weights / row_weights.sum())](MatrixView points) {
-    require_shape("points", points, y.rows(), slope.rows());
-    const Index n = y.rows();
+    require_shape("points", points, points.rows(), slope.rows());
+    const Index n = y.rows(), pairs = points.rows() - n;
+    require(pairs == 0 || y.cols() == 1, "only one output can have differences");
     Misfit out{0, Vector(y.size())};
     for (Index o = 0; o < y.cols(); ++o) {
       auto e = out.residuals.segment(o * n, n);
-      e = points.lazyProduct(slope.col(o)) - y.col(o);
-      e.array() -= shares.dot(e);
+      e = observe(Vector(points.lazyProduct(slope.col(o))), pairs) - y.col(o);
+      const auto own = shares.head(n - pairs);  // The constant cancels in a difference.
+      e.head(n - pairs).array() -= own.dot(e.head(n - pairs)) / own.sum();
       out.loss += shares.dot(e.cwiseAbs2()) / 2;
     }
     return out;
   };
 }
 
-Linearised linearise(const EulerFlow& flow, StackView slopes) {
+Linearised linearise(const EulerFlow& flow, StackView slopes, Index pairs) {
   Stack covectors = pull_back(flow, flow.centers, slopes);
   const Tangents rows{flow.centers, covectors};
   Matrix theta = tangent_gram(flow.kernel, flow.steps, rows, rows, true);
-  return {std::move(covectors), std::move(theta)};
+  return {std::move(covectors), observe_gram(std::move(theta), pairs)};
 }
 
 Vector solve_with_head(const Cholesky& factor, MatrixView basis, double ridge,
@@ -171,9 +177,8 @@ Step gauss_newton_step(const EulerFlow& flow, StackView covectors, MatrixView th
   flow.check(flow.centers[0]);
   const Index q = covectors.depth / layers;
   require_shape("covectors", covectors, layers * q, n, d);
-  require_shape("shift", penalty.shift, q * n);
-  require_shape("residuals", readout.misfit.residuals, q * n);
-  require_shape("fitted", readout.fitted, q * n);
+  require_shape("residuals", readout.misfit.residuals, penalty.shift.size());
+  require_shape("fitted", readout.fitted, penalty.shift.size());
 
   const Cholesky factor(theta, penalty.shift);
   const LineSearch search(flow, covectors, factor, readout, penalty);

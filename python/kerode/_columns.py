@@ -18,9 +18,18 @@ def target_names(estimator: Any) -> list[str]:
 
 
 def as_queries(estimator: Any, x: Array) -> Any:
-    """``x``, whose columns are in the estimator's order, under the names it expects."""
-    if not hasattr(estimator, "feature_names_in_"):
+    """``x``, whose columns are in the estimator's order, as it expects them.
+
+    That is under their names, and with each number of a level turned into the level.
+    """
+    names = getattr(estimator, "feature_names_in_", None)
+    categories = getattr(estimator, "categories_", {})
+    if names is None and not categories:
         return x
     import pandas as pd
 
-    return pd.DataFrame(x, columns=estimator.feature_names_in_)
+    frame = pd.DataFrame(x, columns=names)
+    for column, levels in categories.items():
+        codes = x[:, column].round().astype(int)
+        frame.isetitem(column, pd.Categorical.from_codes(codes, levels))
+    return frame

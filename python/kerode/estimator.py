@@ -16,25 +16,26 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kerode import intake
+from kerode._categories import find_categories, with_codes
 from kerode._checks import (
     Array,
     as_points,
-    listed_rows,
     require_count,
     require_flag,
     require_memory,
     require_number,
 )
+from kerode._columns import input_names
 from kerode._deadline import Deadline
-from kerode._observed import masked_rows, observed, refuse_dates
+from kerode.encoding import Encoding
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
 from kerode.model import Model
 from kerode.posterior.joint import require_joint_size
 from kerode.solvers import Solver
 from kerode.surrogates import Predictor
-from kerode.tuning import Policy, Settings, Tuned, fit_outputs
-from kerode.tuning.screening import suspect_rows
+from kerode.tuning import Policy, Settings, fit_outputs
 
 
 class KerODERegressor(
@@ -46,7 +47,8 @@ class KerODERegressor(
     ``tuning_``.
 
     Args:
-        noise: 0 for a deterministic simulator, or the noise's std in the units of y.
+        noise: 0 for a deterministic simulator, the noise's std in the units of y, one
+            for each row, or "varying" to learn how it depends on the inputs.
         target_transform: "log" fits the logarithm, so that predictions and intervals
             stay positive. "auto" takes it where it lowers the error in y's own units.
         kernel: "gaussian", "matern52", or a kernel on inputs divided by
@@ -73,13 +75,16 @@ class KerODERegressor(
         noise_std_: the estimated noise: a number, or one for each output.
         min_determinant_: the least determinant of any layer at the training points and
             at probes between them. It is positive unless the warp folds.
+        categories_: the levels of each categorical column, by its place in X. Models
+            and the ranges below hold the number of a level, counted from 0.
+        fidelities_: the levels of ``fidelity``, or None.
         data_min_, data_median_, data_max_: of each column of the training rows.
     """
 
     def __init__(
         self,
         *,
-        noise: float | str = "auto",
+        noise: ArrayLike | str = "auto",
         target_transform: str | None = "auto",
         kernel: Kernel | str = "auto",
         length_scale: ArrayLike | str = "auto",
@@ -112,39 +117,30 @@ class KerODERegressor(
         self.progress = progress
 
     def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        gradients: ArrayLike | None = None,
+        fidelity: ArrayLike | None = None,
     ) -> Self:
-        """Tune and train. After Ctrl-C the estimator holds the best model so far."""
-        earlier = getattr(self, "outputs_", None) if self.warm_start else None
+        """Tune and train. After Ctrl-C the estimator holds the best model so far.
+
+        Args:
+            X: numbers, or a DataFrame that may have categorical and text columns.
+            gradients: shaped like ``predict_gradient``'s, with NaN where unknown.
+            fidelity: each row's level. The highest is the one that is predicted.
+        """
         before = dict(vars(self))
         try:
-            x, targets, weights, settings = self._training_inputs(
-                X, y, sample_weight, earlier
-            )
-            columns, policy = targets.reshape(len(x), -1).T, Policy()
-            _warn_of_suspects(columns, weights, policy)
-            outputs, interrupted = fit_outputs(
-                x,
-                columns,
-                weights,
-                settings=settings,
-                policy=policy,
-                earlier=earlier,
-                deadline=Deadline.after(self.max_time),
-                progress=self.progress,
-            )
+            interrupted = self._fit(X, y, sample_weight, gradients, fidelity)
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the last one whole.
             raise
-        self.outputs_, self.flat_output_ = outputs, targets.ndim == 1
-        self.target_names_, self.n_samples_ = _target_names(y), len(x)
-        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
-            x[weights.any(axis=0)], [0, 0.5, 1], axis=0
-        )
-        self._assessment: dict[str, Any] | None = None  # Set by `kerode fit`.
         if interrupted:
             raise KeyboardInterrupt
-        for message in dict.fromkeys(text for o in outputs for text in o.warnings):
+        for message in dict.fromkeys(t for o in self.outputs_ for t in o.warnings):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -237,7 +233,7 @@ class KerODERegressor(
         """The inputs that ``transform`` maps to X, by the first output's warp."""
         check_is_fitted(self)
         z = as_points("X", X, self._n_features_out)
-        return self.models_[0].inverse(z[:, : self.n_features_in_ + 1])
+        return self.models_[0].inverse(z[:, : self.models_[0].flow.dimension])
 
     @property
     def models_(self) -> list[Model]:
@@ -270,7 +266,7 @@ class KerODERegressor(
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_outputs_ * (self.n_features_in_ + 1)
+        return sum(model.flow.dimension for model in self.models_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "outputs_")
@@ -280,38 +276,75 @@ class KerODERegressor(
         tags.target_tags.multi_output = True
         return tags
 
-    def _training_inputs(
-        self, X: Any, y: Any, sample_weight: Any, earlier: list[Tuned] | None
-    ) -> tuple[Array, Array, Array, Settings]:
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, gradients: Any, fidelity: Any
+    ) -> bool:
+        """Whether Ctrl-C cut it short."""
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
-        x, targets, weights = observed(
-            self._validated(X, reset=earlier is None), masked_rows(X), y, sample_weight
-        )
-        if earlier is not None and targets.size != len(earlier) * len(x):
-            raise ValueError(
-                f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
-                f"shape {targets.shape}. Set warm_start=False."
-            )
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
         require_flag("warm_start", self.warm_start)
         require_flag("progress", self.progress)
-        settings = Settings.checked(self.get_params(), x, _seed(self.random_state))
-        return x, targets, weights, settings
+        deadline, policy = Deadline.after(self.max_time), Policy()
+        earlier = getattr(self, "outputs_", None) if self.warm_start else None
+        known, self.categories_ = getattr(self, "categories_", {}), find_categories(X)
+        x = self._validated(X, reset=earlier is None)
+        rows = intake.counted_rows(x, intake.masked_rows(X), y, sample_weight)
+        if earlier is not None and len(earlier) != len(rows.weights):
+            raise ValueError(
+                f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
+                f"shape {rows.targets.shape}. Set warm_start=False."
+            )
+        levels, ranks = (
+            (None, None)
+            if fidelity is None
+            else intake.fidelity_levels(fidelity, len(x))
+        )
+        counts = (len(self.categories_.get(j, ())) for j in range(x.shape[1]))
+        encoding = Encoding(tuple(counts), adds_fidelity=ranks is not None)
+        seen = intake.observations_of(rows, encoding, ranks, gradients, self.noise)
+        seed, names = _seed(self.random_state), input_names(self)
+        settings = Settings.checked(self.get_params(), seen[0].x, seed, encoding)
+        self.outputs_, interrupted = fit_outputs(
+            intake.screened(seen, [repr(names[j]) for j in encoding.sources], policy),
+            encoding,
+            settings=settings,
+            policy=policy,
+            earlier=earlier if known == self.categories_ else None,
+            deadline=deadline,
+            progress=self.progress,
+        )
+        self.flat_output_, self.target_names_ = rows.targets.ndim == 1, _target_names(y)
+        self.n_samples_ = len(x)
+        self.fidelities_ = None if levels is None else levels.tolist()
+        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
+            rows.x[rows.weights.any(axis=0)], [0, 0.5, 1], axis=0
+        )
+        for column in self.categories_:  # The commonest level stands for the median.
+            self.data_median_[column] = np.bincount(
+                rows.x[:, column].astype(int)
+            ).argmax()
+        self._assessment: dict[str, Any] | None = None  # Set by `kerode fit`.
+        return interrupted
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
-        refuse_dates(X)
+        intake.refuse_dates(X)
+        if self.categories_:
+            if not reset and hasattr(
+                X, "columns"
+            ):  # Its names first, and then its levels.
+                validate_data(self, X, reset=False, skip_check_array=True)
+            X = with_codes(
+                X, self.categories_, np.shape(X)[1] if reset else self.n_features_in_
+            )
         try:
             x = validate_data(
                 self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
             )
         except ValueError as error:  # scikit-learn's message leaves out the argument.
-            types = X.dtypes.items() if hasattr(X, "select_dtypes") else ()
-            text = [name for name, dtype in types if dtype.kind not in "biuf"]
-            hint = f". Drop or encode the columns {text}." if text else ""
             raise ValueError(
-                f"X must be a table of numbers, a row for each point: {error}{hint}"
+                f"X must be a table of numbers, a row for each point: {error}"
             ) from None
         return x
 
@@ -324,9 +357,10 @@ class KerODERegressor(
             is_plain
             and X.shape[1:] == (self.n_features_in_,)
             and "feature_names_in_" not in vars(self)
+            and not self.categories_
         ):
             return as_points("X", X)
-        if masked := masked_rows(X):
+        if masked := intake.masked_rows(X):
             raise ValueError(
                 f"X is masked in row {masked[0]}, so there is nothing to predict "
                 "from. Leave out or fill in the masked rows."
@@ -335,18 +369,6 @@ class KerODERegressor(
 
     def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)
-
-
-def _warn_of_suspects(columns: Array, weights: Array, policy: Policy) -> None:
-    for index, y in enumerate(columns):
-        if (rows := suspect_rows(y, weights[index] > 0, policy)).size:
-            where = f" of column {index}" * (len(columns) > 1)
-            warnings.warn(
-                f"y is far from all its other values in {listed_rows(rows)}{where} "
-                f"(counted from 0), such as {y[rows[0]]:g}. They are trained on. If "
-                "they mark failed runs, leave them out or give them weight 0.",
-                stacklevel=3,
-            )
 
 
 def _seed(random_state: Any) -> int:

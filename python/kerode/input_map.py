@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kerode._checks import Array
+from kerode.encoding import Encoding
 
 
 class Ramp(NamedTuple):
@@ -35,6 +36,7 @@ class InputMap:
     matrix: Array
     pad: int = 0
     ramps: tuple[Ramp, ...] = ()
+    encoding: Encoding | None = None  # Applied to x before all else.
 
     @classmethod
     def identity(cls, n_features: int, pad: int = 0) -> Self:
@@ -43,6 +45,11 @@ class InputMap:
 
     @property
     def n_features(self) -> int:
+        return len(self.encoding.n_levels) if self.encoding else self.n_columns
+
+    @property
+    def n_columns(self) -> int:
+        """After the encoding."""
         return len(self.shift)
 
     @property
@@ -55,18 +62,18 @@ class InputMap:
             "bent" if bend else f"{length:.3g}"
             for length, bend in zip(self.length_scale, self.bend, strict=True)
         )
-        rotated = ", rotated" * bool(np.count_nonzero(self.matrix) > self.n_features)
+        rotated = ", rotated" * bool(np.count_nonzero(self.matrix) > self.n_columns)
         jumps = f", {len(self.ramps)} jumps" * bool(self.ramps)
         return f"InputMap(length scales [{lengths}]{rotated}{jumps})"
 
     def __call__(self, x: Array) -> Array:
-        z = np.zeros((len(x), self.n_features + self.pad))
-        z[:, : self.n_features] = self._ramped(self.bent(x)) @ self.matrix
+        z = np.zeros((len(x), self.n_columns + self.pad))
+        z[:, : self.n_columns] = self._ramped(self.bent(x)) @ self.matrix
         return z
 
     def bent(self, x: Array) -> Array:
         """The columns after g."""
-        t = (x - self.shift) / self.scale
+        t = (self._encoded(x) - self.shift) / self.scale
         if (bent := self.bend > 0).any():
             t[:, bent] = np.arcsinh(self.bend[bent] * t[:, bent]) / self.bend[bent]
         return t
@@ -75,7 +82,7 @@ class InputMap:
         # Columns of very different lengths would mislead the solver's pivoting.
         lengths = np.linalg.norm(self.matrix, axis=0)
         t = np.linalg.solve(
-            (self.matrix / lengths).T, (z[:, : self.n_features] / lengths).T
+            (self.matrix / lengths).T, (z[:, : self.n_columns] / lengths).T
         ).T
         for column in {ramp.column for ramp in self.ramps}:
             own = [ramp for ramp in self.ramps if ramp.column == column]
@@ -84,12 +91,14 @@ class InputMap:
             t[:, column] -= np.interp(t[:, column], knots + rises, rises)
         bent = self.bend > 0
         t[:, bent] = np.sinh(self.bend[bent] * t[:, bent]) / self.bend[bent]
-        return self.shift + self.scale * t
+        x = self.shift + self.scale * t
+        return self.encoding.invert(x) if self.encoding else x
 
     def chain(self, jacobians: Array, x: Array) -> Array:
         """Turn derivatives in z, (N, k, d + pad), into derivatives in x, (N, k, d)."""
         rates = 1 / (
-            self.scale * np.hypot(1, self.bend * (x - self.shift) / self.scale)
+            self.scale
+            * np.hypot(1, self.bend * (self._encoded(x) - self.shift) / self.scale)
         )
         if self.ramps:
             t, slopes = self.bent(x), np.ones_like(rates)
@@ -97,7 +106,11 @@ class InputMap:
                 is_on = (start < t[:, column]) & (t[:, column] < end)
                 slopes[:, column] += is_on * height / (end - start)
             rates *= slopes
-        return (jacobians[:, :, : self.n_features] @ self.matrix.T) * rates[:, None, :]
+        slopes = (jacobians[:, :, : self.n_columns] @ self.matrix.T) * rates[:, None, :]
+        return self.encoding.chain(slopes) if self.encoding else slopes
+
+    def _encoded(self, x: Array) -> Array:
+        return self.encoding(x) if self.encoding else x
 
     def _ramped(self, t: Array) -> Array:
         ramped = t.copy() if self.ramps else t

@@ -85,11 +85,6 @@ def test_any_container_gives_the_same_bits_and_is_left_alone(step, convert):
     np.testing.assert_array_equal(given_y, np.round(1000 * step.y[:15, None]))
 
 
-def test_a_text_column_is_named():
-    with pytest.raises(ValueError, match=r"Drop or encode the columns \['mesh'\]"):
-        KerODERegressor().fit(pd.DataFrame({"x": [1, 2], "mesh": ["a", "b"]}), [1, 2])
-
-
 def test_dates_are_refused_by_column(step):
     dates = pd.date_range("2026-01-01", periods=40)
 

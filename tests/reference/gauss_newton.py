@@ -17,20 +17,35 @@ class Readout(NamedTuple):
     refit: Any
 
 
-def affine_readout(points, slope, y, row_weights):
-    def refit(z):
-        e = z @ slope - y
-        e = e - np.average(e, axis=0, weights=row_weights)
-        return np.average((e**2).sum(axis=1), weights=row_weights) / 2, e.T.ravel()
+def differences(n_particles, pairs):
+    matrix = np.eye(n_particles - pairs, n_particles)
+    return (
+        matrix
+        - np.roll(matrix, pairs, axis=1)
+        * (np.arange(len(matrix)) >= len(matrix) - pairs)[:, None]
+    )
 
-    basis = np.kron(np.eye(y.shape[1]), np.ones((len(y), 1)))
+
+def affine_readout(points, slope, y, row_weights):
+    observe = differences(len(points), len(points) - len(y))
+    ones = observe.sum(axis=1, keepdims=True)
+    own = row_weights * ones[:, 0]
+
+    def refit(z):
+        e = observe @ z @ slope - y
+        e = e - ones * (own @ e) / own.sum()
+        return (row_weights @ e**2).sum() / row_weights.sum() / 2, e.T.ravel()
+
+    basis = np.kron(np.eye(y.shape[1]), ones)
     return Readout(basis, np.zeros(y.size), 0.0, *refit(points), refit)
 
 
-def linearise(kernel, steps, states, weights, slopes):
+def linearise(kernel, steps, states, weights, slopes, pairs):
     covectors = pull_back(kernel, steps, states, weights, states, slopes)
     rows = states, covectors
-    return covectors, tangent_gram(kernel, steps, *rows, *rows, True)
+    theta = tangent_gram(kernel, steps, *rows, *rows, True)
+    observe = differences(len(theta), pairs)
+    return covectors, observe @ theta @ observe.T
 
 
 def _bordered(matrix, basis, ridge, target):
@@ -49,13 +64,17 @@ def gauss_newton_step(
     theta = np.triu(theta) + np.triu(theta, 1).T
     a = covectors.reshape(len(steps), -1, *states.shape[1:])
     ju = np.einsum("lqnd,lnd->qn", a, np.diff(states, axis=0)).ravel()
+    observe = differences(len(ju), len(ju) - len(shift))
+    ju = observe @ ju
 
     def solve(target):
         return _bordered(theta + np.diag(shift), head.basis, head.ridge, target)
 
     def move(keep, alpha):
         moved = keep * weights
-        moved = moved + np.einsum("lqnd,qn->lnd", a, alpha.reshape(a.shape[1], -1))
+        moved = moved + np.einsum(
+            "lqnd,qn->lnd", a, (alpha @ observe).reshape(a.shape[1], -1)
+        )
         norm = sum(
             step * np.vdot(w, velocity(kernel, z, z, w))
             for step, z, w in zip(steps, states, moved, strict=False)

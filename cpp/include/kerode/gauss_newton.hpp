@@ -7,6 +7,9 @@
 //
 // for residuals e and the head's basis V. Vectors over rows and outputs are flat, with
 // the output as the slow index.
+//
+// With fewer observations than particles, the last are differences, as in
+// differences.hpp. Theta, J and V are then those of the observations.
 #pragma once
 
 #include <functional>
@@ -40,7 +43,7 @@ struct Linearised {
 };
 
 // Around a flow whose centers are its own particles, (L + 1, N, d).
-Linearised linearise(const EulerFlow& flow, StackView slopes);
+Linearised linearise(const EulerFlow& flow, StackView slopes, Index pairs);
 
 // alpha for the right-hand side `target`, with c by generalised least squares.
 // `factor` is that of Theta + shift.

@@ -20,7 +20,6 @@ from kerode._checks import (
 )
 from kerode._deadline import Deadline
 from kerode._native import serial_blas
-from kerode._observed import masked_rows, refuse_dates
 from kerode._progress import progress_bar
 from kerode.estimator import _seed
 from kerode.fields.checks import as_snapshots, mesh_for
@@ -28,6 +27,7 @@ from kerode.fields.mesh import Mesh, as_coordinates
 from kerode.fields.modes import Modes
 from kerode.fields.policy import Policy
 from kerode.fields.search import Runs, Search
+from kerode.intake import masked_rows, refuse_dates
 
 _LATE = "Tuning reached max_time and kept the best model so far. Raise max_time."
 

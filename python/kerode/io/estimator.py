@@ -38,6 +38,11 @@ def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
         "n_samples": estimator.n_samples_,
         "flat_output": estimator.flat_output_,
         **{name: out.add(name, getattr(estimator, f"{name}_")) for name in _RANGES},
+        "categories": [
+            {"column": column, "levels": levels}
+            for column, levels in estimator.categories_.items()
+        ],
+        "fidelities": estimator.fidelities_,
         "assessment": estimator._assessment,
         "outputs": [
             _write_output(output, out, f"output{index}")
@@ -54,6 +59,8 @@ def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
         }
     )
     estimator.outputs_ = [_read_output(output, source) for output in entry["outputs"]]
+    estimator.categories_ = {c["column"]: c["levels"] for c in entry["categories"]}
+    estimator.fidelities_ = entry["fidelities"]
     estimator._assessment = entry["assessment"]
     (d,) = {model.n_features for model in estimator.models_}
     estimator.n_features_in_, estimator.n_samples_ = d, entry["n_samples"]

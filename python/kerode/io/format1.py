@@ -14,7 +14,8 @@ def upgraded(manifest: Entry, source: Reader) -> Entry:
         return manifest
     estimator = manifest["estimator"]
     outputs = [_output(output, source) for output in estimator["outputs"]]
-    return {"estimator": estimator | {"outputs": outputs, "assessment": None}}
+    added: Entry = {"assessment": None, "categories": [], "fidelities": None}
+    return {"estimator": estimator | added | {"outputs": outputs}}
 
 
 def _output(old: Entry, source: Reader) -> Entry:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from kerode._checks import require_count, require_number
+from kerode.encoding import Encoding
 from kerode.flow import Field, Flow, Layer
 from kerode.heads import HEADS
 from kerode.input_map import InputMap, Ramp
@@ -109,7 +110,7 @@ def write_model(model: Model, out: Writer, prefix: str) -> Entry:
 
 def read_model(entry: Entry, source: Reader) -> Model:
     inputs = read_input_map(entry["input_map"], source)
-    d = inputs.n_features + inputs.pad
+    d = inputs.n_columns + inputs.pad
     flow = Flow(read_kernel(entry["kernel"], source), d, _read_layers(entry, source, d))
     head = read_named(entry["head"], HEADS, source)
     coefficients = source.array(
@@ -120,7 +121,10 @@ def read_model(entry: Entry, source: Reader) -> Model:
     shift, scale = float(entry["output_shift"]), float(entry["output_scale"])
     flat, is_log = bool(entry["flat_output"]), bool(entry.get("log_output", False))
     model = Model(inputs, flow, head, coefficients, flat, shift, scale, is_log)
-    model.predict(inputs.shift[None])  # Parts that do not fit together fail here.
+    # Parts that do not fit together fail here.
+    model.predict(
+        np.zeros((1, inputs.n_features)) if inputs.encoding else inputs.shift[None]
+    )
     return model
 
 
@@ -133,7 +137,11 @@ def write_input_map(inputs: InputMap, out: Writer, prefix: str) -> Entry:
         {"column": column, "start": start, "end": end, "height": height}
         for column, start, end, height in inputs.ramps
     ]
-    return {**arrays, "pad": int(inputs.pad), "ramps": ramps}
+    encoding = inputs.encoding and {
+        "n_levels": inputs.encoding.n_levels,
+        "adds_fidelity": inputs.encoding.adds_fidelity,
+    }
+    return {**arrays, "pad": int(inputs.pad), "ramps": ramps, "encoding": encoding}
 
 
 def read_input_map(entry: Entry, source: Reader) -> InputMap:
@@ -143,7 +151,20 @@ def read_input_map(entry: Entry, source: Reader) -> InputMap:
     require_number("pad", pad, zero_ok=True, below=10_000)
     scale, bend = source.array(entry["scale"], d), source.array(entry["bend"], d)
     ramps = tuple(_read_ramp(ramp, d) for ramp in entry.get("ramps", ()))
-    return InputMap(shift, scale, bend, source.array(entry["matrix"], d, d), pad, ramps)
+    encoding = _read_encoding(entry["encoding"], d) if entry.get("encoding") else None
+    matrix = source.array(entry["matrix"], d, d)
+    return InputMap(shift, scale, bend, matrix, pad, ramps, encoding)
+
+
+def _read_encoding(entry: Entry, d: int) -> Encoding:
+    for count in entry["n_levels"]:
+        require_number("a count of levels", count, zero_ok=True, below=max(d, 2) + 1)
+    encoding = Encoding(
+        tuple(map(int, entry["n_levels"])), bool(entry["adds_fidelity"])
+    )
+    if encoding.width != d:
+        raise ValueError("its encoding does not match its input map")
+    return encoding
 
 
 def _read_ramp(entry: Entry, d: int) -> Ramp:

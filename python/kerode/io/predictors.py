@@ -12,11 +12,13 @@ from kerode.model import Model
 from kerode.posterior import ExactPosterior, LandmarkPosterior, Posterior
 from kerode.surrogates import (
     BetweenLevels,
+    Encoded,
     Floored,
     KnownNoise,
     Laplace,
     Logarithmic,
     Predictor,
+    VaryingNoise,
     WithGaps,
     WithoutErrorBars,
 )
@@ -48,7 +50,9 @@ def _write_exact(posterior: ExactPosterior, out: Writer, prefix: str) -> Entry:
 
 def _read_exact(entry: Entry, source: Reader, model: Model) -> ExactPosterior:
     shared = _read_shared(entry, source, model)
-    weights = source.array(entry["row_weights"], len(shared[0]))
+    weights = source.array(entry["row_weights"], None)
+    if not len(shared[0]) / 2 < len(weights) <= len(shared[0]):
+        raise ValueError("its row_weights do not match its points")
     return ExactPosterior(model, *shared, weights)
 
 
@@ -161,6 +165,23 @@ def _read_logarithmic(entry: Entry, source: Reader, model: Model) -> Logarithmic
     return Logarithmic(inner, entry["noise_std"])
 
 
+def _read_encoded(entry: Entry, source: Reader, model: Model) -> Encoded:
+    if (encoding := model.input_map.encoding) is None:
+        raise ValueError("its predictor needs an encoding that its model lacks")
+    bare = replace(model, input_map=replace(model.input_map, encoding=None))
+    return Encoded(PREDICTORS.read(entry["inner"], source, bare), encoding)
+
+
+def _write_varying(predictor: VaryingNoise, out: Writer, prefix: str) -> Entry:
+    loudness = write_model(predictor.loudness, out, f"{prefix}.loudness")
+    return _write_inner(predictor, out, prefix) | {"loudness": loudness}
+
+
+def _read_varying(entry: Entry, source: Reader, model: Model) -> VaryingNoise:
+    inner = PREDICTORS.read(entry["inner"], source, model)
+    return VaryingNoise(inner, read_model(entry["loudness"], source))
+
+
 PREDICTORS: Family[Predictor] = Family(
     "predictor",
     Codec("laplace", Laplace, _write_laplace, _read_laplace),
@@ -169,5 +190,7 @@ PREDICTORS: Family[Predictor] = Family(
     Codec("gaps", WithGaps, _write_gaps, _read_gaps),
     Codec("levels", BetweenLevels, _write_levels, _read_levels),
     Codec("known-noise", KnownNoise, _write_noise, _read_known_noise),
+    Codec("varying-noise", VaryingNoise, _write_varying, _read_varying),
+    Codec("encoded", Encoded, _write_inner, _read_encoded),
     Codec("log", Logarithmic, _write_noise, _read_logarithmic),
 )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerode._algebra import factor_with_jitter
+from kerode._algebra import distribute, factor_with_jitter, observe
 from kerode._checks import Array, require_memory
 from kerode._native import HoldsNative, core
 from kerode.model import Model, by_chunks
@@ -56,12 +56,17 @@ class Posterior(HoldsNative, ABC):
         """(I - B) ψ, where RᵀR = ψᵀ B ψ."""
 
     @property
+    def n_pairs(self) -> int:
+        """How many pairs among the last points stand for observed derivatives."""
+        return 0
+
+    @property
     def noise_variance(self) -> float:
         return self.amplitude * self.penalty
 
     def spread(self, x: Array, anchors: Anchors | None = None) -> Spread:
         """Training passes the ``anchors`` that it has just computed."""
-        known, rows = anchors or self._anchors, max(2**21 // len(self.points), 64)
+        known, rows = anchors or self._anchors, max(2**17 // len(self.points), 256)
         return Spread(*by_chunks(lambda part: self._spread(part, known), x, rows).T)
 
     def covariance(self, a: Array, b: Array) -> Array:
@@ -74,7 +79,7 @@ class Posterior(HoldsNative, ABC):
 
         def side(x: Array) -> tuple[Tangents, Array, Array]:
             tangents = self.model.tangents(x)
-            cross = self._theta(self._anchors[:2], tangents)
+            cross = self._cross(self._anchors, tangents)
             white = self._anchors.factor.whiten(cross)
             return tangents, white, self._regained(white)
 
@@ -119,14 +124,17 @@ class Posterior(HoldsNative, ABC):
 
         def of_rows(rows: Array) -> Array:
             own = self.model.tangents(rows)
-            s, t = shares(self._theta(anchors, own), self._prior(own))
+            s, t = shares(self._cross(self._anchors, own), self._prior(own))
             joined = (np.hstack(pair) for pair in zip(anchors, own, strict=True))
             states, covectors = joined
-            weights = np.hstack([s.T, np.diag(t)])
+            weights = np.hstack([distribute(s, self.n_pairs).T, np.diag(t)])
             return tangent_slopes(self.model, rows, states, covectors, weights)
 
         floats_a_row = len(self.points) * self.model.flow.dimension**2
         return by_chunks(of_rows, x, min(max(2**21 // floats_a_row, 1), 64))
+
+    def _cross(self, anchors: Anchors, columns: Tangents) -> Array:
+        return observe(self._theta(anchors[:2], columns), self.n_pairs)
 
     def _theta(self, rows: Tangents, columns: Tangents) -> Array:
         flow = self.model.flow
@@ -140,7 +148,7 @@ class Posterior(HoldsNative, ABC):
 
     def _spread(self, x: Array, anchors: Anchors) -> Array:
         tangents = self.model.tangents(x)
-        cross, prior = self._theta(anchors[:2], tangents), self._prior(tangents)
+        cross, prior = self._cross(anchors, tangents), self._prior(tangents)
         white = anchors.factor.whiten(cross)
         # Below this, the difference is rounding.
         variance = np.maximum(prior - _squared_lengths(white), 1e-15 * prior)
@@ -157,7 +165,11 @@ class Posterior(HoldsNative, ABC):
         )
         kernel = flow.kernel.native(flow.dimension)
         tangents = self.model.tangents(self.points)
-        theta = core.tangent_gram(kernel, flow.steps, *tangents, *tangents, True)
+        theta = core.tangent_gram(
+            kernel, flow.steps, *tangents, *tangents, not self.n_pairs
+        )
+        if self.n_pairs:
+            theta = observe(observe(theta, self.n_pairs).T, self.n_pairs)
         return Anchors(*tangents, factor_with_jitter(theta, self._shift(theta)))
 
 

@@ -10,7 +10,11 @@ from kerode.posterior.base import Posterior
 class ExactPosterior(Posterior):
     """var f(x) = amplitude (Θ(x, x) - Θ(x, X) (Θ + λ/w)⁻¹ Θ(X, x))."""
 
-    row_weights: Array
+    row_weights: Array  # For each observation, so one for a pair of points.
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.points) - len(self.row_weights)
 
     def _shift(self, theta: Array) -> Array:
         return self.penalty / self.row_weights

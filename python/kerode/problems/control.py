@@ -87,6 +87,20 @@ class ControlProblem(Regression):
         other._set_times(_time_grid(None, times))
         return other
 
+    def with_differences(self, y: Array, weights: Array) -> Self:
+        """The same particles, of which the last pairs are observed by difference.
+
+        ``y`` and ``weights`` have an entry for each observation. Internal.
+        """
+        other = copy.copy(self)
+        other.y, other.row_weights = y[:, None], weights
+        other.total_weight = float(weights.sum())
+        return other
+
+    @property
+    def n_pairs(self) -> int:
+        return self.n_points - len(self.y)
+
     def zero_weights(self) -> Array:
         shape = len(self.stage_steps), self.n_points, self.dimension
         require_memory(

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kerode._algebra import observe
 from kerode._checks import Array
 from kerode._native import core
 from kerode.heads import Head
@@ -11,16 +12,18 @@ class HeadFit:
     """Φ = (Σ_i w_i |e_i|² + η |c|²) / 2N at the best c (2.29); e = f(z) - y, N = Σ w.
 
     ``points`` are (N, d) and ``y`` is (N, q). Non-finite points give a NaN loss.
+    With fewer y, the last are differences, which only Gauss-Newton can fit.
     """
 
     def __init__(self, head: Head, points: Array, y: Array, row_weights: Array) -> None:
         self.head, self.points, self.row_weights = head, points, row_weights
         self.total_weight = float(row_weights.sum())
         fixed = head.fixed_slope(points.shape[1], y.shape[1])
-        self.basis = head.basis(points)
+        n_pairs = len(points) - len(y)
+        self.basis = observe(head.basis(points), n_pairs)
         self.coefficients, self.residuals, self._whitening, misfit = core.least_squares(
             self.basis,
-            y if fixed is None else y - points @ fixed,
+            y if fixed is None else y - observe(points @ fixed, n_pairs),
             row_weights,
             head.ridge,
         )

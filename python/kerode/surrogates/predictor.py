@@ -43,6 +43,13 @@ class Predictor(ABC):
     def gradient(self, x: Array) -> Array:
         return self.model.predict_gradient(x)
 
+    def across_fidelities(self) -> "Predictor":
+        """One for all levels, whose last input is the level's rank less the highest's.
+
+        Coarse levels are in the highest's units, and one that was of no use equals it.
+        """
+        raise ValueError("This model was fitted without fidelities.")
+
     def noise_std_at(self, x: Array) -> Array:
         return np.full(len(x), self.noise_std)
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +10,15 @@ from kerode._checks import Array
 
 # A known noise enters the evidence as this many replicates for each observation.
 _KNOWN_NOISE_WEIGHT = 1e4
+
+
+class Differences(NamedTuple):
+    """Observed derivatives, each as the target at one point less that at another."""
+
+    points: Array  # All the first points, then all the second.
+    y: Array
+    weights: Array
+    owners: np.ndarray  # The row that each was measured at.
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +36,16 @@ class Data:
     counts: Array  # Observations in each row.
     shift: float
     scale: float
+    gradients: Array | None = None  # Of y in x, with NaN where unknown.
+    differences: Differences | None = None  # Those gradients, once they are trained on.
+    has_fidelities: bool = False  # In the last column, which is 0 at the highest.
     is_log: bool = False  # Whether the target is the logarithm of the user's.
     noise: float = 0.0  # The target's std at weight 1, if that is known and positive.
 
     @classmethod
-    def merged(cls, x: Array, y: Array, weights: Array) -> Self:
+    def merged(
+        cls, x: Array, y: Array, weights: Array, gradients: Array | None = None
+    ) -> Self:
         kept = np.flatnonzero(weights > 0)
         order = kept[np.lexsort((y[kept], *x[kept].T[::-1]))]
         x, y, weights = x[order], y[order], weights[order] / weights.max()
@@ -47,20 +61,44 @@ class Data:
         total = by_row(weights)
         mean = by_row(weights * y) / total
         scatter = by_row(weights * (y - mean[row]) ** 2)
-        return cls(
-            x[new_x], mean, total, scatter, by_row(np.ones_like(y)), shift, scale
-        )
+        if gradients is not None:
+            slopes, starts = gradients[order] / (scale or 1.0), np.flatnonzero(new_x)
+            sums = np.add.reduceat(np.nan_to_num(slopes), starts)
+            gradients = sums / np.add.reduceat(1.0 - np.isnan(slopes), starts)
+        counts = by_row(np.ones_like(y))
+        return cls(x[new_x], mean, total, scatter, counts, shift, scale, gradients)
 
     def __len__(self) -> int:
         return len(self.x)
 
     @property
     def n_observations(self) -> float:
-        return float(self.counts.sum())
+        return float(self.counts.sum()) + self.n_pairs
 
     @property
     def total_weight(self) -> float:
-        return float(self.weights.sum())
+        return float(self.all_weights.sum())
+
+    @property
+    def n_pairs(self) -> int:
+        return len(self.differences.y) if self.differences else 0
+
+    @property
+    def particles(self) -> Array:
+        return (
+            np.vstack([self.x, self.differences.points]) if self.differences else self.x
+        )
+
+    @property
+    def all_weights(self) -> Array:
+        """Of the rows, and then of the differences."""
+        more = self.differences
+        return np.concatenate([self.weights, more.weights]) if more else self.weights
+
+    @property
+    def is_judged(self) -> np.ndarray:
+        """The rows whose errors matter to the user."""
+        return self.x[:, -1] == 0 if self.has_fidelities else np.ones(len(self), bool)
 
     @property
     def n_noise_samples(self) -> float:
@@ -90,6 +128,7 @@ class Data:
             weights=self.weights[rows],
             scatter=self.scatter[rows],
             counts=self.counts[rows],
+            gradients=None if self.gradients is None else self.gradients[rows],
         )
 
     def rescaled(self, shift: float, scale: float) -> Self:
@@ -103,14 +142,19 @@ class Data:
         """At most ``size`` random rows; a larger draw with this seed contains them."""
         if len(self) <= size:
             return self
-        return self.take(np.random.default_rng(seed).permutation(len(self))[:size])
+        order = np.random.default_rng(seed).permutation(len(self))
+        if self.has_fidelities:  # The few fine rows would be lost among the coarse.
+            fine = np.flatnonzero(self.is_judged[order])[: size // 2]
+            order = np.concatenate([order[fine], np.delete(order, fine)])
+        return self.take(order[:size])
 
     def in_user_units(self, errors: Array) -> Array:
         """Errors y - prediction, as shares of the std of the user's own targets."""
         if not self.is_log:
-            return errors / (self.y.std() or 1.0)
+            return errors / (self.y[self.is_judged].std() or 1.0)
         values = np.exp(self.scale * (self.y - self.y.max()))
-        return -values * np.expm1(-self.scale * errors) / (values.std() or 1.0)
+        spread = values[self.is_judged].std() or 1.0
+        return -values * np.expm1(-self.scale * errors) / spread
 
     def surprise(
         self, misfit: float, log_determinant: float, penalty: float
@@ -121,7 +165,7 @@ class Data:
         """
         count = self.n_noise_samples
         amplitude = max(misfit + self.scatter_sum / penalty, 1e-300) / count
-        replicates = (count - len(self)) * np.log(penalty)
+        replicates = (count - len(self) - self.n_pairs) * np.log(penalty)
         total = (count * np.log(amplitude) + log_determinant + replicates) / 2
         return float(total - self.surprise_offset) / self.n_observations, amplitude
 

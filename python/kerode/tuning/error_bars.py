@@ -35,6 +35,7 @@ def cross_validated(job: Job, winner: Candidate) -> Posterior:
     is_few = n <= policy.few_rows_per_column * d or (
         n < policy.few_rows and not winner.marks.is_warp
     )
+    is_few &= winner.marks.n_rows == n  # Gradients are rows enough.
     if not (is_few and is_tuned(job) and 3 < n <= policy.search_rows):
         return posterior
     errors, stds = np.empty((2, n))

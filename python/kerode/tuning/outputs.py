@@ -1,27 +1,29 @@
 """From a table to one tuned model for each output, within the time allowed."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from kerode._checks import Array
 from kerode._deadline import Deadline
 from kerode._native import core, serial_blas
 from kerode._progress import progress_bar
 from kerode._workers import core_threads, side_by_side
-from kerode.tuning.job import Job
+from kerode.encoding import Encoding
+from kerode.surrogates import Encoded
+from kerode.tuning.fidelities import with_all_fidelities
+from kerode.tuning.learner import Learner
+from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
-from kerode.tuning.probes import Probes
 from kerode.tuning.settings import Settings
-from kerode.tuning.targets import targets_of
-from kerode.tuning.tune import tune
+from kerode.tuning.targets import require_suited
 from kerode.tuning.tuned import Tuned
 
 
 def fit_outputs(
-    x: Array,
-    columns: Array,
-    weights: Array,
+    observations: Sequence[Observations],
+    encoding: Encoding,
     *,
     settings: Settings,
     policy: Policy,
@@ -29,26 +31,35 @@ def fit_outputs(
     deadline: Deadline,
     progress: bool,
 ) -> tuple[list[Tuned], bool]:
-    """The outputs, and whether Ctrl-C cut them short. Each has a row of ``weights``.
+    """The outputs, and whether Ctrl-C cut them short.
 
     Within small matrices threads gain little, so there they go to whole outputs, or
     else to one output's candidates.
     """
-    n_threads, q = core.max_threads(), len(columns)
-    is_small = len(x) <= policy.search_rows
-    n_lanes = min(n_threads, q) if is_small and len(x) >= policy.threaded_rows else 1
+    for seen in observations:
+        require_suited(seen, settings, policy)
+    n_threads, q, n = core.max_threads(), len(observations), len(observations[0].y)
+    is_small = n <= policy.search_rows
+    n_lanes = min(n_threads, q) if is_small and n >= policy.threaded_rows else 1
     outputs, interrupted = dict[int, Tuned](), False
 
-    def fit_one(index: int) -> None:
+    def interrupt() -> None:
         nonlocal interrupted
+        interrupted = True
+        deadline.cancel()
+
+    def fit_one(index: int) -> None:
         share = deadline.share(-((index - q) // n_lanes))
-        seed, threads = settings.seed, n_threads // n_lanes
-        probes = Probes.among(targets[index][0], policy, seed)
-        job = Job(targets[index], settings, policy, share, probes, threads)
-        outputs[index], stopped = tune(job, earlier[index] if earlier else None, report)
-        if stopped:
-            interrupted = True
-            deadline.cancel()
+        learner = Learner(
+            settings, policy, share, n_threads // n_lanes, report, interrupt
+        )
+        seen = observations[index]
+        if not seen.weights.all():
+            seen = seen.take(seen.weights > 0)
+        tuned = with_all_fidelities(learner, seen, earlier[index] if earlier else None)
+        if not encoding.is_plain:
+            tuned = replace(tuned, predictor=Encoded(tuned.predictor, encoding))
+        outputs[index] = tuned
 
     with (
         serial_blas,
@@ -56,17 +67,12 @@ def fit_outputs(
         np.errstate(all="ignore"),
         progress_bar("Tuning", None, shown=progress) as report,
     ):
-        # All are checked before any is fitted.
-        targets = [
-            targets_of(x, y, w, settings, policy)
-            for y, w in zip(columns, weights, strict=True)
-        ]
         if n_lanes > 1:
             tasks = [partial(fit_one, index) for index in range(q)]
             try:
                 list(side_by_side(tasks, n_lanes, deadline))
             except KeyboardInterrupt:
-                interrupted = True
+                interrupt()
         for index in range(q):
             if index not in outputs:
                 fit_one(index)

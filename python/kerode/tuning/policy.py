@@ -89,6 +89,29 @@ class Policy:
     tiny_ratio: float = 1e-7  # Below it weights are huge, and their rounding shows,
     evidence_gain_when_tiny: float = 0.05  # so a stage must gain more.
 
+    # Gradients. Each derivative is a pair of particles, and a step costs their cube.
+    max_gradient_rows: int = 1500
+    max_particles: int = 1400
+    least_pairs: int = 250
+    ghost_step: float = 3e-3  # In stds: between truncation and the loss of digits in Θ.
+    gradient_weight: float = 0.01  # Beside a value's, at first.
+    gradient_factor: float = 30.0  # A move of that weight,
+    gradient_moves: int = 6  # of which there may be this many,
+    reweighting_gain: float = 0.05  # each gaining these nats an observation.
+    gradient_ratio: float = 1e-9  # The least at which a process's scale is sought.
+    gradient_spreads: tuple[float, ...] = (0.3, 0.8, 2.0)  # The scales that are tried.
+    checked_neighbours: int = 3
+    gradient_slack: float = 1.4  # The factor that curvature between rows may explain.
+    unresolved_slack: float = 6.0  # The same, where the rows do not resolve a front,
+    unresolved_share: float = 0.2  # which leaves this share of their rises unexplained.
+    swap_gain: float = 0.6  # What may be left unexplained once two columns are swapped.
+    gradient_doubt: float = 2.5  # The standard errors beyond that for a warning.
+
+    # Fidelities, and uneven noise.
+    fidelity_margin: float = 1.2  # Left-out errors of a few fine rows are rough.
+    noise_rounds: int = 3
+    quietest: float = 1e-4  # The least stated std, over the greatest.
+
     # Landmarks.
     landmark_pool: int = 3000
     process_landmarks: int = 2000  # The most at 10,000 rows; it falls as 1 / √rows,

@@ -28,20 +28,29 @@ class Recipe:
         flow, slope = model.flow, model.head.fixed_slope(1, 1)
         assert slope is not None
         return cls(
-            flow.kernel, model.input_map, slope.item(), model.n_layers, noise_ratio
+            flow.kernel,
+            replace(model.input_map, encoding=None),
+            slope.item(),
+            model.n_layers,
+            noise_ratio,
         )
 
     def problem(self, data: Data) -> ControlProblem:
-        return ControlProblem(
-            self.input_map(data.x)[:, :-1],
-            data.y,
+        particles = self.input_map(data.particles)[:, :-1]
+        problem = ControlProblem(
+            particles,
+            np.resize(data.y, len(particles)),
             kernel=self.kernel,
             head=PaddedReadout(self.readout_scale),
             gamma=self.gamma(self.noise_ratio, data),
             n_layers=self.n_layers,
-            weights=data.weights,
+            weights=np.resize(data.weights, len(particles)),
             pad=1,
         )
+        if data.differences is None:
+            return problem
+        y = np.concatenate([data.y, data.differences.y])
+        return problem.with_differences(y, data.all_weights)
 
     def gamma(self, noise_ratio: float, data: Data) -> float:
         return noise_ratio * self.readout_scale**2 / data.total_weight

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from kerode._checks import Array, as_floats, require_count, require_number
+from kerode.encoding import Encoding
 from kerode.errors import TooLarge
 from kerode.input_map import InputMap
 from kerode.kernels import Gaussian, Kernel, Matern52
@@ -32,16 +33,23 @@ class Settings:
     n_landmarks: int | None
     max_iter: int | None
     noise: float | None
+    noise_varies: bool
     transforms: tuple[bool, ...]  # Whether to take the logarithm; both, to choose.
     seed: int
 
     @classmethod
-    def checked(cls, options: dict[str, Any], x: Array, seed: int) -> Self:
-        """From the estimator's parameters."""
+    def checked(
+        cls,
+        options: dict[str, Any],
+        x: Array,
+        seed: int,
+        encoding: Encoding | None = None,
+    ) -> Self:
+        """From the estimator's parameters, for inputs x that are already encoded."""
         if x.shape[1] > MAX_FEATURES:
             raise TooLarge(
-                f"X has {x.shape[1]:,} columns, and the limit is {MAX_FEATURES}. "
-                "Reduce "
+                f"X has {x.shape[1]:,} columns, counting each level of a category, "
+                f"and the limit is {MAX_FEATURES}. Reduce "
                 "them first, with PCA or a transformer from kerode.features."
             )
         given = {name: value for name, value in options.items() if not _is_auto(value)}
@@ -49,11 +57,15 @@ class Settings:
             require_number(f"{name}, unless 'auto',", given[name], below=1e12)
         for name in given.keys() & {"n_layers", "n_landmarks"}:
             require_count(f"{name}, unless 'auto',", given[name])
-        if "noise" in given:
-            require_number("noise, unless 'auto',", given["noise"], zero_ok=True)
+        noise: Any = given.get("noise")
+        varies = isinstance(noise, str) and noise == "varying"
+        if varies or np.ndim(noise):  # Stds for each row are among the observations.
+            noise = None
+        elif "noise" in given:
+            require_number("noise, unless 'auto' or 'varying',", noise, zero_ok=True)
         if options["max_iter"] is not None:
             require_count("max_iter, unless None,", options["max_iter"])
-        input_map, kernels = _input_map(given, x), (*KERNELS.values(),)
+        input_map, kernels = _input_map(given, x, encoding), (*KERNELS.values(),)
         if "kernel" in given:
             kernels = (_kernel(given["kernel"]),)
             _require_any_dimension(kernels[0], x.shape[1], input_map)
@@ -66,7 +78,8 @@ class Settings:
             solver=_solver(options["solver"]),
             n_landmarks=given.get("n_landmarks"),
             max_iter=options["max_iter"],
-            noise=given.get("noise"),
+            noise=noise,
+            noise_varies=varies,
             transforms=_transforms(given),
             seed=seed,
         )
@@ -84,7 +97,10 @@ def _is_auto(value: Any) -> bool:
 def _transforms(given: dict[str, Any]) -> tuple[bool, ...]:
     if "target_transform" not in given:
         # These options describe y itself, so they would not hold for its logarithm.
-        is_bound = given.get("noise") or given.keys() & {"readout_scale", "ridge"}
+        is_bound = not np.array_equal(given.get("noise", 0), 0) or given.keys() & {
+            "readout_scale",
+            "ridge",
+        }
         return (False,) if is_bound else (False, True)
     transform = given["target_transform"]
     if transform is None or (isinstance(transform, str) and transform == "log"):
@@ -117,7 +133,9 @@ def _require_any_dimension(kernel: Kernel, d: int, input_map: InputMap | None) -
         ) from None
 
 
-def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:
+def _input_map(
+    given: dict[str, Any], x: Array, encoding: Encoding | None
+) -> InputMap | None:
     n_features = x.shape[1]
     if "input_map" in given:
         chosen = given["input_map"]
@@ -137,7 +155,10 @@ def _input_map(given: dict[str, Any], x: Array) -> InputMap | None:
         return chosen
     if "length_scale" not in given:
         return None
-    lengths = _lengths(given["length_scale"], n_features)
+    encoding = encoding or Encoding((0,) * n_features)
+    lengths = np.ones(n_features)
+    own = _lengths(given["length_scale"], len(encoding.n_levels))
+    lengths[: len(encoding.sources)] = own[encoding.sources]
     return replace(
         InputMap.identity(n_features, pad=1), shift=np.median(x, axis=0), scale=lengths
     )

@@ -1,45 +1,57 @@
-"""One output's column as ``Data``, under each transform that the tuner may choose."""
+"""One output's rows as ``Data``, under each transform that the tuner may choose."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import Array, listed_rows
+from kerode._checks import listed_rows
 from kerode.tuning.data import Data
+from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
 from kerode.tuning.screening import with_copies_restored
 from kerode.tuning.settings import Settings
 
 
-def targets_of(
-    x: Array, y: Array, weights: Array, settings: Settings, policy: Policy
-) -> tuple[Data, ...]:
-    counts = weights > 0
-    if (
-        settings.transforms == (True,)
-        and (bad := np.flatnonzero(counts & (y <= 0))).size
-    ):
+def require_suited(seen: Observations, settings: Settings, policy: Policy) -> None:
+    """Refuse what the options contradict. Rows of weight 0 are still among these."""
+    counts = seen.weights > 0
+    bad = np.flatnonzero(counts & (seen.y <= 0))
+    if settings.transforms == (True,) and bad.size:
         raise ValueError(
-            f"target_transform='log' needs positive targets, but y is {y[bad[0]]:g} in "
-            f"{listed_rows(bad)}. Leave those out, or use target_transform=None."
+            f"target_transform='log' needs positive targets, but y is "
+            f"{seen.y[bad[0]]:g} in {listed_rows(bad)}. Leave those out, or use "
+            "target_transform=None."
         )
-    x, y = with_copies_restored(x[counts], y[counts], policy)
+    if seen.has_fidelities and not (seen.x[counts, -1] == 0).any():
+        raise ValueError("An output has no row at the highest fidelity. Give it some.")
+    if seen.gradients is not None:
+        most = min(policy.max_gradient_rows, settings.n_landmarks or np.inf)
+        if counts.sum() > most or settings.retrains:
+            raise ValueError(
+                f"gradients need a kernel on every row, at most {most:,} rows, and the "
+                f"solver 'gauss-newton'; there are {counts.sum():,} rows. Use fewer, "
+                "leave n_landmarks and solver alone, or leave out the gradients."
+            )
+
+
+def targets_of(
+    seen: Observations, settings: Settings, policy: Policy
+) -> tuple[Data, ...]:
+    x, y = with_copies_restored(seen.x, seen.y, policy)
     transforms = settings.transforms
     if len(transforms) > 1 and not y.max() > policy.log_range * y.min() > 0:
         transforms = (False,)
-    return tuple(
-        _data(x, y, weights[counts], log, settings, policy) for log in transforms
-    )
+    seen = replace(seen, x=x, y=y)
+    return tuple(_data(seen, is_log, settings, policy) for is_log in transforms)
 
 
-def _data(
-    x: Array, y: Array, weights: Array, is_log: bool, settings: Settings, policy: Policy
-) -> Data:
-    noise = settings.noise or 0.0
+def _data(seen: Observations, is_log: bool, settings: Settings, policy: Policy) -> Data:
+    noise, weights, y = settings.noise or 0.0, seen.weights, seen.y
     if is_log and noise:  # The same error is a smaller share of a larger value.
-        precisions = weights / np.median(weights) * (y / np.median(y)) ** 2
-        weights, noise = precisions, noise / np.median(y) / np.median(precisions) ** 0.5
-    data = Data.merged(x, np.log(y) if is_log else y, weights)
+        weights = weights / np.median(weights) * (y / np.median(y)) ** 2
+        noise = noise / np.median(y) / np.median(weights) ** 0.5
+    seen = seen.logarithm() if is_log else seen
+    data = Data.merged(seen.x, seen.y, weights, seen.gradients)
     if settings.noise == 0:
         row = int(data.scatter.argmax())
         if data.scatter[row] > policy.repeatability**2 * data.weights[row]:
@@ -48,4 +60,6 @@ def _data(
                 "targets. Add the input that tells them apart, or use noise='auto'."
             )
         data = replace(data, scatter=0 * data.scatter, counts=np.ones(len(data)))
-    return replace(data, is_log=is_log, noise=float(noise))
+    return replace(
+        data, is_log=is_log, noise=float(noise), has_fidelities=seen.has_fidelities
+    )

@@ -13,6 +13,7 @@ from kerode.posterior.calibration import calibrated
 from kerode.solvers.gauss_newton import ExactSystem, descend
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
+from kerode.tuning.left_out import left_out
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.score import Marks
 
@@ -72,7 +73,7 @@ def train_warp(
 
 
 def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
-    n = len(job.data)
+    n = len(job.data.particles)
     require_memory(8 * n**2, f"A fit on all of {n:,} rows", "Lower n_landmarks.")
     job.deadline.check(_step_seconds(job, recipe))
     return ExactSystem.at(recipe.problem(job.data), start)
@@ -80,7 +81,7 @@ def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
 
 def _step_seconds(job: Job, recipe: Recipe) -> float:
     """A step cannot be cut short, so none is begun that would end far too late."""
-    n, d = job.data.x.shape
+    n, d = job.data.particles.shape
     flops = recipe.n_layers * n**2 * (n / 3 + 100 + 20 * d)
     return flops / job.policy.slowest_flops
 
@@ -129,7 +130,7 @@ def _balanced_ratio(job: Job, stage: _Stage) -> float:
         recipe.noise_ratio * unit,
         2 * data.total_weight * system.trajectory.fit.loss,
         system.trajectory.energy,
-        len(data) - float(unused),
+        len(data) + data.n_pairs - float(unused),
     )
     return penalty / unit
 
@@ -148,25 +149,29 @@ def _assessed(job: Job, system: ExactSystem, recipe: Recipe, n_steps: int) -> _S
 def _candidate(job: Job, stage: _Stage) -> Candidate:
     system, recipe, data = stage.system, stage.recipe, job.data
     gamma = recipe.gamma(recipe.noise_ratio, data)
-    precisions = system.factor(gamma).inverse_diagonal()
-    left_out = system.direction(gamma) / precisions
-    amplitude = calibrated(stage.amplitude, left_out * np.sqrt(precisions))
+    errors, variances = left_out(system, gamma, data)
+    misses, judged = errors / np.sqrt(variances), data.is_judged
+    amplitude = calibrated(calibrated(stage.amplitude, misses), misses[judged])
     # The rows that were left out still helped to choose the length scales.
     columns = system.problem.dimension
     amplitude *= 1 + job.policy.widening_per_column * columns / len(data)
     model = recipe.in_user_units(system.problem.model(system.trajectory), data)
     posterior = ExactPosterior(
-        model, data.x, float(gamma * data.total_weight), amplitude, data.weights
+        model,
+        data.particles,
+        float(gamma * data.total_weight),
+        amplitude,
+        data.all_weights,
     )
     anchors = Anchors(system.trajectory.states, system.covectors, system.factor(gamma))
     between = posterior.spread(job.probes.nearby, anchors).variance
     marks = Marks(
-        n_rows=len(data),
+        n_rows=len(data) + data.n_pairs,
         n_layers=recipe.n_layers,
         surprise=stage.surprise,
-        leave_one_out=_root_mean(left_out**2 * data.weights),
+        leave_one_out=_root_mean(errors**2 * data.weights),
         probe_std=_root_mean(between + posterior.noise_variance),
-        user_error=_root_mean(data.in_user_units(left_out) ** 2 * data.weights),
+        user_error=_root_mean((data.in_user_units(errors) ** 2 * data.weights)[judged]),
         is_log=data.is_log,
     )
     cut_short = marks.is_warp and _steps_left(job, stage) <= 0

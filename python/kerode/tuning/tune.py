@@ -83,13 +83,18 @@ def _concluded(
         tuned_rows,
         warning,
         _rival(job, known, winner),
+        winner.marks.user_error,
     )
 
 
 def _rival(job: Job, known: Sequence[Candidate], winner: Candidate) -> Start | None:
     kind = winner.marks.is_log, not winner.marks.is_warp
     others = [c for c in known if (c.marks.is_log, c.marks.is_warp) == kind]
-    if not others or winner.marks.n_rows > job.search_rows:
+    if (
+        not others
+        or job.data.gradients is not None
+        or winner.marks.n_rows > job.search_rows
+    ):
         return None
     best = ranked(others, job.policy)[0]
     return Start(best.model, float(best.recipe.noise_ratio))

@@ -1,5 +1,6 @@
 """One output's tuned model: what the estimator keeps and saves."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,6 +29,7 @@ class Tuned:
     tuned_rows: int  # The distinct rows at the last complete search; 0 for none.
     warning: str = ""
     rival: Start | None = None  # The best warp if a process has won, and vice versa.
+    error: float = math.inf  # Left out, in stds of y: for choices while fitting.
 
     @property
     def recipe(self) -> Recipe:

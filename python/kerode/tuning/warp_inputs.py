@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kerode._checks import Array
 from kerode.input_map import InputMap
 from kerode.model import Model
 from kerode.tuning.axes import Axes
@@ -19,17 +20,22 @@ def spread_to(job: Job, inputs: InputMap, spread: float) -> InputMap:
     return replace(inputs, matrix=matrix)
 
 
-def aligned(job: Job, axes: Axes, model: Model) -> InputMap:
+def aligned(
+    job: Job, axes: Axes, model: Model, observed: Array | None = None
+) -> InputMap:
     """A map that stretches each direction by how steeply ``model`` changes along it.
 
     Its metric is a power of Σ ∇f ∇fᵀ over the rows. That turns a front across the axes
-    in any dimension, for the price of one pass.
+    in any dimension, for the price of one pass. ``observed`` gradients come first.
     """
     x, varying = job.data.x, axes.varying
     straight = axes.input_map(np.eye(len(varying)))
     spreads = straight(x)[:, varying].std(axis=0).clip(1e-3)
     per_x = straight.chain(np.ones((len(x), 1, x.shape[1])), x)[:, 0, varying]
     gradients = replace(model, output_scale=1.0).predict_gradient(x)[:, varying]
+    if observed is not None:
+        known = observed[:, varying]
+        gradients = np.where(np.isnan(known), gradients, known)
     gradients = np.nan_to_num(gradients / per_x * spreads)
     squares, directions = np.linalg.eigh(gradients.T @ gradients)
     shares = squares.clip(0) / (squares.max() or 1.0)

@@ -1,10 +1,10 @@
 """Gauss-Newton with a kernel on every row. The core's gauss_newton.hpp has the step."""
 
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from kerode._algebra import distribute, observe
 from kerode._checks import Array
 from kerode._native import core
 from kerode.errors import Stall
@@ -104,15 +104,15 @@ class ExactSystem:
             )
         )
 
-    @cached_property
+    @property
     def ju(self) -> Array:
         states = self.trajectory.states
-        return np.einsum(
-            "lqnd,lnd->qn", self._by_layer, states[1:] - states[:-1]
-        ).ravel()
+        own = np.einsum("lqnd,lnd->qn", self._by_layer, states[1:] - states[:-1])
+        return observe(own.ravel(), self.problem.n_pairs)
 
     def spread(self, alpha: Array) -> Array:
         """The weights α ⊙ a of the fields Jᵀα, (L, N, d)."""
+        alpha = distribute(alpha, self.problem.n_pairs)
         return np.einsum(
             "lqnd,qn->lnd", self._by_layer, alpha.reshape(self.problem.n_outputs, -1)
         )
@@ -124,7 +124,12 @@ class ExactSystem:
             problem, (states, weights, _, fit) = self.problem, self.trajectory
             slopes = fit.slopes().transpose(2, 0, 1)
             self._tangents = core.linearise(
-                problem.native_kernel, problem.steps, states, weights, slopes
+                problem.native_kernel,
+                problem.steps,
+                states,
+                weights,
+                slopes,
+                problem.n_pairs,
             )
         return self._tangents
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
+from kerode.tuning.stages.gradients import gradients
 from kerode.tuning.stages.jumps import jumps
 from kerode.tuning.stages.more_rows import more_rows
 from kerode.tuning.stages.processes import processes
@@ -14,4 +15,12 @@ from kerode.tuning.stages.warps import deeper, scouts, warps
 
 Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
 
-SEARCH: tuple[Stage, ...] = (processes, scouts, jumps, warps, deeper, more_rows)
+SEARCH: tuple[Stage, ...] = (
+    processes,
+    scouts,
+    jumps,
+    warps,
+    deeper,
+    more_rows,
+    gradients,
+)

@@ -26,6 +26,8 @@ def suited(job: Job, earlier: Tuned) -> Job | None:
         job.targets
         and len(job.data) < growth * earlier.tuned_rows
         and 1 / growth < job.data.scale / model.output_scale < growth
+        and job.data.gradients is None
+        and inputs.n_columns == job.data.x.shape[1]
         and not ignored_columns(inputs)[job.probes.axes.varying].any()
         and not inputs.ramps  # New rows move the jumps.
         and _obeys(recipe, job)
@@ -41,7 +43,10 @@ def resumed(job: Job, earlier: Tuned) -> Iterator[Candidate]:
 
     The rival is of the other kind, so a process can give way to a warp, and back.
     """
-    starts = [Start(earlier.predictor.model, earlier.noise_ratio)]
+    bare = replace(
+        earlier.predictor.model, input_map=earlier.recipe.input_map, log_output=False
+    )
+    starts = [Start(bare, earlier.noise_ratio)]
     rival = earlier.rival
     if rival and len(job.data) <= job.search_rows and _obeys(rival.recipe, job):
         starts.append(rival)

@@ -69,7 +69,7 @@ def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list
         starts[:0] = [(c, aligned(job, metric_of(c).axes, scout.model)) for c in bases]
     shape = policy.warp_length, policy.readout_scale
     for base, inputs in starts[: 2 if is_leading else 1]:
-        recipe = _recipe(job, inputs, shape, fixed or policy.search_layers)
+        recipe = warp_recipe(job, inputs, shape, fixed or policy.search_layers)
         tasks.append(partial(_warp, job, recipe, base, is_final=False))
     return tasks
 
@@ -95,17 +95,19 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     recipes = []
     if fixed or behind < policy.head_start:
         recipes.append(
-            _recipe(job, inputs, (policy.warp_length, policy.readout_scale), depth)
+            warp_recipe(job, inputs, (policy.warp_length, policy.readout_scale), depth)
         )
     if is_resolved and behind <= 0:
-        recipes.append(_recipe(job, inputs, policy.strong_warp, depth))
+        recipes.append(warp_recipe(job, inputs, policy.strong_warp, depth))
     elif fixed or (behind < policy.hopeless and (is_small or behind > 0)):
         recipes.append(
-            _recipe(job, inputs, policy.mild_warp, fixed or policy.search_layers)
+            warp_recipe(job, inputs, policy.mild_warp, fixed or policy.search_layers)
         )
     if job.settings.readout_scale and not is_tuned(job):
         del recipes[1:]  # The options leave them all the same.
-    yield from job.all_of([partial(_warp, job, r, best, is_final=True) for r in recipes])
+    yield from job.all_of(
+        [partial(_warp, job, r, best, is_final=True) for r in recipes]
+    )
 
     leader = ranked(known, policy, fixed)[0]
     if not fixed and folds(leader, policy):
@@ -128,12 +130,12 @@ def _warp(
 def _scout(job: Job, base: Candidate) -> Candidate | None:
     policy = job.policy
     shape = policy.warp_length, policy.readout_scale
-    recipe = _recipe(job, base.recipe.input_map, shape, policy.scout_layers)
+    recipe = warp_recipe(job, base.recipe.input_map, shape, policy.scout_layers)
     found = train_warp(job, recipe, least_ratio=policy.scout_ratio)
     return replace(found, process=base.process) if found else None
 
 
-def _recipe(
+def warp_recipe(
     job: Job, inputs: InputMap, shape: tuple[float, float], n_layers: int
 ) -> Recipe:
     length, readout_scale = shape

@@ -1,0 +1,89 @@
+"""The last stage, given gradients: the best of each kind again, now on those too."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from kerode.tuning.candidate import Candidate
+from kerode.tuning.ghosts import differences_of
+from kerode.tuning.job import Job
+from kerode.tuning.recipe import Recipe
+from kerode.tuning.select import folds, ranked, select
+from kerode.tuning.stages.processes import is_tuned, metric_of
+from kerode.tuning.stages.warps import warp_recipe
+from kerode.tuning.train import train_process, train_warp
+from kerode.tuning.warp_inputs import aligned, spread_to
+
+
+def gradients(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
+    policy, fixed = job.policy, job.settings.n_layers
+    on_values = select(known, policy, fixed)
+    job = job.transformed(on_values.marks.is_log)
+    if (
+        job.data.gradients is None
+        or not (differences := differences_of(job)).owners.size
+    ):
+        return
+    job = replace(job, targets=(replace(job.data, differences=differences),))
+    smooth = [c for c in known if c.marks.is_log == job.data.is_log and c.process]
+    smooth = [c for c in smooth if not (c.marks.is_warp or c.recipe.input_map.ramps)]
+    base = ranked(smooth, policy)[0]
+    inputs = base.recipe.input_map
+    if is_tuned(job):
+        inputs = aligned(job, metric_of(base).axes, on_values.model, job.data.gradients)
+
+    shape = policy.warp_length, policy.readout_scale
+    warp = warp_recipe(job, inputs, shape, fixed or policy.final_layers)
+    tasks = [partial(_process, job, base.recipe, warp)] * (fixed in (None, 1))
+    tasks += [partial(train_warp, job, warp, polish=True)] * (fixed != 1)
+    yield from job.all_of(tasks)
+    if known[-1].marks.n_rows == on_values.marks.n_rows:
+        return
+    best = ranked(known, policy, fixed)[0]
+    if best.marks.is_warp and not fixed and folds(best, policy):
+        deeper = replace(warp, n_layers=policy.max_layers)
+        yield from job.all_of([partial(train_warp, job, deeper, polish=True)])
+    yield from _reweighted(job, select(known, policy, fixed))
+    error = select(known, policy, fixed).marks.user_error
+    if not error < on_values.marks.user_error:
+        yield replace(on_values, n_steps=0)
+
+
+def _process(job: Job, on_values: Recipe, warp: Recipe) -> Candidate | None:
+    """The values' own map or the gradients', at the scale that the evidence prefers."""
+    policy = job.policy
+    ratio = float(np.clip(on_values.noise_ratio, policy.gradient_ratio, None))
+    ratio = float(np.clip(ratio, *job.noise_ratios))
+    found = [train_process(job, replace(on_values, noise_ratio=ratio))]
+
+    def at(base: Recipe, spread: float) -> Candidate:
+        inputs = spread_to(job, base.input_map, spread)
+        return train_process(job, replace(found[0].recipe, input_map=inputs))
+
+    if is_tuned(job):
+        found += [at(r, s) for r in (on_values, warp) for s in policy.gradient_spreads]
+    best = min(found, key=lambda candidate: candidate.marks.surprise)
+    start = replace(best.recipe, noise_ratio=max(100 * ratio, policy.patient_ratio))
+    return train_warp(job, start, polish=True) or best
+
+
+def _reweighted(job: Job, best: Candidate) -> Iterator[Candidate]:
+    """The gradients' own noise level, by a walk over their weight."""
+    policy = job.policy
+    for factor in (1 / policy.gradient_factor, policy.gradient_factor):
+        first, data = best, job.data
+        for _ in range(policy.gradient_moves):
+            assert data.differences is not None
+            weights = factor * data.differences.weights
+            data = replace(data, differences=data.differences._replace(weights=weights))
+            ratio = best.recipe.noise_ratio * max(factor, 1)
+            recipe = replace(best.recipe, noise_ratio=ratio)
+            found = train_warp(replace(job, targets=(data,)), recipe, best.model)
+            gain = best.marks.surprise - found.marks.surprise if found else 0.0
+            if found is None or not gain > policy.reweighting_gain:
+                break
+            yield (best := found)
+        if best is not first:
+            return
