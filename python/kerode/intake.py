@@ -138,7 +138,7 @@ def screened(
     return kept
 
 
-def _contradictions(seen: Observations, policy: Policy) -> dict[int, float]:
+def _contradictions(seen: Observations, policy: Policy) -> dict[int, str]:
     own = seen.take(seen.weights > 0)
     if own.gradients is None or len(own.y) > policy.max_gradient_rows:
         return {}

@@ -70,7 +70,7 @@ def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list
     shape = policy.warp_length, policy.readout_scale
     for base, inputs in starts[: 2 if is_leading else 1]:
         recipe = warp_recipe(job, inputs, shape, fixed or policy.search_layers)
-        tasks.append(partial(_warp, job, recipe, base, is_final=False))
+        tasks.append(partial(_warp, job, recipe, base, is_final=_is_given(job)))
     return tasks
 
 
@@ -105,6 +105,7 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         )
     if job.settings.readout_scale and not is_tuned(job):
         del recipes[1:]  # The options leave them all the same.
+    del recipes[: _is_given(job)]
     yield from job.all_of(
         [partial(_warp, job, r, best, is_final=True) for r in recipes]
     )
@@ -114,6 +115,11 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         depth = min(2 * leader.recipe.n_layers, policy.max_layers)
         recipe = replace(leader.recipe, n_layers=depth, noise_ratio=policy.first_ratio)
         yield from job.all_of([partial(_warp, job, recipe, leader, is_final=True)])
+
+
+def _is_given(job: Job) -> bool:
+    """Whether the options fix the map and the depth, so that one round is enough."""
+    return job.settings.n_layers is not None and not is_tuned(job)
 
 
 def _warp(
