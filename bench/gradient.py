@@ -72,13 +72,11 @@ def run(quick: bool = False) -> str:
         peer: min(seconds for form, seconds in times.items() if form[0] == peer)
         for peer, *_ in times
     }
-    rows = [["**kerode**", "", *map(duration, ours.values()), ""]] + [
-        [peer, duration(theirs), *(f"{theirs / t:.1f}×" for t in ours.values()), "8×"]
+    rows = [["**kerode**", "", *map(duration, ours.values())]] + [
+        [peer, duration(theirs), *(f"{theirs / t:.1f}×" for t in ours.values())]
         for peer, theirs in peers.items()
     ]
-    return table(
-        ["Program", "Peer's time", *(f"kerode, {n}" for n in ours), "Target"], rows
-    )
+    return table(["Program", "Peer's time", *(f"kerode, {n}" for n in ours)], rows)
 
 
 if __name__ == "__main__":

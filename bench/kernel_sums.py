@@ -142,23 +142,19 @@ def compare(d: int, names: list[str], quick: bool) -> list[list[str]]:
         flops = SIZE**2 * (5 * d - 1 + MACHINES[name][2]) / times[name]
         return f"{flops / peak:.0%} of {peak / 1e9:.0f} GFLOP/s"
 
-    blocked = "2×" if d == 2 else "1.3×"
-    targets = dict(zip(peers, [blocked, blocked, "6×", "5×", "5×"], strict=True))
     return [
         [
             f"{d}",
             "**kerode**",
             "",
             *(f"{SIZE**2 / times[n] / 1e6:,.0f}" for n in names),
-            "",
         ],
         *(
             [f"{d}", peer, f"{SIZE**2 / times[peer] / 1e6:,.0f}"]
             + [f"{times[peer] / times[name]:.1f}×" for name in names]
-            + [targets[peer]]
             for peer in peers
         ),
-        [f"{d}", "the FMA peak", "", *map(share_of_peak, names), "70%"],
+        [f"{d}", "the FMA peak", "", *map(share_of_peak, names)],
     ]
 
 
@@ -174,13 +170,7 @@ def run(quick: bool = False) -> str:
     with one_cpu():
         small, large = (in_fresh_process(memory, n) for n in sizes)
         rows = [row for d in (2, 8) for row in compare(d, names, quick)]
-    header = [
-        "d",
-        "Program",
-        "Peer's speed",
-        *(f"kerode, {n}" for n in names),
-        "Target",
-    ]
+    header = ["d", "Program", "Peer's speed", *(f"kerode, {n}" for n in names)]
     return (
         f"{table(header, rows)}\n\n"
         "Speeds are millions of pairs a second on one thread. The share of the peak "

@@ -97,7 +97,7 @@ def jax_descent(rate: float, n_layers: int, block: int | None) -> Any:
 
 
 def compare(
-    solver: str, n: int, d: int, rate: float, n_layers: int, targets: dict[str, str]
+    solver: str, n: int, d: int, rate: float, n_layers: int
 ) -> Iterator[list[str]]:
     x = datasets.halton(n, d)
     y = datasets.arctan(x)
@@ -135,19 +135,18 @@ def compare(
     work = f"`{solver}`, N = {n:,}, d = {d}, {n_layers:,} layers"
     for peer in jobs:
         theirs = min(seconds[peer], again[peer])
-        ratio, target = f"{theirs / mine:.2f}×", targets.get(peer, "")
-        yield [work, peer, duration(mine), duration(theirs), ratio, target]
+        yield [work, peer, duration(mine), duration(theirs), f"{theirs / mine:.2f}×"]
 
 
 def run(quick: bool = False) -> str:
     share = 10 if quick else 1
     with one_cpu():
         rows = [
-            *compare("rgd", 2000, 2, 5.0, 100 // share, {"JAX": "4×", "NumPy": "8×"}),
-            *compare("rgd", 10, 1, 5.0, 1000, {"NumPy": "2×"}),
-            *compare("rdn", 400, 2, 1.0, 100 // share, {"NumPy": "3×"}),
+            *compare("rgd", 2000, 2, 5.0, 100 // share),
+            *compare("rgd", 10, 1, 5.0, 1000),
+            *compare("rdn", 400, 2, 1.0, 100 // share),
         ]
-    return table(["Work", "Peer", "kerode", "Peer's time", "Ratio", "Target"], rows)
+    return table(["Work", "Peer", "kerode", "Peer's time", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -63,32 +63,24 @@ def run(quick: bool = False) -> str:
         factor = cholesky(matrix.T, lower=True, check_finite=False)
         return 2 * np.log(factor.diagonal()).sum()
 
-    # The work, any other route on one thread, and the target.
-    cases: dict[str, tuple[Job, list[Job], str]] = {
-        "Kernel sum, 4,000², d = 2": (partial(kernel.apply, x, c, w), [], "1.7×"),
-        "Cholesky of 2,000": (our_factor, [lapack_factor], "1.6×"),
-        "`gauss-newton`, N = 40, 20 iterations": (
-            training(40, "gauss-newton", 20),
-            [],
-            "0.9×",
-        ),
-        "`newton`, N = 40, 10 iterations": (training(40, "newton", 10), [], "0.9×"),
+    # The work, and any other route on one thread.
+    cases: dict[str, tuple[Job, list[Job]]] = {
+        "Kernel sum, 4,000², d = 2": (partial(kernel.apply, x, c, w), []),
+        "Cholesky of 2,000": (our_factor, [lapack_factor]),
+        "`gauss-newton`, N = 40, 20 iterations": (training(40, "gauss-newton", 20), []),
+        "`newton`, N = 40, 10 iterations": (training(40, "newton", 10), []),
         "`gauss-newton`, N = 200, 10 iterations": (
             training(200, "gauss-newton", 10),
             [],
-            "",
         ),
         "`gauss-newton`, N = 1,000, 3 iterations": (
             training(1000, "gauss-newton", 3),
             [],
-            "",
         ),
     }
     libraries = ThreadpoolController()
 
-    def row(
-        work: str, job: Job, others: list[Job], target: str, rounds: int
-    ) -> list[str]:
+    def row(work: str, job: Job, others: list[Job], rounds: int) -> list[str]:
         expected, turns = job(), [(job, 2), (job, 1), *((other, 1) for other in others)]
 
         def wall(job: Job, threads: int) -> float:
@@ -103,20 +95,14 @@ def run(quick: bool = False) -> str:
         # more often than to two.
         two, *one = np.median(times, axis=0)
         alone = duration(one[0]) + "".join(f" (LAPACK {duration(t)})" for t in one[1:])
-        return [work, alone, duration(two), f"{min(one) / two:.2f}×", target]
+        return [work, alone, duration(two), f"{min(one) / two:.2f}×"]
 
     rows = [row(work, *case, 2 if quick else 15) for work, case in cases.items()]
-    fit = default_fit, [], "", 1 if quick else 3
+    fit = default_fit, [], 1 if quick else 3
     rows.append(row("Default `fit`, N = 200", *fit))
     with busy_neighbours(len(os.sched_getaffinity(0)) - 1):
         rows.append(row("The same, while other programs hold all cores but one", *fit))
-    header = [
-        "Work",
-        "One thread",
-        "Two threads",
-        "Gain over the best on one",
-        "Target",
-    ]
+    header = ["Work", "One thread", "Two threads", "Gain over the best on one"]
     return table(header, rows)
 
 

@@ -177,7 +177,7 @@ def run(quick: bool = False) -> str:
         f"{table(header, rows)}\n\n"
         f"Solvers get {cap:g} s and the peer {peer_cap} s. J* does not apply to the "
         f"solvers that add layers with no penalty. `{best}` arrives in "
-        f"{arrival(best)}, {verdict} (target 20×). On this one thread, "
+        f"{arrival(best)}, {verdict}. On this one thread, "
         "time-parallel training takes "
         f"{lag('tp')} as long with `tp`, and {lag('tpmg')} with `tpmg`.\n\n"
         "![Objective and test error against time](images/time-to-accuracy.png)"
