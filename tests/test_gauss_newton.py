@@ -72,3 +72,17 @@ def test_a_flat_kernel_without_penalty_names_the_parameter(rate):
     assert result.objective <= result.history[0].objective
     assert result.status == Status.STALLED
     assert "rate" in result.message
+
+
+def test_more_points_leave_a_start_exactly_as_it_was():
+    few, many = (arctan_problem(2, n, 6, 1e-12) for n in (30, 45))
+    start = kerode.solve(few, "gauss-newton", max_iter=60).model
+
+    system = ExactSystem.at(many, start)
+
+    np.testing.assert_allclose(
+        system.trajectory.states[-1], start.warp(many.x), atol=1e-9
+    )
+    fields = [layer.stages[0] for layer in start.flow.layers]
+    energy = sum(np.vdot(w, few.kernel.apply(c, c, w)) for c, w, *_ in fields) / 6
+    assert system.trajectory.energy == pytest.approx(energy, rel=1e-4)

@@ -20,35 +20,38 @@ def initial_weights(problem: ControlProblem, start: Model | None) -> Array:
     if start is None or start.n_layers == 0:
         return problem.zero_weights()
     stored = stored_trajectory(problem, start)
-    if stored is not None:
-        return stored.weights
-    extended = _extended_weights(problem, start.flow)
-    return _follow_paths(problem, start.flow) if extended is None else extended
+    return _follow_paths(problem, start.flow) if stored is None else stored.weights
 
 
-def _extended_weights(problem: ControlProblem, flow: Flow) -> Array | None:
-    """The flow's own weights, and zero for new points, if it had some of these."""
+def extended_trajectory(problem: ControlProblem, flow: Flow) -> Trajectory | None:
+    """The flow as it is, with weight 0 on new points, if its own are among these.
+
+    It is not swept again: large weights would magnify the rounding of their centers.
+    """
     fields = [field for layer in flow.layers for field in layer.stages]
-    known = fields[0].centers
     if not (
-        len(known) < problem.n_points
-        and flow.kernel == problem.kernel
+        flow.kernel == problem.kernel
         and np.array_equal(flow.steps, problem.stage_steps)
         and len(fields) == problem.n_layers
-        and all(f.moments is None and f.centers.shape == known.shape for f in fields)
+        and len({field.centers.shape for field in fields}) == 1
+        and all(field.moments is None for field in fields)
     ):
         return None
     from scipy.spatial import KDTree  # Slow to import.
 
-    distances, rows = map(np.asarray, KDTree(problem.particles).query(known))
-    if distances.max() > 1e-12 * np.abs(known).max():
+    centers, own = (np.array([field[part] for field in fields]) for part in (0, 1))
+    distances, rows = map(np.asarray, KDTree(problem.particles).query(centers[0]))
+    size = np.abs(centers).max()
+    if distances.max() > 1e-12 * size or len(set(rows)) < len(rows):
         return None
+    kernel, steps = problem.native_kernel, problem.steps
+    states = core.transport(kernel, steps, centers, own, problem.particles)
+    if not np.abs(states[:-1, rows] - centers).max() <= 1e-6 * size:
+        return None
+    energies = np.einsum("lnd,lnd->l", np.diff(states[:, rows], axis=0), own) / steps
     weights = problem.zero_weights()
-    for layer, field in zip(weights, fields, strict=True):
-        np.add.at(layer, rows, field.weights)
-    states = problem.sweep(weights).states[:-1, rows]
-    path = np.array([field.centers for field in fields])
-    return weights if np.abs(states - path).max() <= 1e-5 * np.abs(path).max() else None
+    states[:-1, rows], weights[:, rows] = centers, own
+    return problem.trajectory(states, energies, weights)
 
 
 def stored_trajectory(problem: ControlProblem, model: Model) -> Trajectory | None:

@@ -142,11 +142,14 @@ class Data:
         """At most ``size`` random rows; a larger draw with this seed contains them."""
         if len(self) <= size:
             return self
+        return self.take(self.drawn(size, seed))
+
+    def drawn(self, size: int, seed: int) -> np.ndarray:
         order = np.random.default_rng(seed).permutation(len(self))
         if self.has_fidelities:  # The few fine rows would be lost among the coarse.
             fine = np.flatnonzero(self.is_judged[order])[: size // 2]
             order = np.concatenate([order[fine], np.delete(order, fine)])
-        return self.take(order[:size])
+        return order[:size]
 
     def in_user_units(self, errors: Array) -> Array:
         """Errors y - prediction, as shares of the std of the user's own targets."""

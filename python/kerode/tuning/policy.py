@@ -21,6 +21,9 @@ class Policy:
     final_round_rows: int = 12_000  # The most on which a warp and a process meet.
     growth: int = 8  # Of the rows, from one round to the next.
     last_growth: int = 20  # A last round may be larger, to save one.
+    worst_rows: int = 150  # Added to a noiseless sample in each of
+    worst_row_rounds: int = 2  # these rounds, after which
+    last_steps: int = 6  # at most this many steps see all rows.
     threaded_rows: int = 50
     slowest_flops: float = 2e10  # To foresee whether a first step ends in time.
 

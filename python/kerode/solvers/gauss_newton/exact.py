@@ -10,7 +10,7 @@ from kerode._native import core
 from kerode.errors import Stall
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
-from kerode.problems.warm_start import initial_weights
+from kerode.problems.warm_start import extended_trajectory, initial_weights
 
 
 class ExactSystem:
@@ -31,7 +31,8 @@ class ExactSystem:
     @classmethod
     def at(cls, problem: ControlProblem, start: Model | None = None) -> Self:
         """Around the identity, or around an imitation of ``start``."""
-        return cls(problem, problem.sweep(initial_weights(problem, start)))
+        kept = extended_trajectory(problem, start.flow) if start else None
+        return cls(problem, kept or problem.sweep(initial_weights(problem, start)))
 
     def objective(self, gamma: float) -> float:
         return self.trajectory.objective(gamma)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from kerode._checks import Array
 from kerode.model import Model
 from kerode.tuning.candidate import Candidate
@@ -33,9 +35,16 @@ def more_rows(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     n_rows = policy.final_round_rows if job.uses_landmarks else total
 
     if warp and (fixed or lead > -policy.close_score):
-        yield from continued(job, warp.recipe, warp.model, n_rows)
+        if warp.recipe.noise_ratio <= policy.tiny_ratio and not job.uses_landmarks:
+            yield from _by_worst_rows(job, warp)
+        else:
+            yield from continued(job, warp.recipe, warp.model, n_rows)
     leader = known[-1]
-    is_won = leader.marks.n_rows > rival.marks.n_rows and not folds(leader, policy)
+    is_won = (
+        leader.marks.n_rows == min(n_rows, total)
+        and leader.marks.is_warp
+        and not folds(leader, policy)
+    )
     if not (is_won and lead > policy.clear_score):
         plain = [c for c in others if not c.marks.n_refinements]
         finalists = [rival, *plain[:1] * (total <= policy.max_exact_rows)]
@@ -70,6 +79,37 @@ def continued(
         can_deepen = not job.settings.n_layers and recipe.n_layers <= policy.max_layers
         if not (can_deepen and folds(found, policy)):
             return
+
+
+def _by_worst_rows(job: Job, warp: Candidate) -> Iterator[Candidate]:
+    """Without noise, a few rows that are missed worst teach nearly all that is left.
+
+    So the many steps are taken on those, and the whole table needs few.
+    """
+    data, policy, size = job.data, job.policy, warp.marks.n_rows
+    chosen = np.zeros(len(data), dtype=bool)
+    chosen[data.drawn(size, job.settings.seed)] = True
+    for _ in range(policy.worst_row_rounds):
+        if 2 * (size := size + policy.worst_rows) > len(data):
+            break
+        misses = np.abs(warp.model.predict(data.x) - data.shift - data.scale * data.y)
+        chosen[np.argsort(np.where(chosen, np.inf, misses))[-size:]] = True
+        part = replace(job, targets=(data.take(chosen),))
+        found = list(continued(part, warp.recipe, warp.model, size))
+        if not found or folds(found[-1], policy):
+            break
+        warp = found[-1]
+    if warp.marks.n_rows > job.search_rows:
+        brief = replace(
+            policy,
+            steps_per_stage=policy.last_steps,
+            stage_gain=policy.polish_gain_when_tiny,
+        )
+        last = train_warp(replace(job, policy=brief), warp.recipe, warp.model)
+        if last and not folds(last, policy):
+            yield last
+            return
+    yield from continued(job, warp.recipe, warp.model, len(data))
 
 
 def _processes(
