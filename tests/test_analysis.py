@@ -154,6 +154,35 @@ def test_fixed_and_discrete_inputs(exact):
     assert not analysis.sobol_indices(exact, {"a": 0, "b": 1}, output=0).any(axis=None)
 
 
+@pytest.fixture(scope="module")
+def alloys():
+    x, offsets = design(30, 0, 1)[["a"]], {"$\\tin$": 0, "zinc": 1, "lead": 2}
+    x.insert(0, "metal", list(offsets) * 10)
+    return fitted(x, x.a + x.metal.map(offsets))
+
+
+def test_a_categorical_input_takes_levels(alloys):
+    inputs = {"a": (0, 1), "metal": {"lead": 0.01, "zinc": 0.99}}
+    found = analysis.exceedance(alloys, 2.5, inputs)
+    assert found.probability == pytest.approx(0.005, rel=0.02)
+    assert set(found.examples.metal) == {"lead"}
+    # The offsets 1 and 2 have the variance 1/4, and a has 1/12.
+    indices = analysis.sobol_indices(alloys, inputs | {"metal": ["zinc", "lead"]})
+    np.testing.assert_allclose(indices.total, [0.75, 0.25], atol=0.01)
+    for figure in plots.exceedance(found), plots.overview(alloys):
+        figure.draw_without_rendering()
+        assert any("zinc" in str(axes.get_xticklabels()) for axes in figure.axes)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [("gold", "no level 'gold'"), ((0, 1), "no level 0"), ({"zinc": -1}, "negative")],
+)
+def test_bad_levels_are_named(alloys, given, message):
+    with pytest.raises(ValueError, match=message):
+        analysis.sobol_indices(alloys, {"a": 0, "metal": given})
+
+
 @pytest.mark.parametrize("names", [("x2", "x1"), (1, 0), ("u", "v")])
 def test_unnamed_columns_go_by_number_or_else_in_order(names):
     x = design(12).to_numpy()

@@ -32,6 +32,14 @@ def test_analyze_warns_of_extrapolation(run, plane):
     assert "outside the training range" in run("analyze", plane, "-i", "mach=1:2").err
 
 
+def test_analyze_takes_levels(run, runs):
+    x = runs[["mach"]].assign(flap=["up", "x=1", "down", "up"] * 10)
+    y = x.flap.map({"up": 0, "x=1": 1, "down": 5}) + 0.01 * x.mach
+    kerode.save(kerode.KerODERegressor(n_layers=1).fit(x, y), "m.npz")
+    assert re.search(r"mean +0\.50", run("analyze", "m.npz", "-i", "flap=UP,x=1").out)
+    assert "one of down, up, x=1" in run("analyze", "m.npz", "-i", "flap=off").err
+
+
 def test_the_spellings_of_a_distribution():
     assert _variation("lognormal", "3", "2").stats() == pytest.approx((3, 4))
     assert _variation("uniform", "1", "2") == _variation("1", "2") == (1, 2)

@@ -14,6 +14,8 @@ import pandas as pd
 import pytest
 
 import kerode
+from kerode._columns import as_queries
+from kerode.fields.front import Front
 from kerode.surrogates.predictor import Wrapper
 
 STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -39,7 +41,41 @@ def ramped():
     return estimator
 
 
+def field(*, modes, front, coordinates=True):
+    """Put together by hand, so that every kind is met whatever the search prefers."""
+    s = np.linspace(-1, 1, 12)
+    snapshots = np.sin(X[:20, :1] + s) + X[:20, 1:] * s**2
+    snapshots[:, 3] = np.nan
+    estimator = kerode.FieldRegressor().fit(X[:20], snapshots)
+    if coordinates:
+        estimator.coordinates_ = np.column_stack([s, s**3])
+    if front:
+        rows = kerode.datasets.halton(30, 4)
+        flow = fitted(rows, np.tanh(3 * rows.sum(axis=1)), n_layers=2).models_[0]
+        estimator.front_ = Front(flow, X)
+    if not modes:
+        estimator.modes_ = None
+    return estimator
+
+
+def with_levels(**options):
+    metal, sealed = np.arange(50) % 3, np.arange(50) // 25
+    table = pd.DataFrame(
+        {"metal": np.array(["*/", "tin", "zinc"])[metal], "a": X[:, 0]}
+    )
+    table["sealed"] = pd.Categorical.from_codes(sealed, ["yes", "no"])
+    y = np.sin(2 * X[:, 0] + metal) + sealed
+    return kerode.KerODERegressor(n_layers=1).fit(table, y, **options)
+
+
 KINDS = {
+    "categories and fidelities": lambda: with_levels(fidelity=(X[:, 1] > 0) + 0),
+    "gradients": lambda: kerode.KerODERegressor(n_layers=2).fit(
+        X[:12], np.sin(3 * X[:12]).sum(axis=1), gradients=3 * np.cos(3 * X[:12])
+    ),
+    "field of modes": lambda: field(modes=True, front=False, coordinates=False),
+    "field of a flow": lambda: field(modes=False, front=True),
+    "field of both": lambda: field(modes=True, front=True),
     "warp": lambda: fitted(X, FRONT, n_layers=6, kernel="gaussian"),
     "matern on landmarks": lambda: fitted(
         X, FRONT, n_layers=3, kernel="matern52", n_landmarks=20
@@ -55,6 +91,8 @@ def case(request):
     estimator = KINDS[request.param]()
     shares = np.random.default_rng(0).uniform(0, 1.05, (200, estimator.n_features_in_))
     x = estimator.data_min_ + shares**2 * (estimator.data_max_ - estimator.data_min_)
+    for column, levels in getattr(estimator, "categories_", {}).items():
+        x[:, column] = np.arange(len(x)) % len(levels)
     return estimator, x
 
 
@@ -69,7 +107,8 @@ def named():
 def assert_close(found, expected):
     assert found.shape == expected.shape
     limit = 1e-6 * expected.std(axis=0) + 1e-14 * np.abs(expected).max(axis=0)
-    assert (np.abs(found - expected) <= limit).all()
+    assert (np.isnan(found) == np.isnan(expected)).all()
+    assert not (np.abs(found - expected) > limit).any()
 
 
 def built(compiler, *arguments, cwd):
@@ -78,15 +117,20 @@ def built(compiler, *arguments, cwd):
     subprocess.run([compiler, *STRICT, *arguments], cwd=cwd, check=True)
 
 
-def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
-    estimator, x = case
+def compiled(estimator, tmp_path):
     kerode.export(estimator, tmp_path / "wing.c")
     flags = "-std=c99", "-shared", "-fPIC"
     built("gcc", *flags, "wing.c", "-o", "wing.so", "-lm", cwd=tmp_path)
-    library = ctypes.CDLL(tmp_path / "wing.so")
-    mean, gradient = estimator.predict(x), estimator.predict_gradient(x)
+    return ctypes.CDLL(tmp_path / "wing.so")
+
+
+def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
+    estimator, x = case
+    library = compiled(estimator, tmp_path)
+    queries = as_queries(estimator, x)
+    mean, gradient = estimator.predict(queries), estimator.predict_gradient(queries)
     (y, again), dy = (
-        np.zeros((2, len(x), estimator.n_outputs_)),
+        np.zeros((2, len(x), mean[0].size)),
         np.zeros(gradient.shape),
     )
     for i, row in enumerate(x):
@@ -94,7 +138,9 @@ def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
         library.wing_gradient(row.ctypes, again[i].ctypes, dy[i].ctypes)
     for found in y, again:
         assert_close(found.reshape(mean.shape), mean)
-    assert_close(dy, gradient)
+    tolerance = 1e-6 * np.nanmax(np.abs(gradient), axis=0, initial=0).max(axis=-1)
+    assert not (np.abs(dy - gradient) > tolerance[..., None]).any()
+    assert (np.isnan(dy) == np.isnan(gradient)).all()
     library.wing_predict((np.nan * x[0]).ctypes, y.ctypes)
     assert np.isnan(y[0, 0])
 
@@ -104,7 +150,21 @@ def test_onnx_gives_the_mean(case, tmp_path):
     (path,) = kerode.export(estimator, tmp_path / "wing.onnx")
     onnx.checker.check_model(path, full_check=True)
     (found,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
-    assert_close(found, estimator.predict(x))
+    assert_close(found, estimator.predict(as_queries(estimator, x)))
+
+
+def test_a_number_that_is_no_level_gives_nan(tmp_path):
+    estimator, x = (
+        with_levels(),
+        np.array([[2, 0, 1], [3, 0, 1], [0.5, 0, 0], [0, 0, -1]]),
+    )
+    library, y = compiled(estimator, tmp_path), np.zeros((4, 1))
+    for row, value in zip(x, y, strict=True):
+        library.wing_predict(row.ctypes, value.ctypes)
+    (path,) = kerode.export(estimator, tmp_path / "wing.onnx")
+    for found in y[:, 0], *onnxruntime.InferenceSession(path).run(None, {"x": x}):
+        assert np.isnan(found).tolist() == [False, True, True, True]
+    assert '2: "zinc"' in (tmp_path / "wing.h").read_text()
 
 
 CALLERS = {

@@ -76,6 +76,7 @@ def exceedance(
 
     Args:
         inputs: for each name, (low, high), a SciPy distribution, or a fixed number.
+            For a categorical input, a list of levels or the probability of each.
         below: ask for the probability that it is under ``level``.
         output: the name or place of the output, if there are several.
         confidence: of the interval.

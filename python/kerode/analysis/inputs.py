@@ -6,6 +6,8 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_list_like
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
@@ -26,9 +28,12 @@ def normal_points(n: int, dimension: int, rng: np.random.Generator) -> Array:
 
 def marginals(estimator: Any, inputs: Inputs) -> dict[str, Marginal]:
     """One for each of the estimator's inputs, in its order."""
+    levels = estimator.categories_
     return {
-        name: _marginal(name, given)
-        for name, given in _in_order(estimator, inputs).items()
+        name: _of_levels(name, given, levels[i])
+        if i in levels
+        else _marginal(name, given)
+        for i, (name, given) in enumerate(_in_order(estimator, inputs).items())
     }
 
 
@@ -74,6 +79,32 @@ def _marginal(name: str, given: Any) -> Marginal:
         f"Input {name!r} must be (low, high) with low ≤ high, a finite number, or a "
         f"SciPy distribution such as scipy.stats.norm(0, 1); got {given!r}."
     )
+
+
+def _of_levels(name: str, given: Any, levels: list[Any]) -> Marginal:
+    """The numbers of levels, from one level, a list of them, or the odds of each."""
+    if isinstance(given, Mapping | pd.Series):
+        odds = list(given.items())
+    else:
+        odds = [(level, 1) for level in (given if is_list_like(given) else [given])]
+    shares = np.zeros(len(levels))
+    for level, share in odds:
+        if level not in levels:
+            raise ValueError(
+                f"Input {name!r} is categorical, and has no level {level!r}. Give one "
+                f"or a list of {str(levels)[1:-1][:400]}, or a probability for each."
+            )
+        shares[levels.index(level)] += (
+            share if _is_number(share) and share >= 0 else np.nan
+        )
+    if not shares.sum() > 0:
+        raise ValueError(
+            f"Input {name!r} needs a level with a positive probability, and none with "
+            f"a negative one; got {given!r}."
+        )
+    codes = np.flatnonzero(shares)
+    borders = ndtri(np.cumsum(shares[codes])[:-1] / shares.sum())
+    return lambda u: codes[np.searchsorted(borders, u)].astype(float)
 
 
 def _is_number(value: Any) -> bool:

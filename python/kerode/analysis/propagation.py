@@ -78,6 +78,7 @@ def distribution(
 
     Args:
         inputs: for each name, (low, high), a SciPy distribution, or a fixed number.
+            For a categorical input, a list of levels or the probability of each.
         output: the name or place of the output, if there are several.
         confidence: of the intervals.
     """

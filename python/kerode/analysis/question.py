@@ -22,6 +22,7 @@ class Question:
     target: str
     predictor: Predictor
     marginals: dict[str, Marginal]
+    levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
     training_range: tuple[Array, Array]
     rng: np.random.Generator
 
@@ -43,6 +44,7 @@ class Question:
             targets[index],
             estimator.outputs_[index].predictor,
             marginals(estimator, inputs),
+            estimator.categories_,
             (estimator.data_min_, estimator.data_max_),
             np.random.default_rng(random_state),
         )
@@ -67,7 +69,11 @@ class Question:
         return ((x < low - slack) | (x > high + slack)).any(axis=1).astype(float)
 
     def table(self, x: Array) -> pd.DataFrame:
-        return pd.DataFrame(x, columns=list(self.marginals))
+        frame = pd.DataFrame(x, columns=list(self.marginals))
+        for i, levels in self.levels.items():
+            codes = x[:, i].astype(int)
+            frame[frame.columns[i]] = pd.Categorical.from_codes(codes, pd.Index(levels))
+        return frame
 
 
 def interval_ends(confidence: float) -> list[float]:

@@ -27,6 +27,7 @@ def sobol_indices(
 
     Args:
         inputs: for each name, (low, high), a SciPy distribution, or a fixed number.
+            For a categorical input, a list of levels or the probability of each.
         output: the name or place of the output, if there are several.
         n_samples: rounded up to a power of two. Each takes d + 2 predictions.
     """

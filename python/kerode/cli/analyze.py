@@ -23,7 +23,8 @@ def analyze(
             "--input",
             "-i",
             metavar="NAME=HOW",
-            help=f"How an input varies: {_FORMS}. By default, over its training range.",
+            help=f"How an input varies: {_FORMS}; or levels, as a,b. "
+            "By default, over its training range.",
         ),
     ] = None,
     above: Annotated[
@@ -96,20 +97,36 @@ def _matched(option: str, name: str, names: list[str]) -> str:
 def _described(estimator: Any, texts: list[str]) -> dict[str, Any]:
     names, given = input_names(estimator), dict[str, Any]()
     for text in texts:
-        spelled, equals, how = text.rpartition("=")
-        if not equals:
+        # A name may hold an equals sign, and so may a level.
+        spelled = max(
+            (n for n in names if text.startswith(f"{n}=")),
+            key=len,
+            default=text.partition("=")[0],
+        )
+        how = text[len(spelled) + 1 :]
+        if not how:
             raise ValueError(
                 f"--input takes NAME=HOW, such as alpha=0:8; got {text!r}."
             )
         if (name := _matched("--input", spelled, names)) in given:
             raise ValueError(f"--input describes {name!r} twice.")
+        if levels := estimator.categories_.get(names.index(name)):
+            known = {str(level): level for level in levels}
+            chosen = [how] if how in known else how.split(",")
+            given[name] = [
+                known[_matched(f"--input {name}", c, [*known])] for c in chosen
+            ]
+            continue
         try:
             given[name] = _variation(*how.split(":"))
         except (TypeError, ValueError):
             raise ValueError(f"--input {text}: after =, write {_FORMS}.") from None
     ranges = zip(names, estimator.data_min_, estimator.data_max_, strict=True)
-    for name, low, high in ranges:
-        if name not in given:
+    for i, (name, low, high) in enumerate(ranges):
+        if name not in given and i in estimator.categories_:
+            given[name] = estimator.categories_[i]
+            note(f"Taking each level of {name} as equally likely.")
+        elif name not in given:
             given[name] = low, high
             note(f"Taking {name} as uniform from {low:.4g} to {high:.4g}.")
     return given

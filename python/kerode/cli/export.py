@@ -19,6 +19,6 @@ def export(
     loaded = kerode.load(model)
     if isinstance(loaded, kerode.Model):
         raise ValueError(
-            f"{model} holds a solver's bare Model. Only an estimator can be exported."
+            f"{model} holds a solver's bare Model. Export an estimator instead."
         )
     note(f"Saved {' and '.join(map(str, kerode.export(loaded, output)))}.")

@@ -23,6 +23,12 @@ def label(axes: Any, x: str, y: str) -> None:
     axes.set_ylabel(printable(y), parse_math=False)
 
 
+def name_levels(axis: Any, levels: list[Any]) -> None:
+    """Puts a categorical input's levels at their numbers."""
+    names = [printable(str(level)) for level in levels]
+    axis.set_ticks(range(len(levels)), names, parse_math=False)
+
+
 def legend(ax: Any) -> None:
     """A legend whose labels stay text, even with dollars or a leading underscore."""
     lines = [line for line in ax.lines if not line.get_label().startswith("_child")]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerode._text import printable
-from kerode.plots._canvas import Figure, FigureBase, label
+from kerode.plots._canvas import Figure, FigureBase, label, name_levels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,8 +58,9 @@ def _title(figure: FigureBase, text: str) -> None:
 
 def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
     left, right = figure.subplots(1, 2)
-    ordinary, examples = found.ordinary, found.examples
-    names = _telling_inputs(ordinary, examples)
+    ordinary, examples = _as_numbers(found.ordinary), _as_numbers(found.examples)
+    varying = [name for name, values in found.ordinary.items() if values.nunique() > 1]
+    names = _telling_inputs(ordinary[varying], examples) or [ordinary.columns[0]]
     for rows, color, text in (
         (ordinary, "0.7", "typical inputs"),
         (examples, "C3", "past the level"),
@@ -69,6 +70,9 @@ def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
         elif len(rows):
             share = np.full(len(rows), 1 / len(rows))
             left.hist(rows[names[0]], 30, weights=share, color=color, label=text)
+    for axis, name in zip((left.xaxis, left.yaxis), names, strict=False):
+        if found.ordinary[name].dtype == "category":
+            name_levels(axis, list(found.ordinary[name].cat.categories))
     label(left, *[*names, "share"][:2])
     left.legend(fontsize="small", markerscale=2)
 
@@ -84,17 +88,25 @@ def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
     _title(figure, str(found))
 
 
+def _as_numbers(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Levels become their numbers, scattered so that the dots show how many."""
+    table, rng = table.copy(), np.random.default_rng(0)
+    for name in table.select_dtypes("category"):
+        table[name] = table[name].cat.codes + rng.uniform(-0.3, 0.3, len(table))
+    return table
+
+
 def _telling_inputs(ordinary: "pd.DataFrame", examples: "pd.DataFrame") -> list[str]:
     """The two whose distribution changes most once the level is passed."""
     from scipy.stats import ks_2samp
 
-    varying = [name for name in ordinary.columns if ordinary[name].nunique() > 1]
+    varying = list(ordinary.columns)
 
     def change(name: str) -> float:
         return ks_2samp(ordinary[name], examples[name], method="asymp").statistic
 
     most = sorted(varying, key=change)[-2:] if len(examples) else varying[:2]
-    return [name for name in varying if name in most] or [ordinary.columns[0]]
+    return [name for name in varying if name in most]
 
 
 def _draw_indices(figure: FigureBase, indices: "pd.DataFrame") -> None:

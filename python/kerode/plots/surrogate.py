@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from kerode._checks import Array, as_rows, require_count
 from kerode._columns import as_queries, input_names, target_names
 from kerode._text import printable
-from kerode.plots._canvas import label
+from kerode.plots._canvas import label, name_levels
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
@@ -140,7 +140,11 @@ def _slice_grid(estimator: Any) -> tuple[int, int]:
 def _mesh(estimator: Any, columns: list[int], size: int) -> Array:
     """A grid over these inputs' ranges, with the others at their medians."""
     low, high = estimator.data_min_, estimator.data_max_
-    grids = np.meshgrid(*(np.linspace(low[c], high[c], size) for c in columns))
+    ticks = [np.linspace(low[c], high[c], size) for c in columns]
+    for place, column in enumerate(columns):
+        if levels := estimator.categories_.get(column):
+            ticks[place] = np.arange(float(len(levels)))
+    grids = np.meshgrid(*ticks)
     x = np.tile(estimator.data_median_, (grids[0].size, 1))
     x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
     return x
@@ -149,17 +153,23 @@ def _mesh(estimator: Any, columns: list[int], size: int) -> Array:
 def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
     names, model = input_names(estimator), estimator.models_[output]
     lines = [_mesh(estimator, [column], 200) for column in range(len(names))]
-    curves = np.array([model.predict(line) for line in lines])
-    effects = np.ptp(curves, axis=1)
+    curves = [model.predict(line) for line in lines]
+    effects = np.array([np.ptp(curve) for curve in curves])
     shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
     grid = figure.subplots(*_slice_grid(estimator), squeeze=False, sharey=True)
-    grid[0, 0].set_yscale(_scale_of(model, curves))
+    grid[0, 0].set_yscale(_scale_of(model, np.concatenate(curves)))
     for axes, column in zip(grid.flat, shown, strict=False):
         mean, low, high = _band(estimator, as_queries(estimator, lines[column]), output)
         along = lines[column][:, column]
-        axes.fill_between(along, low, high, alpha=0.25)
-        axes.plot(along, mean)
-        axes.locator_params("x", nbins=5)
+        if levels := estimator.categories_.get(column):
+            axes.vlines(along, low, high, alpha=0.25, linewidth=12)
+            axes.plot(along, mean, "o")
+            axes.margins(x=0.2)
+            name_levels(axes.xaxis, levels)
+        else:
+            axes.fill_between(along, low, high, alpha=0.25)
+            axes.plot(along, mean)
+            axes.locator_params("x", nbins=5)
         is_first = axes in grid[:, 0]
         label(axes, names[column], target_names(estimator)[output] * is_first)
     for axes in grid.flat[len(shown) :]:
@@ -185,7 +195,13 @@ def _runs(model: Any) -> Array:
 
 def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) -> None:
     names, model = input_names(estimator), estimator.models_[output]
-    varying = np.flatnonzero(estimator.data_max_ > estimator.data_min_).tolist() or [0]
+    numeric = [c for c in range(len(names)) if c not in estimator.categories_]
+    if not numeric:
+        axes.set_axis_off()
+        axes.set_title("Every input is categorical: no warp to show", fontsize="medium")
+        return
+    spans = estimator.data_max_ - estimator.data_min_
+    varying = [column for column in numeric if spans[column] > 0] or numeric[:1]
     lines = {column: _mesh(estimator, [column], 200) for column in varying}
     # A model with no warp is shown along the inputs that matter most.
     strength = {
@@ -201,11 +217,11 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     runs = _runs(model)
     if len(pair) == 1:
         x, column = lines[pair[0]], pair[0]
-        axes.plot(x[:, column], model.warp(x)[:, column], label="after the flow")
-        axes.plot(
-            x[:, column], model.warp(x, time=0.0)[:, column], "--", label="before"
-        )
-        on_curve = np.interp(runs[:, column], x[:, column], model.warp(x)[:, column])
+        before, after = model.warp(x, time=0.0), model.warp(x)
+        axis = np.ptp(before, axis=0).argmax()
+        axes.plot(x[:, column], after[:, axis], label="after the flow")
+        axes.plot(x[:, column], before[:, axis], "--", label="before")
+        on_curve = np.interp(runs[:, column], x[:, column], after[:, axis])
         axes.plot(runs[:, column], on_curve, ".", color="black", label="runs")
         axes.legend()
         label(axes, names[column], "warped coordinate")

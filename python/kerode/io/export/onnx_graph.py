@@ -5,6 +5,8 @@ and keep the constant in float32.
 """
 
 import json
+from collections.abc import Iterable
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +14,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import kerode
+from kerode._checks import Array
 from kerode._files import atomic_write
 from kerode.input_map import InputMap
-from kerode.io.export.plan import Network, Plan
+from kerode.io.export.network import Column, Network
+from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
 
 try:
@@ -26,14 +30,15 @@ _OPSET, _IR_VERSION = 13, 7  # Of 2020, so that old runtimes read the file.
 
 
 class _Graph:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
     def __call__(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
         """Add a node, and return its output's name. An input is a name or numbers."""
         names = [i if isinstance(i, str) else self._constant(i) for i in inputs]
-        output = f"t{len(self.nodes)}"
+        output = f"{self.prefix}t{len(self.nodes)}"
         node = onnx.helper.make_node(operator, names, [output], **attributes)
         self.nodes.append(node)
         return output
@@ -41,28 +46,32 @@ class _Graph:
     def column(self, matrix: str, index: int) -> str:
         return self("Gather", matrix, np.array([index], np.int64), axis=1)
 
+    def sum(self, terms: Iterable[str]) -> str:
+        return reduce(partial(self, "Add"), terms)
+
+    def finished(self, name: str, *ends: tuple[str, list[Any]]) -> onnx.GraphProto:
+        """The ends are the input and the output, each with its shape."""
+        x, y = (
+            onnx.helper.make_tensor_value_info(end, onnx.TensorProto.DOUBLE, shape)
+            for end, shape in ends
+        )
+        return onnx.helper.make_graph(self.nodes, name, [x], [y], self.constants)
+
     def _constant(self, value: ArrayLike) -> str:
-        name = f"c{len(self.constants)}"
+        name = f"{self.prefix}c{len(self.constants)}"
         self.constants.append(onnx.numpy_helper.from_array(np.asarray(value), name))
         return name
 
 
 def write_onnx(plan: Plan, path: Path) -> list[Path]:
     g, helper = _Graph(), onnx.helper
-    mean = g("Concat", *(_output(g, network, "x") for network in plan.networks), axis=1)
+    mean = _mean(g, plan)
     if plan.is_flat:
         g("Squeeze", mean, np.array([1], np.int64))
     g.nodes[-1].output[0] = "mean"
-    shapes: dict[str, list[str | int]] = {
-        "x": ["n", len(plan.inputs)],
-        "mean": ["n"] if plan.is_flat else ["n", len(plan.outputs)],
-    }
-    x, y = (
-        helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, shape)
-        for name, shape in shapes.items()
-    )
+    shape = ["n"] if plan.is_flat else ["n", plan.n_outputs]
     model = helper.make_model(
-        helper.make_graph(g.nodes, "kerode", [x], [y], g.constants),
+        g.finished("kerode", ("x", ["n", len(plan.inputs)]), ("mean", shape)),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="kerode",
@@ -71,6 +80,7 @@ def write_onnx(plan: Plan, path: Path) -> list[Path]:
     facts = {
         "inputs": plan.inputs,
         "outputs": plan.outputs,
+        "levels": {plan.inputs[i]: levels for i, levels in plan.levels.items()},
         "ranges": plan.ranges.tolist(),
     }
     helper.set_model_props(model, {k: json.dumps(v) for k, v in facts.items()})
@@ -79,18 +89,51 @@ def write_onnx(plan: Plan, path: Path) -> list[Path]:
     return [path]
 
 
+def _mean(g: _Graph, plan: Plan) -> str:
+    parts = [_output(g, network, "x") for network in plan.networks]
+    terms = [g("Concat", *parts, axis=1)] if parts else []
+    if plan.cells:
+        center, shapes, points, front = plan.cells
+        terms = [g("Add", g("MatMul", each, shapes), center) for each in terms]
+        terms += [_front(g, front, len(plan.inputs), points)] if front else []
+    for i, levels in plan.levels.items():  # 0 for a level's number, or else NaN.
+        code = g.column("x", i)
+        nearest = g("Clip", g("Floor", code), 0.0, len(levels) - 1.0)
+        terms.append(g("Sqrt", g("Neg", g("Abs", g("Sub", code, nearest)))))
+    return g.sum(terms)
+
+
+def _front(g: _Graph, front: Network, d: int, points: Array) -> str:
+    """One run at a time, or the memory would be runs × cells × centers."""
+    body = _Graph("front_")
+    run = body("Concat", "run", np.zeros(points.shape[1]), axis=0)
+    values = _output(body, front, body("Add", run, np.pad(points, [(0, 0), (d, 0)])))
+    cells = body("Squeeze", values, np.array([1], np.int64))
+    graph = body.finished("front", ("run", [d]), (cells, [len(points)]))
+    return g("Scan", "x", body=graph, num_scan_inputs=1)
+
+
 def _output(g: _Graph, network: Network, x: str) -> str:
-    z = _mapped(g, network.input_map, x)
+    columns = g("Concat", *(_column(g, c, x) for c in network.columns), axis=1)
+    z = _mapped(g, network.input_map, columns)
     for centers, weights, *_ in network.layers:
         # As a matrix product, |z - c|² would lose digits that large weights need.
         offsets = (g("Sub", g.column(z, k), c) for k, c in enumerate(centers.T))
-        first, *others = (g("Mul", offset, offset) for offset in offsets)
-        for square in others:
-            first = g("Add", first, square)
-        z = g("Add", z, g("MatMul", _kernel(g, network, first), weights))
+        squares = g.sum(g("Mul", offset, offset) for offset in offsets)
+        z = g("Add", z, g("MatMul", _kernel(g, network, squares), weights))
     last = g.column(z, network.input_map.n_features)
     y = g("Add", g("Mul", last, float(network.slope)), float(network.offset))
     return g("Exp", g("Clip", y, -700.0, 700.0)) if network.is_logarithmic else y
+
+
+def _column(g: _Graph, column: Column, x: str) -> str:
+    value = g.column(x, max(column.source, 0))
+    if column.source < 0:
+        return g("Sub", value, value)
+    if column.level < 0:
+        return value
+    distance = g("Abs", g("Sub", value, float(column.level)))
+    return g("Clip", g("Sub", 1.0, distance), 0.0, 1.0)
 
 
 def _kernel(g: _Graph, network: Network, squared_distances: str) -> str:

@@ -1,126 +1,119 @@
-"""What both formats can express, and the refusal of everything else."""
+"""An estimator as networks and their sum, checked against its own prediction."""
 
 import warnings
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kerode._checks import Array
-from kerode._columns import input_names, target_names
+from kerode._columns import as_queries, input_names, target_names
 from kerode.estimator import KerODERegressor
-from kerode.flow import Field, Flow, Layer
-from kerode.heads import PaddedReadout
-from kerode.input_map import InputMap
-from kerode.kernels import Gaussian, Matern52
-from kerode.model import Model
+from kerode.fields import FieldRegressor
+from kerode.fields.mesh import Mesh, paired
+from kerode.io.export.network import Network, refusal
 
-_TOLERANCE = 1e-6  # Of the output's spread.
-_N_PROBES = 64
+_TOLERANCE = 1e-6  # Of the output's range.
+_FIELD = "the field"
 
 
-class Network(NamedTuple):
-    """z = input_map(x), then z += Σ_j k(z, c_j) w_j for each layer.
+class Cells(NamedTuple):
+    """A field: center + (the plan's networks) @ shapes + front(x, point)."""
 
-    The output is ``offset + slope`` times z's last coordinate, or its exponential.
-    """
-
-    input_map: InputMap
-    kernel: Gaussian | Matern52
-    layers: list[Field]  # Their weights include the step.
-    offset: float
-    slope: float
-    is_logarithmic: bool
-
-    def model(self) -> Model:
-        layers = tuple(Layer(1.0, (field,)) for field in self.layers)
-        flow = Flow(self.kernel, self.input_map.n_features + 1, layers)
-        scaling = self.offset, self.slope, self.is_logarithmic
-        return Model(
-            self.input_map, flow, PaddedReadout(), np.zeros((1, 1, 1)), True, *scaling
-        )
+    center: Array  # (n_cells,)
+    shapes: Array  # (n_networks, n_cells)
+    points: Array  # (n_cells, dimension), which is 0 without a front.
+    front: Network | None
 
 
 class Plan(NamedTuple):
     inputs: list[str]
     ranges: Array  # (d, 2), of the training rows.
-    outputs: list[str]
+    levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
+    outputs: list[str]  # None are named in a field.
     is_flat: bool  # Whether a prediction is (n,) rather than (n, 1).
     networks: list[Network]
+    cells: Cells | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.cells.center) if self.cells else len(self.networks)
+
+    def predict(self, x: Array) -> Array:
+        y = np.reshape(
+            [network.predict(x) for network in self.networks], (-1, len(x))
+        ).T
+        if self.cells:
+            center, shapes, points, front = self.cells
+            y = center + y @ shapes
+            if front:
+                y += front.predict(paired(x, points)).reshape(y.shape)
+        return y
 
 
 def plan_of(estimator: Any) -> Plan:
-    if not isinstance(estimator, KerODERegressor):
+    if not isinstance(estimator, KerODERegressor | FieldRegressor):
         raise TypeError(
-            f"export takes a KerODERegressor, got {type(estimator).__name__}. Export "
-            "a pipeline's last step, and apply the others in your own code."
+            "export takes a KerODERegressor or a FieldRegressor, got "
+            f"{type(estimator).__name__}. Of a pipeline, export the last step, and "
+            "apply the others in your own code."
         )
     if not estimator.__sklearn_is_fitted__():
         raise ValueError("This estimator is not fitted. Call fit before export.")
     ranges = np.column_stack([estimator.data_min_, estimator.data_max_])
-    shares = np.random.default_rng(0).random((_N_PROBES, len(ranges)))
-    probes = ranges[:, 0] + shares * (ranges[:, 1] - ranges[:, 0])
-    targets, networks = target_names(estimator), []
-    for target, output in zip(targets, estimator.outputs_, strict=True):
-        networks.append(_network(output.predictor.model, target))
-        _require_same(networks[-1], output.predictor.mean, probes, target)
-    return Plan(
-        input_names(estimator), ranges, targets, estimator.flat_output_, networks
-    )
+    inputs = input_names(estimator), ranges, getattr(estimator, "categories_", {})
+    if isinstance(estimator, FieldRegressor):
+        plan = Plan(*inputs, [], estimator.flat_output_, *_parts_of_field(estimator))
+    else:
+        targets = target_names(estimator)
+        networks = list(map(Network.of, estimator.models_, map(repr, targets)))
+        plan = Plan(*inputs, targets, estimator.flat_output_, networks)
+    _require_same(plan, estimator)
+    return plan
 
 
-def _refusal(target: str, reason: str) -> ValueError:
-    return ValueError(f"Cannot export the model of {target!r}: {reason}.")
+def _parts_of_field(field: FieldRegressor) -> tuple[list[Network], Cells]:
+    modes, seen, points = field.modes_, field.seen_cells_, field.coordinates_
+    networks, rows = [], np.zeros((1, len(seen)))
+    if modes:
+        networks = [Network.of(model, _FIELD) for model in modes.amplitudes.models_]
+        if points is not None and not seen.all():
+            modes, seen = modes.moved(Mesh(points[seen]), points), seen | True
+        rows = np.full((1 + len(networks), len(seen)), np.nan)
+        rows[:, seen] = np.vstack([modes.center, modes.shapes])
+    if field.front_ and points is not None:
+        front = Network.of(field.front_.model, _FIELD)
+        return networks, Cells(rows[0], rows[1:], points, front)
+    return networks, Cells(rows[0], rows[1:], np.empty((len(seen), 0)), None)
 
 
-def _network(model: Model, target: str) -> Network:
-    kernel, head, given = model.flow.kernel, model.head, model.input_map
-    if not isinstance(kernel, Gaussian | Matern52):
-        raise _refusal(
-            target,
-            f"its kernel is {kernel!r}, and only a Gaussian or a Matérn 5/2 kernel "
-            "can be exported. Fit with kernel='auto'",
-        )
-    fields = [field for layer in model.flow.layers for field in layer.stages]
-    if len(fields) != model.n_layers or any(f.moments is not None for f in fields):
-        raise _refusal(
-            target,
-            "its layers are not Euler steps of plain kernel sums. Fit with "
-            "solver='gauss-newton'",
-        )
-    if not isinstance(head, PaddedReadout) or given.pad != 1:
-        raise _refusal(target, f"its head is {head!r}, not one padded coordinate")
-    return Network(
-        InputMap(given.shift, given.scale, given.bend, given.matrix, 1, given.ramps),
-        kernel,
-        [
-            Field(field.centers, step * field.weights)
-            for step, field in zip(model.flow.steps, fields, strict=True)
-        ],
-        model.output_shift + model.output_scale * model.coefficients[-1].item(),
-        model.output_scale * head.scale,
-        model.log_output,
-    )
+def _require_same(plan: Plan, estimator: Any) -> None:
+    """Catches any part of an estimator that a plan has no place for."""
+    low, high = plan.ranges.T
+    x = np.random.default_rng(0).uniform(low, high, (3 if plan.cells else 64, len(low)))
+    x[:, list(plan.levels)] = x[:, list(plan.levels)].round()
 
+    def predict(rows: Array) -> Array:
+        return estimator.predict(as_queries(estimator, rows)).reshape(len(rows), -1)
 
-def _require_same(
-    network: Network, predict: Callable[[Array], Array], probes: Array, target: str
-) -> None:
-    """Catches any part of a predictor that ``Network`` has no place for."""
-    expected = predict(probes)
     # One row at a time, the core adds in another order, which shows its rounding.
-    singly = np.concatenate([predict(row[None]) for row in probes])
-    rounding = np.abs(singly - expected).max() + 1e-15 * np.abs(expected).max()
-    spread, error = np.ptp(expected), np.abs(network.model().predict(probes) - expected)
-    if not error.max() <= max(_TOLERANCE * spread, 100 * rounding):
-        raise _refusal(
-            target, "its prediction is more than an input map, a flow and a readout"
-        )
-    if 0 < _TOLERANCE * spread < rounding:
-        warnings.warn(
-            f"Rounding moves the prediction of {target!r} by {rounding / spread:.0e} "
-            "of its range, so the exported model agrees with predict only that far. "
-            "A larger ridge would lessen it.",
-            RuntimeWarning,
-            stacklevel=4,
-        )
+    values = np.array(
+        [predict(x), np.vstack([predict(r[None]) for r in x]), plan.predict(x)]
+    )
+    if plan.cells:
+        values = values[:, ~np.isnan(values[0]), None]
+    names = [repr(name) for name in plan.outputs] or [_FIELD]
+    for name, (expected, singly, found) in zip(
+        names, values.transpose(2, 0, 1), strict=True
+    ):
+        rounding, spread = np.abs(singly - expected).max(), np.ptp(expected)
+        slack = _TOLERANCE * spread + 100 * rounding + 1e-13 * np.abs(expected).max()
+        if not np.abs(found - expected).max() <= slack:
+            raise refusal(name, "it is more than an input map, a flow and a readout")
+        if 0 < _TOLERANCE * spread < rounding:
+            warnings.warn(
+                f"Rounding moves the prediction of {name} by {rounding / spread:.0e} "
+                "of its range, so the exported model agrees with predict only that "
+                "far. A larger ridge would lessen it.",
+                RuntimeWarning,
+                stacklevel=4,
+            )
