@@ -62,11 +62,11 @@ def test_coefficients_match_filters_in_the_eigenbasis(graph, container):
 def test_littlewood_paley_bounds(graph):
     identity = np.eye(len(graph))
     model = DiffusionScattering(graph).fit(identity)
-    _, modes = np.linalg.eigh(sparse.csr_array(model._step).toarray())
+    _, modes = np.linalg.eigh(sparse.csr_array(model._diffusion.step).toarray())
     energy = sum(norm(u, axis=0) ** 2 for u in model._envelopes(modes))
     low_pass = modes
     for _ in range(8):
-        low_pass = model._step @ low_pass
+        low_pass = model._diffusion.step @ low_pass
     energy += norm(low_pass, axis=0) ** 2
     # Five nonnegative gains that sum to 1 have squares that sum to between 1/5 and 1.
     assert energy.min() >= 1 / 5

@@ -20,11 +20,12 @@ PATH = np.eye(256, k=1) + np.eye(256, k=-1)
 SIGNALS, IMAGES = np.zeros((2, 64)), np.zeros((2, 8, 8))
 
 
-@pytest.fixture(params=["signal", "image", "graph"])
+@pytest.fixture(params=["signal", "image", "turned", "graph"])
 def case(request):
     model, shape = {
         "signal": (Scattering1D(), (256,)),
         "image": (Scattering2D(n_octaves=2, n_angles=2), (16, 16)),
+        "turned": (Scattering2D(n_octaves=2, rotation_invariant=True), (16, 16)),
         "graph": (DiffusionScattering(PATH, n_octaves=2), (256,)),
     }[request.param]
     return model, np.random.default_rng(0).normal(size=(300, *shape))  # Two batches.
@@ -144,6 +145,9 @@ def test_a_failed_refit_leaves_no_stale_filters():
         (Scattering1D(), IMAGES, "use Scattering2D"),
         (Scattering1D(), [[1, 2], [3]], "different sizes"),
         (Scattering2D(n_angles=1), IMAGES, "n_angles must be an integer of at least 2"),
+        (Scattering2D(rotation_invariant=1), IMAGES, "must be True or False"),
+        (Scattering2D(rotation_invariant=True, n_angles=3), IMAGES, "even n_angles"),
+        (Scattering2D(rotation_invariant=True, window=4), IMAGES, "Pass window=None"),
         (Scattering2D(), SIGNALS, r"set shape=\(height, width\)"),
         (Scattering2D(), IMAGES[..., None], "colour channel"),
         (Scattering2D(shape=8), SIGNALS, r"shape must be \(height, width\)"),

@@ -31,17 +31,12 @@ def as_count(
 
 
 class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
-    """Maps each row on its own. ``fit`` learns the input's size, never its values."""
+    """Maps each row on its own. ``fit`` sets the names and the batch size."""
 
-    order: int
     n_jobs: int | None
     n_features_in_: int
     _names: list[str]
     _batch_rows: int
-
-    @abstractmethod
-    def _prepare(self, n_samples: int, order: int) -> None:
-        """Build the filters for rows of ``n_samples``; set the names and batch size."""
 
     @abstractmethod
     def _scatter(self, columns: Array) -> Array:
@@ -51,17 +46,8 @@ class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
         contiguous runs.
         """
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Build the filters for inputs of the size of ``X``. ``y`` is ignored."""
-        self.__dict__.pop(
-            "_names", None
-        )  # A failed refit must not leave stale filters.
-        order = as_count("order", self.order, 0, 2)
-        self._prepare(self._as_rows(X, reset=True).shape[1], order)
-        return self
-
     def transform(self, X: ArrayLike) -> Array:
-        """Return the float64 coefficients, (n_rows, n_features), lowest order first."""
+        """Return the float64 coefficients, (n_rows, n_features)."""
         check_is_fitted(self)
         n_jobs = self.n_jobs
         if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
@@ -87,7 +73,7 @@ class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
     def get_feature_names_out(
         self, input_features: ArrayLike | None = None
     ) -> NDArray[np.object_]:
-        """Name each output column by its order, its wavelets and its window."""
+        """Name each output column by the filters that lead to it."""
         check_is_fitted(self)
         if input_features is not None:
             given = np.asarray(input_features, dtype=object)
@@ -104,6 +90,10 @@ class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_names")
+
+    def _forget(self) -> None:
+        """A failed refit must not leave stale filters."""
+        self.__dict__.pop("_names", None)
 
     def _as_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
         shape = shape_of(X)
@@ -125,6 +115,23 @@ class BatchTransformer(TransformerMixin, BaseEstimator, ABC):
                 f"row {bad[0]}. Drop those rows or interpolate the gaps."
             )
         return rows
+
+
+class FixedTransformer(BatchTransformer):
+    """``fit`` learns the input's size, never its values. Lower orders come first."""
+
+    order: int
+
+    @abstractmethod
+    def _prepare(self, n_samples: int, order: int) -> None:
+        """Build the filters for rows of ``n_samples``; set the names and batch size."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Build the filters for inputs of the size of ``X``. ``y`` is ignored."""
+        self._forget()
+        order = as_count("order", self.order, 0, 2)
+        self._prepare(self._as_rows(X, reset=True).shape[1], order)
+        return self
 
 
 def shape_of(X: Any) -> tuple[int, ...]:

@@ -81,10 +81,7 @@ class Cascade:
 
     def __call__(self, columns: Array) -> Array:
         """Map (n_samples, batch) to (n_paths * n_windows, batch), ordered as names."""
-        x = columns.reshape(*self.shape, -1)
-        for axis, (size, period) in enumerate(zip(self.shape, self.grid, strict=True)):
-            if period > size:
-                x = x.take(_mirror(size, period), axis=axis)
+        x = mirrored(columns.reshape(*self.shape, -1), self.grid)
         averages, second_order = [self._average(x)], []
         if self.paths:
             spectrum = _spectrum(x)
@@ -130,6 +127,14 @@ def _below_nyquist(wavelet: Wavelet, grid: Shape) -> Wavelet:
         return wavelet  # Paths then share one copy of the gain.
     bins = tuple(k[mask] for k, mask in zip(wavelet.bins, kept, strict=True))
     return replace(wavelet, bins=bins, gain=wavelet.gain[np.ix_(*kept)])
+
+
+def mirrored(x: Array, grid: Shape) -> Array:
+    """Extend the leading axes of x to the periodic ``grid``."""
+    for axis, period in enumerate(grid):
+        if period > x.shape[axis]:
+            x = x.take(_mirror(x.shape[axis], period), axis=axis)
+    return x
 
 
 def _mirror(size: int, period: int) -> NDArray[np.intp]:

@@ -7,23 +7,26 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
+from kerode._checks import require_flag
 from kerode.features._base import (
     BATCH_SAMPLES,
     Array,
-    BatchTransformer,
+    FixedTransformer,
     as_count,
     shape_of,
 )
 from kerode.features._cascade import Cascade
-from kerode.features._wavelets import Shape, center_frequencies, wavelet_bank
+from kerode.features._roto_translation import RotoTranslation
+from kerode.features._wavelets import Shape, center_frequencies, low_pass, wavelet_bank
 
 Boundary = Literal["reflect", "periodic"]
 
 
-class _WaveletScattering(BatchTransformer):
+class _WaveletScattering(FixedTransformer):
     n_octaves: int | None
     window: int | None
     boundary: Boundary
+    _cascade: Cascade | RotoTranslation
 
     def _build(self, shape: Shape, order: int, per_octave: int, n_angles: int) -> None:
         n_octaves = self._octaves(shape)
@@ -140,6 +143,10 @@ class Scattering2D(_WaveletScattering):
         ``a * pi / n_angles``, turning from the column index towards the row index.
     order, window, boundary, n_jobs
         As for `Scattering1D`. Windows are about ``window`` pixels on each side.
+    rotation_invariant : bool, default False
+        Also convolve along orientations, and average over them. A quarter turn then
+        changes nothing, and other turns little. It needs an even ``n_angles`` and no
+        ``window``.
     shape : (int, int), optional
         The height and width, needed only to fit on images flattened into rows.
 
@@ -159,6 +166,7 @@ class Scattering2D(_WaveletScattering):
         order: int = 2,
         window: int | None = None,
         boundary: Boundary = "reflect",
+        rotation_invariant: bool = False,
         shape: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -167,6 +175,7 @@ class Scattering2D(_WaveletScattering):
         self.order = order
         self.window = window
         self.boundary = boundary
+        self.rotation_invariant = rotation_invariant
         self.shape = shape
         self.n_jobs = n_jobs
 
@@ -177,7 +186,41 @@ class Scattering2D(_WaveletScattering):
 
     def _prepare(self, n_samples: int, order: int) -> None:
         n_angles = as_count("n_angles", self.n_angles, 2)
-        self._build(self.shape_, order, per_octave=1, n_angles=n_angles)
+        require_flag("rotation_invariant", self.rotation_invariant)
+        if self.rotation_invariant:
+            self._build_invariant(order, n_angles)
+        else:
+            self._build(self.shape_, order, per_octave=1, n_angles=n_angles)
+
+    def _build_invariant(self, order: int, n_angles: int) -> None:
+        if n_angles % 2:
+            raise ValueError(
+                "rotation_invariant needs an even n_angles, so that a quarter turn "
+                f"maps the wavelets to each other; got {n_angles}."
+            )
+        if self.window is not None:
+            raise ValueError(
+                "rotation_invariant averages over the whole image, since a turn would "
+                f"move windows. Pass window=None; got {self.window!r}."
+            )
+        shape = self.shape_
+        self.n_octaves_ = self._octaves(shape)
+        self.frequencies_ = centers = center_frequencies(self.n_octaves_, 1)
+        # Opposite margins must be equal, or together make a whole mirror image.
+        grid = tuple(
+            period + (period - size) % 2 * (period < 2 * size)
+            for size, period in zip(
+                shape, self._grid(shape, self.n_octaves_), strict=True
+            )
+        )
+        self._cascade = RotoTranslation(
+            shape,
+            grid,
+            wavelet_bank(grid, centers, n_angles) if order > 0 else [],
+            low_pass(grid, centers) if order > 1 else None,
+        )
+        self._batch_rows = ceil(BATCH_SAMPLES / (n_angles * prod(grid)))
+        self._names = list(self._cascade.names())
 
     def _as_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
         given = shape_of(X)

@@ -52,10 +52,7 @@ def wavelet_bank(grid: Shape, centers: Array, n_angles: int) -> list[Wavelet]:
     # How many peaks a ring extends to each side. Wide rings are short in time and keep
     # fast modulations; in images they would reach down to where direction is blurred.
     reach = 2 if len(grid) == 1 else 1
-    # Rings are evenly spaced on a scale that counts peaks.
-    knots = np.array([1 - centers[0], *centers, 0.0])
-    counts = np.append(np.arange(-1, len(centers)), len(centers) - 1 + reach)
-    count = PchipInterpolator(knots[::-1], counts[::-1])  # Kinks would ring in time.
+    knots, counts, count = _peak_count(centers, reach)
     bank = []
     for j, center in enumerate(centers):
         high, low = np.interp([j - reach, j + reach], counts, knots)
@@ -72,6 +69,23 @@ def wavelet_bank(grid: Shape, centers: Array, n_angles: int) -> list[Wavelet]:
             box, trimmed = _trim(bins, gain * wedge)
             bank.append(Wavelet(f"j{j}{label}", center, high - low, box, trimmed))
     return bank
+
+
+def low_pass(grid: Shape, centers: Array) -> Wavelet:
+    """What the wavelets of an image leave: their squares and its square sum to 1."""
+    edge = centers[-1]
+    bins = [np.arange(-floor(edge * n), floor(edge * n) + 1) for n in grid]
+    radius = np.hypot(*np.ix_(*(k / n for k, n in zip(bins, grid, strict=True))))
+    count = _peak_count(centers, reach=1)[2](np.minimum(radius, edge))
+    return Wavelet("low", 0.0, edge, tuple(bins), _ring(count, len(centers), 1))
+
+
+def _peak_count(centers: Array, reach: int) -> tuple[Array, Array, PchipInterpolator]:
+    """Rings are evenly spaced on a scale that counts peaks, with these knots."""
+    knots = np.array([1 - centers[0], *centers, 0.0])
+    counts = np.append(np.arange(-1, len(centers)), len(centers) - 1 + reach)
+    # Kinks would ring in time.
+    return knots, counts, PchipInterpolator(knots[::-1], counts[::-1])
 
 
 def _cosine(x: Array) -> Array:

@@ -14,9 +14,11 @@ from kerode.studies import (
     batches,
     conditioning,
     depth,
+    graphs,
     lazy,
     mean_field,
     orders,
+    rotations,
     training,
     warps,
 )
@@ -33,13 +35,15 @@ STUDIES: dict[str, Study] = {
     "lazy": lazy.STUDY,
     "bregman": acceleration.STUDY,
     "particles": mean_field.STUDY,
+    "rotations": rotations.STUDY,
+    "graphs": graphs.STUDY,
 }
 
 _PREAMBLE = """# The thesis, reproduced
 
 Claims are paraphrased from chapter 3 of M. Raviola, *Training Kernel Neural ODEs with
-optimal control and Riemannian optimization*, Politecnico di Torino, 2022. Errors are
-relative L² errors, and test errors are taken on a midpoint grid."""
+optimal control and Riemannian optimization*, Politecnico di Torino, 2022. Unless a
+study says otherwise, errors are relative L² errors, tested on a midpoint grid."""
 
 _QUICK = """**This is a quick run**, with fewer points and iterations than the thesis.
 It shows that the studies work; its verdicts say nothing about the claims."""
