@@ -226,16 +226,19 @@ class Shifted(Wrapper):
         return self.inner.mean(x) + 1e-3 * x[:, 0]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_what_cannot_be_exported_is_refused(named, tmp_path):
     unknown = copy.copy(named)
     unknown.outputs_ = [
         replace(o, predictor=Shifted(o.predictor)) for o in named.outputs_
     ]
     summed = fitted(X, FRONT, kernel=2 * kerode.Gaussian(1.0), n_layers=1)
+    newton = fitted(X[:8], FRONT[:8], solver="rdn", n_layers=2, max_iter=3)
     (path := tmp_path / "wing.c").write_text("earlier")
     for estimator, reason in (
         (unknown, "more than an input map"),
         (summed, "its kernel is 2 . Gaussian"),
+        (newton, "not Euler steps"),
         (kerode.KerODERegressor(), "not fitted"),
         (named.models_[0], "takes a KerODERegressor"),
     ):
