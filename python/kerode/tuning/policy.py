@@ -66,7 +66,7 @@ class Policy:
     clear_lead: float = 0.6  # In surprise over the best process: a sharp front.
     resolved_error: float = 5e-3  # Only a front this well resolved gains by strength.
     close_transforms: float = 1.6  # The ratio of errors within which both go on.
-    head_start: float = 0.6  # How far a warp may trail in score and be deepened.
+    head_start: float = 1.0  # How far a warp may trail in score and be deepened.
     hopeless: float = 2.5  # How far it may trail and still be tried milder.
     alignment: float = (
         0.85  # The power of the gradients' covariance; 1 trusts it fully.
