@@ -126,6 +126,8 @@ class Policy:
 
     # Probes.
     probed_rows: int = 1000
+    probe_entries: int = 250_000  # Each probe carries a d × d Jacobian.
+    least_probes: int = 100
     n_nearby_probes: int = 256
     n_chord_probes: int = 512
 

@@ -18,6 +18,7 @@ class Probes:
     axes: Axes  # Logarithmic where the design is.
     nearby: Array  # Stand-ins for future queries: rows moved by about their spacing.
     between: Array  # The rows, those, and points on chords, which fill their hull.
+    has_all_rows: bool
 
     @classmethod
     def among(cls, data: Data, policy: Policy, seed: int) -> Self:
@@ -38,7 +39,10 @@ class Probes:
         start, end = z[rng.integers(len(x), size=(2, policy.n_chord_probes))]
         chords = start + rng.uniform(size=(len(start), 1)) * (end - start)
         nearby = inputs.invert(moved)
-        return cls(axes, nearby, np.vstack([x, nearby, inputs.invert(chords)]))
+        between = np.vstack([x, nearby, inputs.invert(chords)])
+        most = max(policy.probe_entries // x.shape[1] ** 2, policy.least_probes)
+        has_all_rows = len(x) == len(data) and len(between) <= most
+        return cls(axes, nearby, rng.permutation(between)[:most], has_all_rows)
 
     def min_determinant(self, model: Model) -> float:
         if model.n_layers == 1:  # It only shears the padded coordinate.

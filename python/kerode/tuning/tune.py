@@ -72,7 +72,7 @@ def _concluded(
         predictor, result = retrained(job, winner)
         n_iter, warning = result.n_iter, shortfall(result)
         determinant = job.probes.min_determinant(predictor.model)
-    if winner.marks.is_warp and len(job.data) > job.policy.probed_rows:
+    if winner.marks.is_warp and not job.probes.has_all_rows:
         at_rows = predictor.model.min_layer_determinant(job.data.x).min()
         determinant = min(determinant, float(at_rows))
     return Tuned(
