@@ -51,7 +51,7 @@ class Front:
             rows = paired(part, points)
             slips = self.slip * np.repeat(self.growth(part), len(points))
             here, total = self.model.predict(rows), np.zeros(len(rows))
-            varying = np.flatnonzero(self._rates[d:] > 1e-3 * self._rates.max())
+            varying = np.flatnonzero(self._rates[d:] > 1e-5)
             for column, sign in product(d + varying, (-1, 1)):
                 moved = rows.copy()
                 moved[:, column] += sign * slips * self.model.input_map.scale[column]
@@ -70,7 +70,7 @@ class Front:
 
     @property
     def _rates(self) -> Array:
-        return self.model.input_map.matrix.diagonal()
+        return np.linalg.norm(self.model.input_map.matrix, axis=1)
 
 
 def calibrated(

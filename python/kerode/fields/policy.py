@@ -29,6 +29,7 @@ class Policy:
     length: float = 1.6  # The kernel's length scale over the pairs' spread.
     readout_scale: float = 2.0
     input_rate: float = 0.4  # Over a coordinate's, since runs are sparser than cells.
+    alignment: float = 0.7  # The power of the gradients' covariance; 1 trusts it fully.
     first_ridges: tuple[float, ...] = (1e-1, 1e-2, 1e-3)
     ridges: tuple[float, ...] = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
     steps_per_round: int = 4

@@ -27,6 +27,12 @@ class Found(NamedTuple):
     errors: dict[str, float]  # The RMSE on held-out runs of each model that was tried.
 
 
+class Path(NamedTuple):
+    model: Model | None
+    ridges: tuple[float, ...]  # Those that led to it.
+    error: float
+
+
 class Runs(NamedTuple):
     x: Array
     snapshots: Array
@@ -88,9 +94,10 @@ class Search:
             return Found(None, None, errors)
 
         train = Runs(runs.x[~held], runs.snapshots[~held])
-        if not (path := self._path(train, mesh, trial)):
+        path = self._best_path(train, mesh, trial)
+        if path.model is None:
             return Found(None, None, errors)
-        front = Front(path[-1], train.x)
+        front = Front(path.model, train.x)
         predicted = front.mean(trial.test.x, trial.points)
         errors["flow"] = trial.error(predicted)
         leftovers = self._leftovers(front, trial.train, trial.points, 3)
@@ -105,26 +112,36 @@ class Search:
         rough = np.array([mesh.roughness(run)[cells] for run in runs.snapshots[held]])
         misses = predicted - trial.test.snapshots
         front = calibrated(front, trial.test.x, trial.points, misses, rough, policy)
-        front = self._on_all_runs(front, runs, mesh, policy.ridges[: len(path)])
+        front = self._on_all_runs(front, runs, mesh, path.ridges)
         rest = self._leftovers(front, runs, mesh.points, 1) if is_sum else None
         return Found(front, rest, errors)
 
-    def _path(self, train: Runs, mesh: Mesh, trial: Trial) -> list[Model]:
-        """A flow for each of the policy's ridges, down to the one that does best."""
-        policy, path, errors = self.policy, list[Model](), list[float]()
+    def _best_path(self, train: Runs, mesh: Mesh, trial: Trial) -> Path:
+        """With the inputs as they are, and then aligned with that flow's gradients."""
+        policy = self.policy
         trainer = self._trainer(train, mesh, self.deadline.share(2))
         rates = np.repeat([policy.input_rate, 1.0], [train.x.shape[1], mesh.dimension])
+        plain = self._path(trainer, np.diag(rates), trial)
+        if plain.model is None:
+            return plain
+        aligned = self._path(trainer, trainer.aligned(plain.model), trial)
+        return min(plain, aligned, key=lambda path: path.error)
+
+    def _path(self, trainer: Trainer, metric: Array, trial: Trial) -> Path:
+        """Down the policy's ridges, for as long as the held-out error falls."""
+        policy, best, errors = self.policy, Path(None, (), np.inf), list[float]()
         with suppress(OutOfTime, NotPositiveDefinite):
-            model = trainer.first(rates)
-            for ridge in policy.ridges:
+            model = trainer.first(metric)
+            for count, ridge in enumerate(policy.ridges, 1):
                 self.report(f"flow, ridge {ridge:g}")
                 model = trainer.refined(model, ridge)
-                path.append(model)
                 errors.append(trial.flow_error(model))
+                if errors[-1] < best.error:
+                    best = Path(model, policy.ridges[:count], errors[-1])
                 earlier = min(errors[: -policy.patience], default=np.inf)
                 if policy.round_gain * min(errors[-policy.patience :]) > earlier:
                     break
-        return path[: int(np.argmin(errors)) + 1] if path else []
+        return best
 
     def _on_all_runs(
         self, front: Front, runs: Runs, mesh: Mesh, ridges: tuple[float, ...]

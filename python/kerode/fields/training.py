@@ -16,6 +16,8 @@ from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
 
+_IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
+
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
@@ -24,13 +26,15 @@ class Trainer:
     deadline: Deadline
     rng: np.random.Generator
 
-    def first(self, rates: Array) -> Model:
-        """A rough flow on a few pairs. ``rates`` weigh the standardised columns."""
+    def first(self, metric: Array) -> Model:
+        """A rough flow on a few pairs. ``metric`` maps the standardised columns."""
         pairs, policy = self.pairs, self.policy
         center, spread = _moments(pairs.rows, pairs.counts)
-        rates = rates * (np.ptp(pairs.rows, axis=0) > 0)
-        matrix = np.diag((rates / np.linalg.norm(rates)).clip(1e-4) / policy.length)
-        inputs = InputMap(center, spread, np.zeros(len(rates)), matrix, pad=1)
+        varies = np.ptp(pairs.rows, axis=0) > 0
+        matrix = np.where(np.outer(varies, varies), metric, 0)
+        matrix /= np.linalg.norm(matrix) * policy.length
+        matrix += np.diag(_IDLE_RATE * ~varies)
+        inputs = InputMap(center, spread, np.zeros(len(varies)), matrix, pad=1)
         shift, scale = map(float, _moments(pairs.values, pairs.counts))
         rows, values, _ = pairs.drawn(
             policy.first_pairs, pairs.roughness, policy, self.rng
@@ -70,6 +74,21 @@ class Trainer:
             self.deadline.check()
         model = system.model()
         return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
+
+    def aligned(self, model: Model) -> Array:
+        """A metric that stretches each direction by how steep ``model`` is along it.
+
+        It is a power of Σ g gᵀ over the gradients g at rough pairs. Each is cut to a
+        typical length, or one steep corner would decide.
+        """
+        pairs, policy = self.pairs, self.policy
+        rows = pairs.drawn(policy.pairs, pairs.roughness, policy, self.rng)[0]
+        slopes = model.predict_gradient(rows) * model.input_map.scale
+        lengths = np.linalg.norm(slopes, axis=1, keepdims=True)
+        slopes /= np.maximum(lengths, max(np.median(lengths), 1e-300))
+        squares, directions = np.linalg.eigh(slopes.T @ slopes)
+        shares = (squares / (squares.max() or 1.0)).clip(1e-8)
+        return (directions * shares ** (policy.alignment / 2)) @ directions.T
 
     def _landmarks(self, model: Model, rows: Array) -> Array:
         """Greedily, the rows that those chosen explain least; they crowd at fronts."""
