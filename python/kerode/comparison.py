@@ -91,7 +91,7 @@ def cross_validate(
     ]
     with (
         progress_bar("cross-validating", len(tasks), shown=progress) as advance,
-        closing(run_tasks(_fit_fold, tasks, n_jobs=n_jobs)) as finished,
+        closing(run_tasks(fit_fold, tasks, n_jobs=n_jobs)) as finished,
     ):
         for index, (parts, messages) in finished:
             key, _, test = places[index]
@@ -103,7 +103,7 @@ def cross_validate(
     return held_out
 
 
-def _fit_fold(task: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[str]]:
+def fit_fold(task: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[str]]:
     regressor, x, y, train, test = task
     with warnings.catch_warnings(record=True) as caught:
         start = time.perf_counter()

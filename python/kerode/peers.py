@@ -64,6 +64,29 @@ class GaussianProcess(BaseEstimator):
         )
 
 
+class ModalProcess(BaseEstimator):
+    """POD of snapshots, with a ``GaussianProcess`` for each of up to 20 modes.
+
+    A missing cell takes the mean of the other runs.
+    """
+
+    def fit(self, x: Array, y: Array) -> Self:
+        self.center_ = np.ma.masked_invalid(y).mean(axis=0).filled(np.nan)
+        centered = np.nan_to_num(y - self.center_)
+        u, sizes, modes = np.linalg.svd(centered, full_matrices=False)
+        count = int(np.clip(np.count_nonzero(sizes > 1e-10 * sizes[0]), 1, 20))
+        self.modes_ = modes[:count]
+        self.processes_ = [
+            GaussianProcess(restarts=1).fit(x, each) for each in (u * sizes).T[:count]
+        ]
+        return self
+
+    def predict(self, x: Array, return_std: bool = False) -> Any:
+        means, stds = np.stack([p.predict(x, True) for p in self.processes_], axis=2)
+        mean = self.center_ + means @ self.modes_
+        return (mean, np.sqrt(stds**2 @ self.modes_**2)) if return_std else mean
+
+
 class Boosting(BaseEstimator):
     """Gradient-boosted trees, their size tuned on a fifth of the rows. No intervals."""
 

@@ -3,6 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from kerode._checks import require_memory
+from kerode.cli import field_fit
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, print_table, shows_progress
@@ -10,8 +11,11 @@ from kerode.tables import TableOptions
 
 
 def cv(
+    context: typer.Context,
     table: o.TablePath,
-    target: o.Targets,
+    target: o.Targets = None,
+    field: o.Field = None,
+    coordinates: o.Coordinates = None,
     folds: Annotated[int, typer.Option(min=2, help="The number of folds.")] = 5,
     compare: Annotated[
         bool,
@@ -38,10 +42,12 @@ def cv(
     from kerode import comparison, peers
     from kerode.tables.training import read_training_table
 
+    if field_fit.is_asked(context):
+        return field_fit.cv(context, folds, compare, jobs)
     x, y = read_training_table(
         table,
         TableOptions(sep, decimal, header_row, encoding, sheet),
-        targets=target,
+        targets=target or [],
         inputs=inputs or [],
         ignore=ignore or [],
         notify=note,

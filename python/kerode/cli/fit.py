@@ -12,6 +12,7 @@ import kerode
 from kerode._checks import Array
 from kerode._files import is_replaced
 from kerode._progress import progress_bar
+from kerode.cli import field_fit
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, require_output, shows_progress
@@ -20,11 +21,14 @@ from kerode.tables import TableOptions
 
 
 def fit(
+    context: typer.Context,
     table: o.TablePath,
-    target: o.Targets,
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The model file, such as wing.npz.")
     ],
+    target: o.Targets = None,
+    field: o.Field = None,
+    coordinates: o.Coordinates = None,
     inputs: o.Inputs = None,
     ignore: o.Ignore = None,
     noise: o.Noise = "auto",
@@ -47,11 +51,13 @@ def fit(
     """Fit a model to runs, check it and save it. Ctrl-C keeps the best so far."""
     from kerode.tables.training import read_training_table
 
+    if field_fit.is_asked(context):
+        return field_fit.fit(context, output)
     require_output(output, table)
     x, y = read_training_table(
         table,
         TableOptions(sep, decimal, header_row, encoding, sheet),
-        targets=target,
+        targets=target or [],
         inputs=inputs or [],
         ignore=ignore or [],
         notify=note,

@@ -9,6 +9,7 @@ import typer
 import kerode
 from kerode import _native
 from kerode._columns import input_names, target_names
+from kerode.cli import field_fit
 from kerode.cli.terminal import as_text, print_table
 from kerode.cli.trust import print_assessment
 
@@ -27,6 +28,8 @@ def info(
             "head": loaded.head,
         }
         print_table(None, rows.items())
+    elif isinstance(loaded, kerode.FieldRegressor):
+        field_fit.describe(loaded)
     else:
         _describe_estimator(loaded)
         _repeat_assessment(loaded, model)

@@ -45,8 +45,16 @@ def _fitting(*names: str, help: str, **limits: Any) -> Any:
 TablePath = Annotated[Path, Argument(help="Text, Excel or Parquet; - is stdin.")]
 ModelPath = Annotated[Path, Argument(help="A model saved by kerode fit.")]
 Targets = Annotated[
-    list[str],
+    list[str] | None,
     Option("--target", "-t", help="The column to predict, or several: a,b or 'p_*'."),
+]
+Field = Annotated[
+    str | None,
+    Option(help="In place of --target, a field's columns, as 'rho_*', or a .npy file."),
+]
+Coordinates = Annotated[
+    Path | None,
+    Option(help="A table or .npy file with the position of each cell of a field."),
 ]
 Inputs = Annotated[
     list[str] | None,

@@ -4,11 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import kerode
 from kerode._checks import Array
 from kerode._columns import as_queries, input_names, target_names
 from kerode._files import atomic_write
+from kerode.cli import field_predict
 from kerode.cli import options as o
-from kerode.cli.saved import input_columns, load_estimator
+from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
 from kerode.tables import TableOptions
 
@@ -41,6 +43,9 @@ def plot(
     target: Annotated[
         str | None, typer.Option("--target", "-t", help="Which of several targets.")
     ] = None,
+    field: Annotated[
+        Path | None, typer.Option(help="A .npy file with the table's true snapshots.")
+    ] = None,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
@@ -48,7 +53,7 @@ def plot(
     encoding: o.Encoding = None,
     sheet: o.Sheet = None,
 ) -> None:
-    """Draw a model's parity plot, slices and warp, or a sweep's time to accuracy."""
+    """Draw a model's parity plot, slices and warp, a field, or a sweep's progress."""
     if not can_plot():
         raise ImportError(NO_MATPLOTLIB)
     from kerode.plots import surrogate, sweeps
@@ -56,17 +61,24 @@ def plot(
     output = output or Path(model.name).with_suffix(".png")
     require_picture(output, model, table)
     if model.suffix == ".jsonl":
-        if table or target or kind is not Kind.ALL:
+        if table or field or target or kind is not Kind.ALL:
             raise ValueError(
-                "A table, --kind and --target go with a model, not a sweep."
+                "A table, --field, --kind and --target go with a model, not a sweep."
             )
         save_picture(sweeps.time_to_accuracy(model), output)
         return
-    estimator = load_estimator(model)
+    estimator = load_fitted(model)
+    reading = TableOptions(sep, decimal, header_row, encoding, sheet)
+    if isinstance(estimator, kerode.FieldRegressor):
+        if target or kind is not Kind.ALL:
+            raise ValueError("--kind and --target do not go with a field.")
+        figure = field_predict.picture(estimator, table, reading, inputs, field)
+        return save_picture(figure, output)
+    if field:
+        raise ValueError(f"--field goes with a field, and {model} holds none.")
     index = _target_index(target_names(estimator), target)
     x = y = None
     if table is not None:
-        reading = TableOptions(sep, decimal, header_row, encoding, sheet)
         x, y = _read_runs(estimator, index, table, reading, inputs)
     if kind is Kind.ALL:
         figure = surrogate.overview(estimator, x, y, output=index)

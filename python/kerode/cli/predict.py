@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
+import kerode
 from kerode._checks import Array
 from kerode._columns import as_queries, input_names, target_names
 from kerode._progress import Advance, progress_bar
 from kerode.cli import options as o
-from kerode.cli.saved import input_columns, load_estimator
+from kerode.cli.field_predict import FieldColumns, is_array_output
+from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import note, require_output, shows_progress, stdout_as_file
 from kerode.tables import TableOptions
 from kerode.tables.layout import name_key
@@ -26,7 +28,11 @@ def predict(
     table: o.TablePath,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="A .csv, .tsv, .xlsx or .parquet file; for a field also .npy or .npz.",
+        ),
     ] = None,
     std: Annotated[
         bool, typer.Option("--std", help="Add a new run's standard deviation.")
@@ -50,6 +56,7 @@ def predict(
         bool,
         typer.Option("--keep-format", help="Write the table's separator and decimals."),
     ] = False,
+    coordinates: o.Coordinates = None,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
@@ -64,8 +71,13 @@ def predict(
     if without_noise and not (std or interval):
         raise ValueError("--no-noise changes --std and --interval. Pass one of them.")
     if output is not None:
-        require_output(output, model, table)
-    estimator = load_estimator(model)
+        require_output(output, model, table, coordinates)
+    reading = TableOptions(sep, decimal, header_row, encoding, sheet)
+    estimator: Any = load_fitted(model)
+    if isinstance(estimator, kerode.FieldRegressor):
+        estimator = FieldColumns(estimator, coordinates, reading)
+    elif coordinates:
+        raise ValueError(f"--coordinates goes with a field, and {model} holds none.")
     added = partial(
         _predictions,
         estimator,
@@ -76,13 +88,16 @@ def predict(
     )
     suffixes = [suffix.lower() for suffix in output.suffixes] if output else []
     keep_format &= not {".xlsx", ".parquet"} & set(suffixes[-1:])
-    reading = TableOptions(sep, decimal, header_row, encoding, sheet)
     shown = shows_progress() and (output is not None or not sys.stdout.isatty())
     with (
         open_table(table, reading, inputs or input_names(estimator), note) as source,
         progress_bar("predicting", None, shown=shown) as advance,
     ):
         columns = input_columns(estimator, source, inputs)
+        if output and isinstance(estimator, FieldColumns) and is_array_output(output):
+            return estimator.write_arrays(
+                output, source, columns, std=std, level=interval, gradient=gradient
+            )
         rows = _extended(source, columns, estimator, added, keep_format, advance)
         separator = "\t" if ".tsv" in suffixes[-2:] else ","
         separator = source.separator if keep_format else separator

@@ -1,7 +1,7 @@
 """A saved estimator as the commands see it: named columns in, named columns out."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import kerode
 from kerode._columns import input_names
@@ -9,12 +9,22 @@ from kerode.tables import TableError
 
 if TYPE_CHECKING:
     from kerode.estimator import KerODERegressor
+    from kerode.fields import FieldRegressor
     from kerode.tables.reader import Table
 
 
 def load_estimator(path: Path) -> "KerODERegressor":
+    if isinstance(loaded := load_fitted(path), kerode.FieldRegressor):
+        raise ValueError(
+            f"{path} holds a field, which this command does not take. Fit the "
+            "quantity that you need with --target."
+        )
+    return loaded
+
+
+def load_fitted(path: Path) -> "KerODERegressor | FieldRegressor":
     loaded = kerode.load(path)
-    if not isinstance(loaded, kerode.KerODERegressor):
+    if isinstance(loaded, kerode.Model):
         raise ValueError(
             f"{path} holds a solver's bare Model, with no column names or error bars. "
             "Use it from Python, or save a KerODERegressor."
@@ -23,7 +33,7 @@ def load_estimator(path: Path) -> "KerODERegressor":
 
 
 def input_columns(
-    estimator: "KerODERegressor", table: "Table", inputs: list[str] | None
+    estimator: Any, table: "Table", inputs: list[str] | None
 ) -> list[int]:
     """The table's columns for the estimator's inputs, in the estimator's order."""
     from kerode.tables.training import select

@@ -78,27 +78,28 @@ def calibrated(
 ) -> Front:
     """Error bars from the ``errors`` of unseen runs, which are ``rough`` at fronts.
 
-    The slip and the floor have the best interval score. They are then widened until
-    the intervals hold their share of all cells, and of those near a front.
+    Each slip and floor is widened until its intervals hold their share of all cells,
+    and of those near a front. The best interval score then decides.
     """
     front = replace(front, gap=float(front.distances(x).mean()) or 1.0)
     seen, n_stds = ~np.isnan(errors), ndtri((1 + policy.level) / 2)
     sizes, rough = np.abs(errors[seen]), rough[seen]
+    near = rough >= np.quantile(rough, 1 - policy.front_share)
     growth = np.broadcast_to(front.growth(x)[:, None], seen.shape)[seen]
     typical = max(float(np.median(sizes)), 1e-12 * front.model.output_scale)
-    best, stds = np.inf, sizes
+    best = np.inf
     for slip in np.geomspace(1e-4, 0.3, 11).tolist():
         slipped = replace(front, slip=slip).slipped(x, points)[seen]
-        for floor in (typical * np.geomspace(0.5, 8, 9)).tolist():
-            trial = np.sqrt((floor * growth) ** 2 + slipped)
-            beyond = (sizes - n_stds * trial).clip(0)
-            score = np.mean(n_stds * trial + beyond / (1 - policy.level))
+        for floor in (typical * np.geomspace(0.5, 16, 11)).tolist():
+            reach = n_stds * np.sqrt((floor * growth) ** 2 + slipped)
+            needs = sizes / reach, sizes[near] / reach[near]
+            widening = max(1.0, *(float(np.quantile(n, policy.level)) for n in needs))
+            beyond = (sizes - widening * reach).clip(0)
+            score = np.mean(widening * reach + beyond / (1 - policy.level))
             if score < best:
-                best, stds, front = score, trial, replace(front, slip=slip, floor=floor)
-    near = rough >= np.quantile(rough, 1 - policy.front_share)
-    needed = sizes / (n_stds * stds)
-    widening = max(np.quantile(part, policy.level) for part in (needed, needed[near]))
-    return replace(front, widening=max(float(widening), 1.0))
+                best = score
+                front = replace(front, slip=slip, floor=floor, widening=widening)
+    return front
 
 
 def _few(x: Array, points: Array) -> list[Array]:

@@ -2,6 +2,7 @@
 
 from kerode.plots.analysis import distribution, exceedance, sobol_indices
 from kerode.plots.curves import convergence, fitted_order, history
+from kerode.plots.fields import field
 from kerode.plots.flows import (
     density,
     over_time,
@@ -18,6 +19,7 @@ __all__ = [
     "density",
     "distribution",
     "exceedance",
+    "field",
     "fitted_order",
     "history",
     "over_time",

@@ -16,6 +16,10 @@ _VECTOR = re.compile(rf'(?<![^\s,;])"?\({_PART} +{_PART} +{_PART}\)"?(?![^\s,;])
 _COMMENT_SIGNS = ["#"], ["%"]
 
 
+class NoHeader(TableError):
+    """The table begins with numbers."""
+
+
 def name_key(name: str) -> str:
     """Names match whatever their case and spacing, and a comment sign before them."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#%").split())
@@ -110,7 +114,7 @@ def find_layout(lines: list[str], options: TableOptions, names: list[str]) -> La
     best = max(layouts, key=lambda layout: layout.merit)
     is_lost = best.n_numbers and best.first_run + bool(best.n_found) <= best.header_row
     if is_lost and options.header_row is None:
-        raise TableError(
+        raise NoHeader(
             f"row {best.first_run} holds numbers, with no header above it. Pass "
             "--header-row 0 to call the columns x1, x2, ..., or the header's row."
         )

@@ -36,7 +36,7 @@ def read_training_table(
             name = table.columns[min(twice)]
             raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
         (rows,) = table.chunks(SUMMARY, whole=True)
-        chosen = chosen or _default_inputs(table, rows, outputs, ignored)
+        chosen = chosen or default_inputs(table, rows, outputs, ignored)
         return read_runs(table, rows, chosen, outputs, keep_failed)
 
 
@@ -71,7 +71,7 @@ def select(table: Table, names: list[str]) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def _default_inputs(
+def default_inputs(
     table: Table, rows: Rows, outputs: list[int], ignored: list[int]
 ) -> list[int]:
     others = sorted({*range(len(table.columns))} - {*outputs, *ignored})
@@ -86,7 +86,8 @@ def _default_inputs(
     if results := ",".join(
         table.columns[i]
         for i in chosen
-        if chosen[0] < outputs[0] < i  # Tables list a run's settings, then its results.
+        # Tables list a run's settings, then its results.
+        if (outputs and chosen[0] < outputs[0] < i)
         or re.search(_RESULT_NAME, name_key(table.columns[i]).replace("_", " "))
     ):
         table.notify(

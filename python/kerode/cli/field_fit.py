@@ -1,0 +1,138 @@
+"""What `fit`, `cv` and `info` do for a field."""
+
+import sys
+import time
+import warnings
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+import numpy as np
+import typer
+
+import kerode
+from kerode._columns import input_names
+from kerode._progress import progress_bar
+from kerode.cli.terminal import note, print_table, require_output, shows_progress
+from kerode.tables import TableOptions
+
+if TYPE_CHECKING:
+    from kerode.fields import FieldRegressor
+    from kerode.tables.fields import FieldRuns
+
+_READING = "sep", "decimal", "header_row", "encoding", "sheet"
+_FOR_FIELDS = {
+    *("table", "field", "coordinates", "inputs", "ignore", "max_time", "seed"),
+    *("output", "without_cv", "folds", "compare", "jobs", *_READING),
+}
+
+
+def is_asked(context: typer.Context) -> bool:
+    """Whether a command's options describe a field. Refuses a mixture."""
+    given = context.params
+    if given["field"] is None:
+        if not given["target"]:
+            context.fail("Name what to predict, with --target or --field.")
+        if given["coordinates"]:
+            raise ValueError("--coordinates goes with --field, not with --target.")
+        return False
+    for option in context.command.params:
+        source = context.get_parameter_source(option.name or "")
+        if option.name not in _FOR_FIELDS and source and source.name == "COMMANDLINE":
+            raise ValueError(f"{option.opts[0]} does not go with --field.")
+    return True
+
+
+def fit(context: typer.Context, output: Path) -> None:
+    files = (context.params[name] for name in ("table", "field", "coordinates"))
+    require_output(output, *(Path(file) for file in files if file))
+    runs, field = _prepared(context, "Fitting")
+    start = time.perf_counter()
+    try:
+        field.set_params(progress=shows_progress()).fit(runs.x, runs.snapshots)
+    except KeyboardInterrupt:
+        note(f"Interrupted before there was a model. {output} was not written.")
+        raise typer.Exit(130) from None
+    field.set_params(progress=False).target_names_ = runs.cells
+    kerode.save(field, output)
+    _print_choice(field, sys.stderr)
+    note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
+
+
+def cv(context: typer.Context, n_folds: int, compare: bool, jobs: int | None) -> None:
+    from kerode import comparison, peers
+    from kerode.sweeps.executors import run_tasks
+
+    runs, field = _prepared(context, "Predicting")
+    x, y = runs.x.to_numpy(), runs.snapshots
+    regressors: dict[str, Any] = {"kerode": field}
+    if compare:
+        regressors["POD with Gaussian processes"] = peers.ModalProcess()
+    folds = comparison.split_into_folds(x, n_folds, context.params["seed"])
+    places = [(name, *fold) for name in regressors for fold in folds]
+    tasks = [(regressors[name], x, y, *fold) for name, *fold in places]
+    found = {name: np.full((4, *y.shape), np.nan) for name in regressors}
+    with (
+        progress_bar("cross-validating", len(tasks), shown=shows_progress()) as advance,
+        closing(run_tasks(comparison.fit_fold, tasks, n_jobs=jobs)) as finished,
+    ):
+        for index, (parts, messages) in finished:
+            name, _, test = places[index]
+            found[name][:, test] = np.broadcast_arrays(*parts)
+            for message in messages:
+                warnings.warn(message, stacklevel=2)
+            advance(name)
+    rows = []
+    for name, answers in found.items():
+        unseen = np.isnan(answers[0])  # A cell that no run of the other folds has.
+        truth = np.ma.masked_where(np.isnan(y) | unseen, y)
+        held_out = comparison.HeldOut(*answers.reshape(4, -1))
+        scores = held_out.scores(truth.filled(np.nan).ravel())
+        variance = np.mean((truth - truth.mean(axis=0)) ** 2)
+        scores["R²"] = 1 - scores["RMSE"] ** 2 / variance if variance else np.nan
+        rows.append({"model": name} | scores)
+    print_table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def describe(field: "FieldRegressor") -> None:
+    print(f"Fitted on {field.n_samples_:,} runs of {len(field.seen_cells_):,} cells.\n")
+    ranges = field.data_min_, field.data_median_, field.data_max_
+    rows: list[Any] = list(zip(input_names(field), *ranges, strict=True))
+    axes = () if field.coordinates_ is None else field.coordinates_.T
+    for number, axis in enumerate(axes, 1):
+        rows.append([f"(coordinate {number})", *np.quantile(axis, [0, 0.5, 1])])
+    print_table(["input", "min", "median", "max"], rows)
+    print()
+    _print_choice(field, sys.stdout)
+
+
+def _prepared(context: typer.Context, verb: str) -> tuple["FieldRuns", Any]:
+    from kerode.tables.fields import read_field_runs
+
+    given = context.params
+    runs = read_field_runs(
+        Path(given["table"]),
+        TableOptions(*(given[name] for name in _READING)),
+        field=given["field"],
+        coordinates=given["coordinates"] and Path(given["coordinates"]),
+        inputs=list(given["inputs"] or ()),
+        ignore=list(given["ignore"] or ()),
+        notify=note,
+    )
+    n_runs, n_cells = runs.snapshots.shape
+    note(f"{verb} {n_cells:,} cells from {', '.join(runs.x.columns)}: {n_runs:,} runs.")
+    return runs, kerode.FieldRegressor(
+        runs.coordinates, max_time=given["max_time"], random_state=given["seed"]
+    )
+
+
+def _print_choice(field: "FieldRegressor", file: TextIO) -> None:
+    parts = [f"a flow of {field.front_.model.n_layers} layers"] if field.front_ else []
+    if field.modes_:
+        count = len(field.modes_.shapes)
+        parts.append(f"{count} mode{'s' * (count > 1)} with Gaussian processes")
+    print(f"The model is {' plus '.join(parts)}.", file=file)
+    if field.held_out_errors_:
+        print_table(["method", "held-out RMSE"], field.held_out_errors_.items(), file)
+    else:
+        print("No runs were held out; kerode cv measures the error.", file=file)

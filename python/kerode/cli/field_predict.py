@@ -1,0 +1,133 @@
+"""What `predict` and `plot` do for a field."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kerode._checks import Array, require_memory
+from kerode._columns import as_queries, input_names
+from kerode._files import atomic_write
+from kerode.cli.saved import input_columns
+from kerode.cli.terminal import note
+from kerode.tables import MAX_COLUMNS, TableOptions
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from kerode.fields import FieldRegressor
+    from kerode.tables.reader import Table
+
+_FLOATS_A_CELL = 16  # On a value's way to text.
+
+
+def is_array_output(output: Path | None) -> bool:
+    return output is not None and output.suffix.lower() in (".npy", ".npz")
+
+
+class FieldColumns:
+    """A field on one mesh, as an estimator with a named output for each cell."""
+
+    def __init__(
+        self, field: "FieldRegressor", mesh: Path | None, reading: TableOptions
+    ) -> None:
+        from kerode.tables.positions import read_coordinates
+
+        self._field = field
+        self._points = read_coordinates(mesh, reading, None, note) if mesh else None
+        self.target_names_ = _cell_names(field, self._points)
+        self.n_outputs_ = len(self.target_names_)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._field, name)
+
+    def predict(self, x: Any, return_std: bool, include_noise: bool) -> Any:
+        if not include_noise:
+            raise ValueError("--no-noise does not go with a field, which has no noise.")
+        remedy = "Write an array with -o NAME.npy, or predict fewer runs."
+        if self.n_outputs_ > MAX_COLUMNS:
+            raise ValueError(f"A table holds at most {MAX_COLUMNS:,} cells. {remedy}")
+        require_memory(_FLOATS_A_CELL * len(x) * self.n_outputs_, "This table", remedy)
+        return self._field.predict(x, return_std, coordinates=self._points)
+
+    def predict_interval(self, x: Any, level: float, **_: bool) -> tuple[Array, Array]:
+        return self._field.predict_interval(x, level, coordinates=self._points)
+
+    def predict_gradient(self, x: Any) -> Array:
+        return self._field.predict_gradient(x, coordinates=self._points)
+
+    def write_arrays(
+        self,
+        output: Path,
+        table: "Table",
+        columns: list[int],
+        *,
+        std: bool,
+        level: float | None,
+        gradient: bool,
+    ) -> None:
+        """A .npy holds the mean, and a .npz whatever else was asked too."""
+        is_single = output.suffix.lower() == ".npy"
+        if is_single and (std or level or gradient):
+            raise ValueError("A .npy file holds only the mean. Name a .npz for more.")
+        (rows,) = table.chunks(whole=True)
+        x = table.read(rows, columns)
+        queries = as_queries(self._field, x)
+        found: Any = self._field.predict(queries, std, coordinates=self._points)
+        arrays = {"mean": found[0], "std": found[1]} if std else {"mean": found}
+        if level:
+            arrays["low"], arrays["high"] = self.predict_interval(queries, level)
+        if gradient:
+            arrays["gradient"] = self.predict_gradient(queries)
+        with atomic_write(output) as temporary, temporary.open("wb") as file:
+            np.save(file, found) if is_single else np.savez(file, **arrays)
+        outside = ((x < self.data_min_) | (x > self.data_max_)).any(axis=1)
+        if outside.any():
+            note(
+                f"{outside.sum():,} of {len(x):,} rows lie outside the training range."
+            )
+
+
+def _cell_names(field: "FieldRegressor", points: Array | None) -> list[str]:
+    own = field.target_names_
+    if own and points is None:
+        return list(own)
+    stem = re.split(r"[-+_ (\[=]|\d*[.,]\d|\d+$", own[0])[0] if own else ""
+    points = field.coordinates_ if points is None else points
+    places = [] if points is None else points.tolist()
+    labels = ["_".join(f"{value:.10g}" for value in place) for place in places]
+    if not labels or len({*labels}) < len(labels):
+        labels = [str(i + 1) for i in range(len(labels) or len(field.seen_cells_))]
+    return [f"{stem or 'field'}_{label}" for label in labels]
+
+
+def picture(
+    field: "FieldRegressor",
+    path: Path | None,
+    reading: TableOptions,
+    inputs: list[str] | None,
+    snapshots: Path | None,
+) -> "Figure":
+    """With the true field, from the table's columns or else from ``snapshots``."""
+    from kerode.plots import field as draw
+    from kerode.tables.fields import read_snapshots
+    from kerode.tables.reader import open_table
+    from kerode.tables.training import SUMMARY, read_runs
+
+    if path is None:
+        if snapshots:
+            raise ValueError("--field needs the table of its runs, after the model.")
+        return draw(field)
+    with open_table(path, reading, inputs or input_names(field), note) as table:
+        columns = input_columns(field, table, inputs)
+        names = [] if snapshots else field.target_names_ or []
+        cells = [table.find(name) for name in names]
+        (rows,) = table.chunks(SUMMARY, whole=True)
+        x, y = read_runs(table, rows, columns, cells, keep_failed=True)
+    truth = read_snapshots(snapshots, path, x.shape) if snapshots else y.to_numpy()
+    known = x.notna().all(axis=1).to_numpy()
+    if not truth.size:
+        note("Showing predictions alone. --field NAME.npy adds the true snapshots.")
+    queries = as_queries(field, x.to_numpy()[known])
+    return draw(field, queries, truth[known] if truth.size else None)
