@@ -73,3 +73,8 @@ def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return importlib.import_module(f"kerode.{name}")
     raise AttributeError(f"module 'kerode' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """Lets completion and ``help`` see the names that have not loaded yet."""
+    return sorted({*globals(), *_LAZY_NAMES})

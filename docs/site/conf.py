@@ -1,0 +1,78 @@
+"""Sphinx's settings. The site is the repository's Markdown, read where it lies.
+
+The pages use no syntax of Sphinx's own, so ``expand`` adds what only a site can show.
+"""
+
+import re
+
+from sphinx.application import Sphinx
+
+import kerode
+
+project = "kerode"
+release = kerode.__version__
+extensions = [
+    "myst_parser",
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_copybutton",
+]
+root_doc = "README"
+include_patterns = ["*.md", "docs/*.md", "docs/*.rst"]
+myst_heading_anchors = 4
+
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True  # Keeps the underscore that ends a name like tuning_.
+toc_object_entries_show_parents = "hide"
+
+html_theme = "furo"
+html_title = f"kerode {release}"
+html_extra_path = ["index.html"]
+html_show_copyright = False
+html_copy_source = False
+
+LISTED_PAGE = re.compile(r"^\| \[(.+?)\]\((\S+)\.(?:md|rst)\) \|", re.MULTILINE)
+LISTED_SCRIPT = re.compile(r"^Script: \[.+\]\((\S+\.py)\)$", re.MULTILINE)
+
+
+def sidebar(readme: str) -> str:
+    """The pages in the README's tables. Sphinx warns of any page that they lack."""
+    manual = readme.partition("\n## Manual\n")[2]
+    trees = []
+    for group in manual.split("\n### "):
+        caption = group.partition("\n")[0]
+        pages = [f"{title} <{page}>\n" for title, page in LISTED_PAGE.findall(group)]
+        options = ":hidden:\n" + f":caption: {caption}\n" * bool(caption)
+        trees.append(f"\n```{{toctree}}\n{options}\n{''.join(pages)}```\n")
+    return "".join(trees)
+
+
+def expand(app: Sphinx, page: str, source: list[str]) -> None:
+    """Give the README the sidebar, and show each script under the link to it."""
+    source[0] = LISTED_SCRIPT.sub(r"\g<0>\n\n```{literalinclude} \1\n```", source[0])
+    if page == root_doc:
+        source[0] += sidebar(source[0])
+
+
+def keep_bars(
+    app: Sphinx, kind: str, name: str, thing: object, options: object, lines: list[str]
+) -> None:
+    """In our docstrings |x| is a norm, and not a substitution."""
+    lines[:] = [line.replace("|", r"\|") for line in lines]
+
+
+def skip_plumbing(
+    app: Sphinx, kind: str, name: str, member: object, *details: object
+) -> bool | None:
+    """Leave out our internal methods, and those that scikit-learn adds."""
+    is_internal = str(member.__doc__).rstrip().endswith("Internal.")
+    return True if is_internal or re.fullmatch(r"set_\w+_request", name) else None
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("source-read", expand)
+    app.connect("autodoc-process-docstring", keep_bars)
+    app.connect("autodoc-skip-member", skip_plumbing)
