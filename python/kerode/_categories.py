@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import listed_rows
+from kerode._checks import Array, listed_rows
 
 Categories = dict[int, list[Any]]  # By the column's place: its levels, in order.
 
@@ -43,6 +43,20 @@ def find_categories(X: Any) -> Categories:
             raise ValueError(f"The levels of column {name!r} must be text or numbers.")
         found[place] = levels
     return found
+
+
+def with_levels(x: Array, names: Any, categories: Categories) -> Any:
+    """``x`` under its columns' names, with each level in place of its number."""
+    if names is None and not categories:
+        return x
+    import pandas as pd
+
+    frame = pd.DataFrame(x, columns=names)
+    for column, levels in categories.items():
+        codes = x[:, column].round().astype(int)
+        dtype = pd.CategoricalDtype(levels)
+        frame.isetitem(column, pd.Categorical.from_codes(codes, dtype=dtype))
+    return frame
 
 
 def with_codes(X: Any, categories: Categories, n_columns: int) -> Any:

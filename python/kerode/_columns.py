@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kerode._categories import with_levels
 from kerode._checks import Array
 
 
@@ -23,13 +24,4 @@ def as_queries(estimator: Any, x: Array) -> Any:
     That is under their names, and with each number of a level turned into the level.
     """
     names = getattr(estimator, "feature_names_in_", None)
-    categories = getattr(estimator, "categories_", {})
-    if names is None and not categories:
-        return x
-    import pandas as pd
-
-    frame = pd.DataFrame(x, columns=names)
-    for column, levels in categories.items():
-        codes = x[:, column].round().astype(int)
-        frame.isetitem(column, pd.Categorical.from_codes(codes, levels))
-    return frame
+    return with_levels(x, names, getattr(estimator, "categories_", {}))

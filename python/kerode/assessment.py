@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from kerode._checks import Array
 from kerode._columns import as_queries
+from kerode._known import NOTHING_MORE, Known
 from kerode.analysis.sensitivity import variance_shares
 from kerode.comparison import LEVEL, HeldOut, predicted, split_into_folds
 from kerode.estimator import KerODERegressor
@@ -49,6 +50,7 @@ class Assessment:
 
     effects: list[list[float]]
     errors: list[Errors | None]
+    fidelity_column: str | None = None  # Whose highest level the errors are of.
 
     def stored(self) -> dict[str, Any]:
         return asdict(self)
@@ -63,7 +65,8 @@ class Assessment:
         is_whole = effects.shape == (n_targets, n_inputs) and len(errors) == n_targets
         if not (is_whole and np.isfinite(effects).all()):
             raise ValueError("its assessment does not match its inputs and targets")
-        return cls(effects.tolist(), errors)
+        column = stored.get("fidelity_column")
+        return cls(effects.tolist(), errors, None if column is None else str(column))
 
 
 def _stored_errors(entry: Any) -> Errors:
@@ -96,6 +99,7 @@ def held_out_errors(
     seconds_left: float,
     seconds_a_fit: float,
     advance: Callable[[str], None],
+    known: Known = NOTHING_MORE,
 ) -> list[Errors | None]:
     """Tune and fit anew without each fold, until enough rows have been held out.
 
@@ -104,15 +108,15 @@ def held_out_errors(
     """
     deadline = time.perf_counter() + seconds_left
     parts = np.full((3, *y.shape), np.nan)
-    for train, test in split_into_folds(x, N_FOLDS, seed):
+    for train, test in split_into_folds(x, N_FOLDS, seed, known):
         left = deadline - time.perf_counter()
         if left < seconds_a_fit or _scored(parts, y).sum(axis=0).min() >= _ENOUGH_ROWS:
             break
         test = test[:: math.ceil(len(test) / _MOST_ROWS)]
         limit = left if math.isfinite(left) else None
         refitted = clone(estimator).set_params(max_time=limit, progress=False)
-        refitted.fit(x[train], np.ma.masked_invalid(y[train]))
-        parts[:, test] = predicted(refitted, x[test])
+        known.take(train).fit(refitted, x[train], np.ma.masked_invalid(y[train]))
+        parts[:, test] = predicted(refitted, known.queries(x[test]))
         advance("")
     scored = _scored(parts, y)
     return [

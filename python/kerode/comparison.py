@@ -11,7 +11,10 @@ from sklearn.base import clone
 from sklearn.model_selection import GroupKFold
 
 from kerode._checks import Array
+from kerode._known import NOTHING_MORE, Known
 from kerode._progress import progress_bar
+from kerode.encoding import Encoding
+from kerode.estimator import KerODERegressor
 from kerode.sweeps.executors import run_tasks
 
 LEVEL = 0.95
@@ -31,8 +34,8 @@ class HeldOut(NamedTuple):
     seconds: Array  # Of the fit that predicted this row.
 
     def scores(self, y: Array) -> dict[str, float]:
-        """Over the rows where ``y`` is not NaN."""
-        mean, low, high, seconds, y = np.array([*self, y])[:, ~np.isnan(y)]
+        """Over the rows where ``y`` and its prediction are not NaN."""
+        mean, low, high, seconds, y = np.array([*self, y])[:, ~np.isnan(y + self.mean)]
         errors, is_inside = np.abs(mean - y), (low <= y) & (y <= high)
         return {
             "RMSE": np.sqrt(np.mean(errors**2)),
@@ -44,7 +47,16 @@ class HeldOut(NamedTuple):
         }
 
 
-def predicted(regressor: Any, x: Array) -> tuple[Array, Array, Array]:
+class Fold(NamedTuple):
+    regressor: Any
+    x: Array
+    y: Array
+    train: np.ndarray
+    test: np.ndarray
+    known: Known = NOTHING_MORE
+
+
+def predicted(regressor: Any, x: Any) -> tuple[Array, Array, Array]:
     """The mean, and the ends of the interval at ``LEVEL``."""
     if hasattr(regressor, "predict_interval"):
         return regressor.predict(x), *regressor.predict_interval(x, LEVEL)
@@ -52,16 +64,32 @@ def predicted(regressor: Any, x: Array) -> tuple[Array, Array, Array]:
     return mean, mean - _Z_95 * std, mean + _Z_95 * std
 
 
-def split_into_folds(x: Array, n_folds: int, seed: int) -> list[tuple[Any, Any]]:
-    """Rows with the same inputs share a fold, or each would give the other away."""
-    distinct, groups = np.unique(x, axis=0, return_inverse=True)
-    if len(distinct) < max(n_folds, 4):
+def split_into_folds(
+    x: Array, n_folds: int, seed: int, known: Known = NOTHING_MORE
+) -> list[tuple[Any, Any]]:
+    """Rows with the same inputs share a fold, or each would give the other away.
+
+    Only the highest fidelity is tested, and no level that the training rows lack.
+    """
+    groups = np.unique(x, axis=0, return_inverse=True)[1].ravel()
+    fine = np.flatnonzero(known.ranks(len(x)) == 0)
+    if (n_distinct := len(np.unique(groups[fine]))) < max(n_folds, 4):
         raise TooFewRows(
-            f"{n_folds} folds need {max(n_folds, 4)} rows with distinct inputs, and "
-            f"there are {len(distinct)}. Use fewer folds, or more rows."
+            f"{n_folds} folds need {max(n_folds, 4)} rows with distinct inputs"
+            f"{' at the highest fidelity' * (len(fine) < len(x))}, and "
+            f"there are {n_distinct}. Use fewer folds, or more rows."
         )
     splitter = GroupKFold(n_folds, shuffle=True, random_state=seed)
-    return list(splitter.split(x, groups=groups.ravel()))
+    folds = []
+    for _, held in splitter.split(fine, groups=groups[fine]):
+        test = fine[held]
+        train = np.flatnonzero(~np.isin(groups, groups[test]))
+        for column in known.categories:
+            test = test[np.isin(x[test, column], x[train, column])]
+        folds += [(train, test)] if test.size else []
+    if not folds:
+        raise TooFewRows("No held-out row has levels that the other rows have too.")
+    return folds
 
 
 def cross_validate(
@@ -73,20 +101,23 @@ def cross_validate(
     seed: int,
     n_jobs: int | None,
     progress: bool,
+    known: Known = NOTHING_MORE,
 ) -> dict[tuple[int, str], HeldOut]:
     """Held-out predictions for each column of ``y`` and each regressor.
 
     A row whose target is NaN is left out for that column, and its prediction is NaN.
+    So is that of a row that ``split_into_folds`` does not test.
     """
     held_out, places = {}, []
     for output in range(y.shape[1]):
-        known = np.flatnonzero(~np.isnan(y[:, output]))
-        folds = split_into_folds(x[known], n_folds, seed)
+        rows = np.flatnonzero(~np.isnan(y[:, output]))
+        folds = split_into_folds(x[rows], n_folds, seed, known.take(rows))
         for name in regressors:
             held_out[output, name] = HeldOut(*np.full((4, len(x)), np.nan))
-            places += [((output, name), known[a], known[b]) for a, b in folds]
+            places += [((output, name), rows[a], rows[b]) for a, b in folds]
+    own = [known.take(np.arange(len(x)), slice(k, k + 1)) for k in range(y.shape[1])]
     tasks = [
-        (regressors[name], x, y[:, output], train, test)
+        Fold(regressors[name], x, y[:, output], train, test, own[output])
         for (output, name), train, test in places
     ]
     with (
@@ -104,10 +135,18 @@ def cross_validate(
 
 
 def fit_fold(task: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[str]]:
-    regressor, x, y, train, test = task
+    regressor, x, y, train, test, known = Fold(*task)
+    if not isinstance(regressor, KerODERegressor):  # A peer takes only numbers.
+        train = train[known.ranks(len(x))[train] == 0]
+        x, known = _one_hot(x, known), NOTHING_MORE
     with warnings.catch_warnings(record=True) as caught:
         start = time.perf_counter()
-        fitted = clone(regressor).fit(x[train], y[train])
+        fitted = known.take(train).fit(clone(regressor), x[train], y[train])
         seconds = time.perf_counter() - start
-        parts = predicted(fitted, x[test])
+        parts = predicted(fitted, known.queries(x[test]))
     return (*parts, seconds), [str(warning.message) for warning in caught]
+
+
+def _one_hot(x: Array, known: Known) -> Array:
+    counts = (len(known.categories.get(j, ())) for j in range(x.shape[1]))
+    return Encoding(tuple(counts))(x) if known.categories else x

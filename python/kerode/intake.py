@@ -70,11 +70,18 @@ def counted_rows(x: Array, left_out: list[int], y: Any, sample_weight: Any) -> R
     return Rows(as_points("X", x), as_rows("y", counted, n), weights)
 
 
-def fidelity_levels(fidelity: Any, n: int) -> tuple[Array, Array]:
+def fidelity_levels(fidelity: Any, n: int) -> tuple[np.ndarray, Array]:
     """The distinct levels, and each row's rank among them less the highest's."""
+    names = None
     if getattr(getattr(fidelity, "dtype", None), "ordered", False):  # coarse < fine
+        names = np.array(fidelity.dtype.categories.tolist(), dtype=object)
         codes = np.asarray(getattr(fidelity, "cat", fidelity).codes)
         fidelity = np.where(codes < 0, np.nan, codes)
+    elif any(isinstance(level, str) for level in np.ravel(fidelity)[:1]):
+        raise ValueError(
+            "fidelity must be numbers, or levels with an order, as in "
+            "pandas.Categorical(levels, ['coarse', 'fine'], ordered=True)."
+        )
     values = as_rows("fidelity", fidelity, n)
     levels, ranks = np.unique(values, return_inverse=True)
     if values.size != n or len(levels) > 10:
@@ -83,6 +90,8 @@ def fidelity_levels(fidelity: Any, n: int) -> tuple[Array, Array]:
             f"but has shape {values.shape} and {len(levels)} levels. Make a "
             "continuous fidelity a column of X."
         )
+    if names is not None and all(isinstance(a, str | int | float) for a in names):
+        levels = names[levels.astype(int)]
     return levels, (ranks.ravel() + 1 - len(levels)).astype(float)
 
 
@@ -115,7 +124,8 @@ def screened(
     kept = []
     for index, seen in enumerate(observations):
         where = f" of column {index}" * (len(observations) > 1)
-        if (rows := suspect_rows(seen.y, seen.weights > 0, policy)).size:
+        ranks = seen.x[:, -1] if seen.has_fidelities else np.zeros(len(seen.y))
+        if (rows := suspects_by_rank(seen.y, seen.weights > 0, ranks, policy)).size:
             warnings.warn(
                 f"y is far from all its other values in {listed_rows(rows)}{where} "
                 f"(counted from 0), such as {seen.y[rows[0]]:g}. They are trained on. "
@@ -136,6 +146,15 @@ def screened(
             seen = replace(seen, gradients=gradients)
         kept.append(seen)
     return kept
+
+
+def suspects_by_rank(
+    y: Array, counts: np.ndarray, ranks: Any, policy: Policy
+) -> np.ndarray:
+    """Each fidelity is screened alone, since a coarse model may have other units."""
+    groups = [counts & (ranks == rank) for rank in np.unique(ranks)]
+    found = [suspect_rows(y, rows, policy) for rows in groups if rows.any()]
+    return np.sort(np.concatenate([np.empty(0, dtype=int), *found]))
 
 
 def _contradictions(seen: Observations, policy: Policy) -> dict[int, str]:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from kerode._checks import require_memory
-from kerode.cli import field_fit
+from kerode.cli import field_fit, richer
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, print_table, shows_progress
@@ -25,6 +25,10 @@ def cv(
     ignore: o.Ignore = None,
     noise: o.Noise = "auto",
     target_transform: o.TargetTransform = o.Transform.AUTO,
+    categorical: richer.Categorical = None,
+    gradients: richer.Gradients = False,
+    fidelity: richer.Fidelity = None,
+    noise_column: richer.NoiseColumn = None,
     jobs: o.Jobs = None,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
@@ -40,17 +44,17 @@ def cv(
 ) -> None:
     """Cross-validate: errors on unseen rows, and how often the intervals hold."""
     from kerode import comparison, peers
-    from kerode.tables.training import read_training_table
+    from kerode.tables.richer import Roles, read_richer_table
 
     if field_fit.is_asked(context):
         return field_fit.cv(context, folds, compare, jobs)
-    x, y = read_training_table(
+    richer.require_one_noise(noise, noise_column)
+    named = target, inputs, ignore, categorical, noise_column
+    x, y, known = read_richer_table(
         table,
         TableOptions(sep, decimal, header_row, encoding, sheet),
-        targets=target or [],
-        inputs=inputs or [],
-        ignore=ignore or [],
-        notify=note,
+        Roles(*named, fidelity, gradients),
+        note,
     )
     estimator = o.new_estimator(
         kernel,
@@ -62,7 +66,7 @@ def cv(
         noise=noise,
         transform=target_transform,
     )
-    check_targets(y, estimator)
+    check_targets(y, estimator, known.ranks(len(y)))
     regressors: dict[str, Any] = {"kerode": estimator}
     if compare:
         require_memory(
@@ -72,6 +76,8 @@ def cv(
         )
         regressors["Gaussian process"] = peers.GaussianProcess()
         regressors["boosting"] = peers.Boosting()
+        if known.fidelity is not None or known.gradients is not None:
+            note("The other models get only the values of the highest fidelity.")
     note(
         f"Predicting {', '.join(y.columns)} from {', '.join(x.columns)}: "
         f"{len(x):,} rows, {folds} folds."
@@ -84,7 +90,9 @@ def cv(
         seed=seed,
         n_jobs=jobs,
         progress=shows_progress(),
+        known=known,
     )
+    richer.note_untested(y, known, held_out)
     rows = [
         {"target": y.columns[i], "model": name} | found.scores(y.to_numpy()[:, i])
         for (i, name), found in held_out.items()

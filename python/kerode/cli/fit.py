@@ -11,8 +11,9 @@ import typer
 import kerode
 from kerode._checks import Array
 from kerode._files import is_replaced
+from kerode._known import Known
 from kerode._progress import progress_bar
-from kerode.cli import field_fit
+from kerode.cli import field_fit, richer
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, require_output, shows_progress
@@ -33,6 +34,10 @@ def fit(
     ignore: o.Ignore = None,
     noise: o.Noise = "auto",
     target_transform: o.TargetTransform = o.Transform.AUTO,
+    categorical: richer.Categorical = None,
+    gradients: richer.Gradients = False,
+    fidelity: richer.Fidelity = None,
+    noise_column: richer.NoiseColumn = None,
     without_cv: Annotated[
         bool, typer.Option("--no-cv", help="Skip the held-out error and coverage.")
     ] = False,
@@ -49,18 +54,18 @@ def fit(
     sheet: o.Sheet = None,
 ) -> None:
     """Fit a model to runs, check it and save it. Ctrl-C keeps the best so far."""
-    from kerode.tables.training import read_training_table
+    from kerode.tables.richer import Roles, read_richer_table
 
     if field_fit.is_asked(context):
         return field_fit.fit(context, output)
     require_output(output, table)
-    x, y = read_training_table(
+    richer.require_one_noise(noise, noise_column)
+    named = target, inputs, ignore, categorical, noise_column
+    x, y, known = read_richer_table(
         table,
         TableOptions(sep, decimal, header_row, encoding, sheet),
-        targets=target or [],
-        inputs=inputs or [],
-        ignore=ignore or [],
-        notify=note,
+        Roles(*named, fidelity, gradients),
+        note,
     )
     estimator = o.new_estimator(
         kernel,
@@ -72,17 +77,19 @@ def fit(
         noise=noise,
         transform=target_transform,
     )
-    check_targets(y, estimator)
+    check_targets(y, estimator, known.ranks(len(y)))
     note(
         f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: {len(x):,} rows."
     )
     start = time.perf_counter()
     try:
-        _fit(estimator, x, y)
+        _fit(estimator, x, y, known)
         if is_replaced(output):  # The model must outlive a job that ends in the check.
             kerode.save(estimator, output)
         seconds = time.perf_counter() - start
-        _assess(estimator, x.to_numpy(), y.to_numpy(), seconds, cv=not without_cv)
+        _assess(
+            estimator, x.to_numpy(), y.to_numpy(), known, seconds, cv=not without_cv
+        )
     except KeyboardInterrupt:
         if hasattr(estimator, "models_"):
             kerode.save(estimator, output)
@@ -94,31 +101,42 @@ def fit(
     note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
 
 
-def _fit(estimator: Any, x: Any, y: Any) -> None:
+def _fit(estimator: Any, x: Any, y: Any, known: Known) -> None:
     targets = np.ma.masked_invalid(y.to_numpy())
     estimator.set_params(progress=shows_progress())
     try:
-        estimator.fit(x, targets[:, 0] if y.shape[1] == 1 else targets)
+        known.fit(
+            estimator, x.to_numpy(), targets[:, 0] if y.shape[1] == 1 else targets
+        )
     finally:
         estimator.set_params(progress=False)
         estimator.target_names_ = list(y.columns)  # A masked array has none.
 
 
-def _assess(estimator: Any, x: Array, y: Array, seconds: float, *, cv: bool) -> None:
+def _assess(
+    estimator: Any, x: Array, y: Array, known: Known, seconds: float, *, cv: bool
+) -> None:
     from kerode import assessment
 
     start, seed = time.perf_counter(), estimator.random_state
     effects = assessment.effects(estimator, x, seed)
     left = (estimator.max_time or math.inf) - seconds - (time.perf_counter() - start)
     unchecked: list[Any] = [None] * y.shape[1]
-    errors = _cross_validated(estimator, x, y, seconds, left) if cv else None
-    found = assessment.Assessment(effects, errors or unchecked)
+    errors = _cross_validated(estimator, x, y, known, seconds, left) if cv else None
+    found = assessment.Assessment(
+        effects, errors or unchecked, getattr(known.fidelity, "name", None)
+    )
     estimator._assessment = found.stored()
     print_assessment(estimator, found, sys.stderr)
 
 
 def _cross_validated(
-    estimator: Any, x: Array, y: Array, seconds_a_fit: float, seconds_left: float
+    estimator: Any,
+    x: Array,
+    y: Array,
+    known: Known,
+    seconds_a_fit: float,
+    seconds_left: float,
 ) -> list[Any] | None:
     from kerode import assessment
     from kerode.comparison import TooFewRows
@@ -137,9 +155,11 @@ def _cross_validated(
                 seconds_left=seconds_left,
                 seconds_a_fit=seconds_a_fit,
                 advance=advance,
+                known=known,
             )
     except TooFewRows:
         reason = f"It needs {assessment.N_FOLDS} rows with distinct inputs."
+        reason += " Only the highest fidelity counts." * (known.fidelity is not None)
     except ValueError as error:  # Such as more --landmarks than a fold has rows.
         reason = f"A fold could not be fitted: {error}"
     else:

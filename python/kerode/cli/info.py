@@ -8,8 +8,8 @@ import typer
 
 import kerode
 from kerode import _native
-from kerode._columns import input_names, target_names
-from kerode.cli import field_fit
+from kerode._columns import target_names
+from kerode.cli import field_fit, richer
 from kerode.cli.terminal import as_text, print_table
 from kerode.cli.trust import print_assessment
 
@@ -50,10 +50,11 @@ def _describe_installation() -> None:
 
 
 def _describe_estimator(estimator: Any) -> None:
-    inputs, targets = input_names(estimator), target_names(estimator)
+    targets = target_names(estimator)
     print(f"Fitted on {estimator.n_samples_:,} rows.\n")
-    ranges = estimator.data_min_, estimator.data_median_, estimator.data_max_
-    print_table(["input", "min", "median", "max"], zip(inputs, *ranges, strict=True))
+    print_table(["input", "min", "median", "max"], richer.input_ranges(estimator))
+    for remark in richer.remarks(estimator):
+        print(as_text(remark))
     print()
     rows = {"noise std": np.atleast_1d(estimator.noise_std_).tolist()}
     for key in estimator.tuning_[0]:
@@ -64,7 +65,7 @@ def _describe_estimator(estimator: Any) -> None:
     if logarithmic := ", ".join(name for name, model in models if model.log_output):
         print(f"\nThe logarithm was fitted for {as_text(logarithmic)}.", end=" ")
         print("readout_scale and ridge describe it.")
-        if estimator.noise == "auto":
+        if np.array_equal(estimator.noise, "auto"):
             print("Its noise grows with the prediction; the std is a typical row's.")
     print(f"\nLeast layer determinant: {as_text(estimator.min_determinant_)}", end=" ")
     print("(no folds)." if estimator.min_determinant_ > 0 else "(the warp folds).")

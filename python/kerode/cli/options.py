@@ -21,11 +21,16 @@ class Transform(StrEnum):
 
 def _noise(text: str) -> float | str:
     try:
-        if text == "auto" or 0 <= float(text) < math.inf:
-            return text if text == "auto" else float(text)
+        if text in ("auto", "varying"):
+            return text
+        if 0 <= float(text) < math.inf:
+            return float(text)
     except ValueError:
         pass
-    raise BadParameter(f"it takes auto, 0 or a std such as 0.01; got {text!r}.")
+    raise BadParameter(
+        f"it takes varying, auto, 0 or a std such as 0.01; got {text!r}. For a "
+        "column of stds, use --noise-column."
+    )
 
 
 def probability(value: float | None) -> float | None:
@@ -80,7 +85,7 @@ Noise = Annotated[
     Any,
     Option(
         parser=_noise,
-        metavar="auto|STD",
+        metavar="auto|varying|STD",
         help="0 for a deterministic simulator, or a std in the target's units.",
     ),
 ]

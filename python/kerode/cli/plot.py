@@ -8,7 +8,7 @@ import kerode
 from kerode._checks import Array
 from kerode._columns import as_queries, input_names, target_names
 from kerode._files import atomic_write
-from kerode.cli import field_predict
+from kerode.cli import field_predict, richer
 from kerode.cli import options as o
 from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
@@ -111,6 +111,7 @@ def _read_runs(
     reading: TableOptions,
     inputs: list[str] | None,
 ) -> tuple[Any, Array]:
+    from kerode.tables.levels import coded
     from kerode.tables.reader import open_table
     from kerode.tables.training import SUMMARY, read_runs
 
@@ -118,6 +119,8 @@ def _read_runs(
         columns = input_columns(estimator, table, inputs)
         target = table.find(target_names(estimator)[index])
         (rows,) = table.chunks(SUMMARY, whole=True)
+        rows = richer.finest_rows(estimator, table, rows)
+        rows = coded(table, rows, richer.levels_by_column(estimator, columns), [target])
         x, y = read_runs(table, rows, columns, [target], keep_failed=False)
     return as_queries(estimator, x.to_numpy()), y.to_numpy()[:, 0]
 

@@ -12,6 +12,7 @@ from kerode._checks import Array
 from kerode._columns import as_queries, input_names, target_names
 from kerode._progress import Advance, progress_bar
 from kerode.cli import options as o
+from kerode.cli import richer
 from kerode.cli.field_predict import FieldColumns, is_array_output
 from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import note, require_output, shows_progress, stdout_as_file
@@ -117,9 +118,13 @@ def _extended(
     advance: Advance,
 ) -> Iterator[list[str]]:
     """The header and then each row, with the new cells at its end."""
+    from kerode.tables.levels import coded
+
     n_rows = n_outside = 0
+    levels = richer.levels_by_column(estimator, columns)
+    numbers = [column for column in columns if column not in levels]
     for rows in table.chunks():
-        x = table.read(rows, columns)
+        x = table.read(coded(table, rows, levels), columns)
         added = predictions(x)
         if n_rows == 0:
             yield table.columns + _distinct(list(added), table.columns)
@@ -127,7 +132,7 @@ def _extended(
         mark = own_mark if keep_format else "."
         values = np.column_stack(list(added.values())).tolist()
         for cells, new in zip(rows.values(), values, strict=True):
-            for column in () if keep_format else columns:
+            for column in () if keep_format else numbers:
                 cells[column] = table.numbers.respell(cells[column])
             yield cells + [repr(value).replace(".", mark) for value in new]
         n_rows += len(x)
@@ -154,8 +159,10 @@ def _predictions(
         parts += estimator.predict_interval(queries, level, include_noise=noise)
         patterns += [("", "_low"), ("", "_high")]
     if gradient:
-        parts.append(estimator.predict_gradient(queries))
-        patterns += [("d_", f"_d_{name}") for name in input_names(estimator)]
+        names, levels = input_names(estimator), getattr(estimator, "categories_", {})
+        numbers = [j for j in range(len(names)) if j not in levels]
+        parts.append(estimator.predict_gradient(queries)[..., numbers])
+        patterns += [("d_", f"_d_{names[j]}") for j in numbers]
     values = np.concatenate([np.reshape(part, shape) for part in parts], axis=2)
     return {
         before + target + after: values[:, i, j]

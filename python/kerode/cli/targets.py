@@ -9,11 +9,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def check_targets(y: "pd.DataFrame", estimator: Any) -> None:
-    """``y`` is indexed by row number, and NaN where a target is missing."""
+def check_targets(y: "pd.DataFrame", estimator: Any, ranks: Any = 0) -> None:
+    """``y`` is indexed by row number, and NaN where a target is missing.
+
+    Rows are compared only with others of their rank of fidelity.
+    """
+    from kerode.intake import suspects_by_rank
     from kerode.tables.reader import listed
     from kerode.tuning import Policy
-    from kerode.tuning.screening import suspect_rows
 
     for name in y.columns:
         values = y[name].dropna()
@@ -23,8 +26,8 @@ def check_targets(y: "pd.DataFrame", estimator: Any) -> None:
                 f"less in {listed(bad.index.tolist())}, such as {bad.iloc[0]:g}. "
                 "Empty those cells, or pass --target-transform none."
             )
-        rows = suspect_rows(values.to_numpy(), values.notna().to_numpy(), Policy())
-        if len(far := values.iloc[rows]):
+        own = y[name].fillna(0).to_numpy(), y[name].notna().to_numpy()
+        if len(far := y[name].iloc[suspects_by_rank(*own, ranks, Policy())]):
             note(
                 f"Warning: {name!r} is far from all its other values in "
                 f"{listed(far.index.tolist())}, such as {far.iloc[0]:g}. They are "

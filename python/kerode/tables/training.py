@@ -1,6 +1,7 @@
 """Chooses the inputs and targets of a table of runs, and says what it left out."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -72,13 +73,19 @@ def select(table: Table, names: list[str]) -> list[int]:
 
 
 def default_inputs(
-    table: Table, rows: Rows, outputs: list[int], ignored: list[int]
+    table: Table,
+    rows: Rows,
+    outputs: list[int],
+    ignored: list[int],
+    named: Sequence[int] = (),
 ) -> list[int]:
+    """The ``named`` columns, and every other that suits and is not ``ignored``."""
     others = sorted({*range(len(table.columns))} - {*outputs, *ignored})
     unfit = {i: why for i in others if (why := _why_no_input(table, rows, i))}
-    if not (chosen := [i for i in others if i not in unfit]):
+    if not (chosen := [i for i in others if i not in unfit]) and not named:
         raise TableError("it has no column of numbers besides the target.")
-    if chosen[0] == 0 and chosen[1:] and _counts_up(table.read(rows, [0], gaps=True)):
+    is_first = chosen[:1] == [0] and len(chosen) + len(named) > 1
+    if is_first and _counts_up(table.read(rows, [0], gaps=True)):
         unfit[chosen.pop(0)] = "numbers the rows; --inputs can keep it"
     for i, why in unfit.items():
         if table.columns[i] or why != "is empty":
@@ -94,7 +101,7 @@ def default_inputs(
             f"WARNING: columns that look like RESULTS are taken as INPUTS: {results}\n"
             "    Leave results out with --ignore, or name the inputs with --inputs."
         )
-    return chosen
+    return sorted([*chosen, *named])
 
 
 def _counts_up(values: Array) -> bool:
@@ -110,10 +117,12 @@ def _why_no_input(table: Table, rows: Rows, column: int) -> str | None:
     is_serial = len(set(cells)) == len(rows) and all(map(str.isdecimal, cells))
     if is_serial and re.fullmatch(_ID_NAME, key):
         return "numbers the rows; --inputs can keep it"
+    if re.fullmatch("d_.+_d_.+", key):
+        return "is named as a gradient; --inputs can keep it"
     sample = cells[:: len(cells) // 100 + 1]
     n_numbers = sum(is_number(c) or bool(re.fullmatch(_QUANTITY, c)) for c in sample)
     if 2 * n_numbers < len(sample) or re.fullmatch(r"(.*[ _])?(date|timestamp)", key):
-        return "holds text or dates; code it as numbers if it matters"
+        return "holds text or dates; fit and cv take levels with --categorical"
     if cells and not table.columns[column]:
         raise TableError(f"column {column + 1} has no name. Name it, or pass --inputs.")
     return None if cells else "is empty"
