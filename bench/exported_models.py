@@ -36,13 +36,13 @@ def co2(temperature: Array, pressure: Array) -> Outputs:
     return {"density": CoolProp.CoolProp.PropsSI("D", *state)}
 
 
-def compiled(fitted: kerode.KerODERegressor) -> Callable[..., Array]:
+def compiled(fitted: kerode.KerODERegressor, *flags: str) -> Callable[..., Array]:
     """A function that calls the exported C once for each row, from a loop in C."""
     with tempfile.TemporaryDirectory() as folder:
         kerode.export(fitted, Path(folder, "model.c"))
         Path(folder, "loops.c").write_text(LOOPS)
         command = "gcc -std=c99 -O2 -shared -fPIC model.c loops.c -o model.so -lm"
-        subprocess.run(command.split(), cwd=folder, check=True)
+        subprocess.run([*command.split(), *flags], cwd=folder, check=True)
         library = ctypes.CDLL(Path(folder, "model.so"))
 
     def call(x: Array, loop: str = "values") -> Array:
@@ -76,16 +76,14 @@ def coolprop(backend: str) -> Callable[[Array], Array]:
 def speed() -> str:
     x, y, x_test, truth = co2.cases()["co2.density"]
     fitted = kerode.KerODERegressor().fit(x, y)
-    exported, equation, tabulated = (
-        compiled(fitted),
-        coolprop("HEOS"),
-        coolprop("BICUBIC&HEOS"),
-    )
+    portable, native = compiled(fitted), compiled(fitted, "-march=native")
+    equation, tabulated = coolprop("HEOS"), coolprop("BICUBIC&HEOS")
     jobs = {
         "CoolProp's equation of state": lambda: equation(x_test),
         "CoolProp's bicubic table": lambda: tabulated(x_test),
-        "Exported C": lambda: exported(x_test),
-        "Exported C, with the gradient": lambda: exported(x_test, "gradients"),
+        "Exported C": lambda: portable(x_test),
+        "Exported C, `-march=native`": lambda: native(x_test),
+        "The same, with the gradient": lambda: native(x_test, "gradients"),
     }
     with one_cpu():
         times = race(jobs, 7)
@@ -97,7 +95,7 @@ def speed() -> str:
                 name,
                 f"{1e6 * times[name] / len(x_test):.2g} µs",
                 f"{next(iter(times.values())) / times[name]:.2g}×",
-                f"{np.median(errors):.2%}",
+                f"{np.median(errors):.3%}",
                 f"{errors.max():.0%}",
             ]
         )

@@ -15,6 +15,8 @@ from kerode._files import atomic_write
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
 
+_BLOCK = 16  # Centers taken together, in loops that a compiler can vectorise.
+
 
 def write_c(plan: Plan, path: Path) -> list[Path]:
     name, header = identifier(path), path.with_suffix(".h")
@@ -101,8 +103,11 @@ def _tables(plan: Plan) -> dict[str, object]:
         )
         entries.append(f"  {{{', '.join(map(repr, fields))}}},")
         for centers, weights, *_ in network.layers:
-            start = numbers.add(np.hstack([centers, weights]))
-            layers.append(f"  {{{start}, {len(centers)}}},")
+            rows = np.hstack([centers, weights])
+            rows = np.pad(rows, [(0, -len(rows) % _BLOCK), (0, 0)])
+            blocks = rows.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1)
+            start = numbers.add(blocks.reshape(-1, _BLOCK))
+            layers.append(f"  {{{start}, {len(blocks)}}},")
     first_cell = numbers.size
     if cells:
         numbers.add(np.column_stack([cells.points, cells.center, cells.shapes.T]))
@@ -114,6 +119,7 @@ def _tables(plan: Plan) -> dict[str, object]:
         "n_modes": len(plan.networks),
         "has_front": len(networks) - len(plan.networks),
         "first_cell": first_cell,
+        "block": _BLOCK,
         "dimension": width,
         "most_layers": max(len(network.layers) for network in networks),
         "networks": "\n".join(entries),
