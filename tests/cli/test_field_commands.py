@@ -151,6 +151,8 @@ def mesh(tmp_path):
     [
         "x,y\n0.5,3\n1.5,7\n",
         "0.5 3\n1.5 7\n",
+        "Y,X\n3,0.5\n7,1.5\n",
+        "x;y\n0,5;3,0\n1,5;7,0\n",
         "x;y\n0,5;3\n1,5;7\n",
         ",x,y\n0,0.5,3\n1,1.5,7\n",
         "1 0.5 3\n2 1.5 7\n",
@@ -165,6 +167,7 @@ def test_coordinates_as_people_save_them(mesh, text):
     ("text", "message"),
     [
         ("0,5\n1,5\n2,5\n", "commas may part columns or mark decimals"),
+        ("nan\n0.5\n1.5\n", "row 1.*not a plain number"),
         ("node,x\n2,0.5\n1,1.5\n", "out of order"),
         ("x,y\n0.5,3\n1.5,\n", "row 3, column 'y'"),
         ("0.1 0.2 0.3 0.4\n", r"shape \(1, 4\)"),

@@ -125,3 +125,12 @@ def test_max_time_leaves_a_model_and_a_warning(tube):
     with pytest.warns(ConvergenceWarning, match="max_time"):
         field = FieldRegressor(tube.s, max_time=1e-3).fit(tube.x, tube.y)
     assert field.score(tube.new, tube.truth) > 0.3
+
+
+def test_aligning_finds_the_inputs_that_matter(tube):
+    rng = np.random.default_rng(0)
+    x, new = kerode.datasets.halton(30, 7), rng.uniform(0.1, 0.9, (20, 7))
+    field = FieldRegressor(tube.s).fit(x, tube.simulate(x[:, :2], tube.s))
+    lengths = field.front_.model.input_map.length_scale
+    assert lengths[2:7].min() > 2 * lengths[0]
+    assert rms(field.predict(new) - tube.simulate(new[:, :2], tube.s)) < 0.05

@@ -92,8 +92,9 @@ def calibrated(
         slipped = replace(front, slip=slip).slipped(x, points)[seen]
         for floor in (typical * np.geomspace(0.5, 16, 11)).tolist():
             reach = n_stds * np.sqrt((floor * growth) ** 2 + slipped)
-            needs = sizes / reach, sizes[near] / reach[near]
-            widening = max(1.0, *(float(np.quantile(n, policy.level)) for n in needs))
+            overall = np.quantile(sizes / reach, policy.level)
+            at_front = np.quantile(sizes[near] / reach[near], policy.front_level)
+            widening = float(max(1.0, overall, at_front))
             beyond = (sizes - widening * reach).clip(0)
             score = np.mean(widening * reach + beyond / (1 - policy.level))
             if score < best:

@@ -30,6 +30,7 @@ class Policy:
     readout_scale: float = 2.0
     input_rate: float = 0.4  # Over a coordinate's, since runs are sparser than cells.
     alignment: float = 0.7  # The power of the gradients' covariance; 1 trusts it fully.
+    alignment_margin: float = 1.25  # A few held-out runs cannot tell a smaller gain.
     first_ridges: tuple[float, ...] = (1e-1, 1e-2, 1e-3)
     ridges: tuple[float, ...] = (1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
     steps_per_round: int = 4
@@ -39,4 +40,5 @@ class Policy:
 
     # Error bars.
     level: float = 0.9
+    front_level: float = 0.95  # Higher, since the same runs chose the flow.
     front_share: float = 0.05  # Of the cells, which count as near a front.

@@ -1,13 +1,11 @@
 """The surrogate of a whole field, with scikit-learn's conventions."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -28,8 +26,6 @@ from kerode.fields.modes import Modes
 from kerode.fields.policy import Policy
 from kerode.fields.search import Runs, Search
 from kerode.intake import masked_rows, refuse_dates
-
-_LATE = "Tuning reached max_time and kept the best model so far. Raise max_time."
 
 
 class FieldRegressor(RegressorMixin, BaseEstimator):
@@ -167,8 +163,6 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         self.data_min_, self.data_median_, self.data_max_ = np.quantile(
             runs.x, [0, 0.5, 1], axis=0
         )
-        if deadline.seconds_left < 0:
-            warnings.warn(_LATE, ConvergenceWarning, stacklevel=3)
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
         refuse_dates(X)

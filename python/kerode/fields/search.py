@@ -1,11 +1,13 @@
 """Choosing among modes, a flow and their sum, by runs that none of them has seen."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from kerode._checks import Array
 from kerode._deadline import Deadline
@@ -72,10 +74,11 @@ class Search:
         held = held_out(runs.x, policy)
         if mesh is not None and mesh.extent.any() and held.any():
             found = self._with_flow(runs, held, mesh)
-        if found.front is not None:
-            return found
-        self.report("modes")
-        return found._replace(modes=self._modes(runs, policy.max_modes, 1))
+        if found.front is None:
+            self.report("modes")
+            found = found._replace(modes=self._modes(runs, policy.max_modes, 1))
+        _warn_if_past(self.deadline)
+        return found
 
     def _with_flow(self, runs: Runs, held: np.ndarray, mesh: Mesh) -> Found:
         """A flow, alone or with modes for what it leaves, if it beats modes alone."""
@@ -122,10 +125,12 @@ class Search:
         trainer = self._trainer(train, mesh, self.deadline.share(2))
         rates = np.repeat([policy.input_rate, 1.0], [train.x.shape[1], mesh.dimension])
         plain = self._path(trainer, np.diag(rates), trial)
-        if plain.model is None:
-            return plain
-        aligned = self._path(trainer, trainer.aligned(plain.model), trial)
-        return min(plain, aligned, key=lambda path: path.error)
+        aligned = plain
+        if plain.model is not None:
+            aligned = self._path(trainer, trainer.aligned(plain.model), trial)
+        _warn_if_past(trainer.deadline)
+        is_better = policy.alignment_margin * aligned.error < plain.error
+        return aligned if is_better else plain
 
     def _path(self, trainer: Trainer, metric: Array, trial: Trial) -> Path:
         """Down the policy's ridges, for as long as the held-out error falls."""
@@ -187,6 +192,16 @@ def held_out(x: Array, policy: Policy) -> np.ndarray:
     eligible = inner if len(inner) >= count else everyone
     places = (np.arange(count) + 0.5) * len(eligible) / count
     return np.isin(groups.ravel(), eligible[places.astype(int)])
+
+
+def _warn_if_past(deadline: Deadline) -> None:
+    if deadline.seconds_left < 0:
+        warnings.warn(
+            "Tuning was cut short by max_time and kept the best model so far. Raise "
+            "max_time.",
+            ConvergenceWarning,
+            stacklevel=1,  # One place, so that it shows once.
+        )
 
 
 def _variation(snapshots: Array) -> float:

@@ -1,6 +1,7 @@
 """Training one flow over inputs and position, in rounds that each draw new pairs."""
 
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
@@ -16,6 +17,7 @@ from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
 
+S = TypeVar("S", ExactSystem, LandmarkSystem)
 _IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
 
 
@@ -42,15 +44,7 @@ class Trainer:
         problem = self._problem(inputs(rows), (values - shift) / scale, None)
         system = ExactSystem.at(problem)
         for ridge in policy.first_ridges:
-            self.deadline.check()
-            steps = descend(
-                system,
-                self._gamma(ridge, len(rows)),
-                max_steps=policy.steps_per_round,
-                least_gain=0.05,
-            )
-            for system in steps:  # noqa: B007
-                self.deadline.check()
+            system = self._descended(system, ridge, len(rows), least_gain=0.05)
         model = problem.model(system.trajectory)
         return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
 
@@ -64,15 +58,7 @@ class Trainer:
         problem = self._problem(inputs(rows), (values - shift) / scale, weights)
         landmarks = inputs(self._landmarks(model, rows))[:, :-1]
         system = LandmarkSystem.at(problem, landmarks, model, self.deadline)
-        steps = descend(
-            system,
-            self._gamma(ridge, len(rows)),
-            max_steps=policy.steps_per_round,
-            least_gain=0.01,
-        )
-        for system in steps:  # noqa: B007
-            self.deadline.check()
-        model = system.model()
+        model = self._descended(system, ridge, len(rows), least_gain=0.01).model()
         return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
 
     def aligned(self, model: Model) -> Array:
@@ -110,8 +96,14 @@ class Trainer:
             pad=1,
         )
 
-    def _gamma(self, ridge: float, n_rows: int) -> float:
-        return ridge * self.policy.readout_scale**2 / n_rows
+    def _descended(self, system: S, ridge: float, n_rows: int, least_gain: float) -> S:
+        gamma = ridge * self.policy.readout_scale**2 / n_rows
+        most = self.policy.steps_per_round
+        self.deadline.check()
+        steps = descend(system, gamma, max_steps=most, least_gain=least_gain)
+        for system in steps:  # noqa: B007
+            self.deadline.check()
+        return system
 
 
 def _moments(values: Array, counts: Array) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from kerode.tables.reader import Table, open_table
 from kerode.tables.training import SUMMARY
 
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?)", re.ASCII)
+_AXES = ["x", "y", "z"]
 _COUNTER = r"|(.*[ _.-])?id|(cell|node|point|vertex)[ _]?(id|no\.?|number)?|index|nr"
 
 
@@ -92,10 +93,9 @@ def read_coordinates(
 def _read_table(
     path: Path, options: TableOptions, cells: list[str] | None, notify: Notify
 ) -> Array:
-    with open_table(path, options, [], notify) as table:
-        if (names := [*filter(None, table.layout.header)]) and all(
-            map(is_number, names)
-        ):
+    with open_table(path, options, _AXES, notify) as table:
+        header = table.layout.header
+        if any(header) and all(is_number(name) or is_missing(name) for name in header):
             raise NoHeader
         (rows,) = table.chunks(SUMMARY, whole=True)
         is_split = table.separator == "," and not table.layout.header
@@ -110,6 +110,12 @@ def _read_table(
                 f"its numbers have shape {(len(rows), len(columns))}. "
                 "Coordinates need a row for each cell, and 1 to 3 columns."
             )
+        keys = [name_key(table.columns[column]) for column in columns]
+        if {*keys} <= {*_AXES} and keys != sorted(keys):
+            table.notify(
+                f"its columns are taken in the order {', '.join(sorted(keys))}."
+            )
+            columns.sort(key=lambda column: name_key(table.columns[column]))
         return table.read(_in_order(table, rows, cells), columns)
 
 
