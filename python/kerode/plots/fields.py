@@ -12,6 +12,7 @@ from kerode._checks import Array, as_floats
 from kerode._columns import as_queries, input_names
 from kerode._text import printable
 from kerode.fields.mesh import paired
+from kerode.model import Model
 
 if TYPE_CHECKING:
     from kerode.fields import FieldRegressor
@@ -132,12 +133,18 @@ def _draw_straightening(figure: Any, estimator: "FieldRegressor") -> None:
     assert estimator.front_ is not None
     model, d = estimator.front_.model, estimator.n_features_in_
     rows, column, axis = _sheet(estimator)
-    values, lines = model.predict(rows).reshape(_SHEET), np.arange(_SHEET[0])
-    places = _front_places(values)
+    lines, even = np.arange(_SHEET[0]), rows[: _SHEET[1], axis].copy()
+    fronts = even[_front_places(model.predict(rows).reshape(_SHEET))]
+    positions = _resolved(model, rows, axis)
+    rows[:, axis] = positions.ravel()
+    values = model.predict(rows).reshape(_SHEET)
+    is_near = np.abs(positions - fronts[:, None]) <= 2 * (even[1] - even[0])
+    slopes = np.abs(np.gradient(values, axis=1) / np.gradient(positions, axis=1))
+    places = (slopes * is_near).argmax(axis=1)
     warped = _view(model.warp(rows).reshape(*_SHEET, -1), places)
     name = "position" if model.n_features == d + 1 else f"coordinate {axis - d + 1}"
     panels = [
-        ("The front (red) moves", rows[:, axis].reshape(_SHEET), name),
+        ("The front (red) moves", positions, name),
         ("The flow straightens and widens it", warped, f"warped {name}"),
     ]
     axes, inputs = figure.subplots(1, 2, sharey=True), rows[:, column].reshape(_SHEET)
@@ -147,6 +154,19 @@ def _draw_straightening(figure: Any, estimator: "FieldRegressor") -> None:
         ax.set(title=title, xlabel=label)
     axes[0].set_ylabel(printable(input_names(estimator)[column]), parse_math=False)
     figure.colorbar(image, ax=axes)
+
+
+def _resolved(model: Model, rows: Array, axis: int) -> Array:
+    """Positions for each line that are about evenly spaced after the warp."""
+    positions, shares = (
+        rows[:, axis].reshape(_SHEET).copy(),
+        np.linspace(0, 1, _SHEET[1]),
+    )
+    warped = model.warp(rows).reshape(*_SHEET, -1)
+    steps = np.linalg.norm(np.diff(warped, axis=1, prepend=warped[:, :1]), axis=2)
+    for line, lengths in zip(positions, steps.cumsum(axis=1), strict=True):
+        line[:] = np.interp(shares, lengths / lengths[-1], line)
+    return positions
 
 
 def _front_places(values: Array) -> np.ndarray:
