@@ -1,5 +1,8 @@
 """FieldRegressor's interface: scikit-learn's rules, bad input and the saved form."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +101,17 @@ def test_names_are_saved_and_checked(tube, tmp_path):
     assert loaded.target_names_ == ["p_0", "p_1"]
     with pytest.raises(ValueError, match="order"):
         loaded.predict(x[["t", "mach"]])
+
+
+def test_a_file_of_format_2_keeps_its_answers():
+    folder = Path(__file__).parents[1] / "files"
+    field = kerode.load(folder / "v2-field.npz")
+    expected = json.loads((folder / "v2-field.json").read_text())
+    x, points = expected["x"], expected["coordinates"]
+    mean, std = field.predict(x, return_std=True, coordinates=points)
+    assert field.method_ == "flow + modes"
+    # Instruction sets round differently, and a variance is a difference of large terms.
+    np.testing.assert_allclose(mean, expected["mean"], rtol=1e-6)
+    np.testing.assert_allclose(std, expected["std"], rtol=1e-3)
+    gradient = field.predict_gradient(x, coordinates=points)
+    np.testing.assert_allclose(gradient, expected["gradient"], rtol=1e-5)
