@@ -176,11 +176,12 @@ def _gradients(gradients: Any, rows: Rows) -> Array:
             f"gradients must have shape {wanted}, like predict_gradient's, with NaN "
             f"where unknown; got {slopes.shape}."
         )
+    slopes = np.where(rows.weights.T[:, :, None] > 0, slopes.reshape(n, q, d), np.nan)
     if (bad := np.flatnonzero(np.isinf(slopes.reshape(n, -1)).any(axis=1))).size:
         raise ValueError(
             f"gradients are infinite in {listed_rows(bad)}. Use NaN where unknown."
         )
-    return slopes.reshape(n, q, d)
+    return slopes
 
 
 def _noise_stds(noise: Any, rows: Rows) -> Array:

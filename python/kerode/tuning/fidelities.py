@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import stdtrit
 
 from kerode._checks import Array
+from kerode.solvers import GaussNewton
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
+from kerode.tuning.settings import KERNELS
 from kerode.tuning.tuned import Tuned
 from kerode.tuning.uneven_noise import with_its_noise
 
@@ -50,7 +52,16 @@ def _match(
     learner: Learner, coarse: Observations, fine: Observations
 ) -> tuple[float, float] | None:
     """The line that takes a coarse level's values to the finest's, if there is one."""
-    quick = learner.with_settings(n_layers=1, transforms=(False,), noise=None)
+    quick = learner.with_settings(  # The user's options describe the final model.
+        kernels=(*KERNELS.values(),),
+        input_map=None,
+        readout_scale=None,
+        ridge=None,
+        n_layers=1,
+        solver=GaussNewton(),
+        transforms=(False,),
+        noise=None,
+    )
     model = quick(replace(coarse, gradients=None, has_fidelities=False)).predictor.model
     x = fine.x.copy()
     x[:, -1] = coarse.x[0, -1]

@@ -1,0 +1,46 @@
+"""The check of gradients where neighbouring rows say little."""
+
+import numpy as np
+import pytest
+
+from kerode import KerODERegressor, datasets
+from kerode.tuning import Policy
+from kerode.tuning.gradient_check import contradictions
+
+
+def front(n):
+    x = datasets.halton(n, 2)
+    y = np.tanh(15 * (x[:, 1] - 0.4 * np.sin(3 * x[:, 0])))
+    return (
+        x,
+        y,
+        15 * (1 - y**2)[:, None] * np.c_[-1.2 * np.cos(3 * x[:, 0]), np.ones(n)],
+    )
+
+
+def test_the_flat_sides_of_an_unresolved_front_show_a_swap():
+    x, y, gradients = front(40)
+
+    assert not contradictions(x, y, gradients, Policy())
+    assert [*contradictions(x, y, gradients[:, ::-1], Policy())] == [0, 1]
+
+
+def test_rows_of_different_levels_are_not_compared():
+    x, level = datasets.halton(60, 1)[:, 0], np.arange(60) % 3
+    offsets = 100 * np.array([0, 1, -1])[level]
+    inputs = np.c_[x, level]
+    gradients = np.c_[-np.ones(60), np.full(60, np.nan)]
+
+    assert [*contradictions(inputs, x + offsets, gradients, Policy())] == [0]
+    assert not contradictions(inputs[:3], x[:3], gradients[:3], Policy())
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_failed_run_may_have_any_gradient():
+    x = datasets.halton(8, 1)
+    y, gradients = np.ma.masked_invalid(np.r_[np.nan, x[1:, 0] ** 2]), 2 * x
+    gradients[0] = np.inf
+
+    estimator = KerODERegressor(n_layers=1).fit(x, y, gradients=gradients)
+
+    np.testing.assert_allclose(estimator.predict(x), x[:, 0] ** 2, atol=1e-3)
