@@ -174,3 +174,13 @@ def test_scikit_learn_cuts_gradients_and_levels_with_the_rows(rich):
 
     assert -both.mean() < -alone.mean() / 3
     np.testing.assert_array_equal(routed, both)
+
+
+def test_chance_in_the_loud_rows_does_not_widen_the_quiet_ones():
+    x = np.linspace(-1, 1, 100)[:, None]
+    stds = np.where(x[:, 0] < 0, 0.01, 1.0)
+    y = x[:, 0] + 1.05 * stds * (-1) ** np.arange(100)
+
+    estimator = kerode.KerODERegressor(noise=stds, n_layers=1).fit(x, y)
+
+    assert estimator.predict([[-0.5]], return_std=True)[1] < 0.015

@@ -8,7 +8,7 @@ from kerode._checks import Array
 from kerode.kernels import Matern52
 from kerode.model import Model
 from kerode.solvers import GaussNewton
-from kerode.surrogates import Logarithmic, Predictor, VaryingNoise
+from kerode.surrogates import KnownNoise, Logarithmic, Predictor, VaryingNoise
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
 from kerode.tuning.tuned import Tuned
@@ -42,6 +42,14 @@ def _stated(learner: Learner, seen: Observations, stds: Array) -> tuple[Tuned, M
     typical = float(np.median(stds) / np.sqrt(np.median(weights)))
     loudness = _smoothed(learner.within(4), seen.x, np.log(stds / typical), None)
     tuned = learner.with_settings(noise=typical)(replace(seen, weights=weights))
+    # What the fit finds beyond the stated noise counts as its own error, everywhere. An
+    # excess within two standard errors is chance, and would swamp the quiet rows.
+    if isinstance(stated := tuned.predictor, KnownNoise):
+        excess = stated.inner.noise_std / stated.noise
+        if 1 < excess < 1 + np.sqrt(2 / len(stds)):
+            shift = float(loudness.output_shift - np.log(excess))
+            loudness = replace(loudness, output_shift=shift)
+            tuned = replace(tuned, predictor=stated.inner)
     return tuned, loudness
 
 
