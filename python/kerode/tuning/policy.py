@@ -68,9 +68,7 @@ class Policy:
     close_transforms: float = 1.6  # The ratio of errors within which both go on.
     head_start: float = 1.0  # How far a warp may trail in score and be deepened.
     hopeless: float = 2.5  # How far it may trail and still be tried milder.
-    alignment: float = (
-        0.85  # The power of the gradients' covariance; 1 trusts it fully.
-    )
+    alignment: float = 0.85  # A power of the gradients' covariance; 1 is full trust.
     least_rate: float = 5e-5  # A smaller coordinate drowns in the inverse's rounding.
     scout_layers: int = 4
     scout_ratio: float = 1e-4  # Where a scout stops, since only its gradients are used.
@@ -134,7 +132,7 @@ class Policy:
     # Selection.
     fold_margin: float = 0.02  # Probes can miss the least determinant.
     optimism_per_parameter: float = 10.0  # In score, over the rows.
-    warp_bonus: float = 1.0
+    warp_bonus: float = 1.0  # The most that a warp's lead counts for again.
     log_margin: float = 1.1  # A logarithm must lower the error by this factor.
 
     # Error bars.
