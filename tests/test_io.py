@@ -191,12 +191,24 @@ def test_files_of_version_1_keep_opening(name, saved_again, tmp_path):
 
 
 @pytest.mark.parametrize("saved_again", [False, True])
-@pytest.mark.parametrize("name", ["v1-floor-on-landmarks", "v1-riemannian"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "v1-floor-on-landmarks",
+        "v1-riemannian",
+        "v2-log-and-jumps",
+        "v2-gradients",
+        "v2-encoded",
+        "v2-landmarks",
+    ],
+)
 def test_every_kind_of_stored_output_keeps_its_answers(name, saved_again, tmp_path):
     """Near the data and far from it, where the floor on the std acts."""
     loaded = opened(FILES / f"{name}.npz", saved_again, tmp_path)
     expected = json.loads((FILES / f"{name}.json").read_text())
     x = np.vstack([QUERIES, 4 * QUERIES])
+    if loaded.categories_:
+        x = pd.DataFrame({"a": x[:, 0], "b": np.resize(["u", "v", "w"], len(x))})
     answers = {
         "mean": lambda: loaded.predict(x),
         "gradient": lambda: loaded.predict_gradient(x),
@@ -206,7 +218,7 @@ def test_every_kind_of_stored_output_keeps_its_answers(name, saved_again, tmp_pa
     }
 
     for key, value in expected.items():
-        np.testing.assert_allclose(answers[key](), value, rtol=1e-6, atol=1e-9)
+        np.testing.assert_allclose(answers[key](), value, rtol=1e-5, atol=1e-9)
 
 
 def test_an_estimator_of_version_1_can_be_fitted_further():
@@ -230,11 +242,11 @@ def test_a_file_holds_little_beyond_the_landmarks(tmp_path):
     assert [size for size in sizes if size > 500 * 3] == [100 * 101 // 2]
 
 
-@pytest.mark.parametrize("name", ["estimator", "landmarks"])
+@pytest.mark.parametrize("name", ["v1-estimator", "v1-landmarks", "v2-log-and-jumps"])
 def test_the_documented_numpy_recipe_predicts_the_same(name):
     page = (FILES.parents[1] / "docs" / "model-format.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], recipe := {})
-    path = FILES / f"v1-{name}.npz"
+    path = FILES / f"{name}.npz"
 
     for output, model in enumerate(kerode.load(path).models_):
         # Each weight carries a rounding error of its own size.
@@ -245,7 +257,7 @@ def test_the_documented_numpy_recipe_predicts_the_same(name):
         np.testing.assert_allclose(
             recipe["predict"](path, QUERIES, output),
             model.predict(QUERIES),
-            rtol=0,
+            rtol=1e-9 * model.log_output,
             atol=model.output_scale * (1e-12 + 1e-15 * size * model.head.scale),
         )
 

@@ -2,12 +2,16 @@
 
 import multiprocessing
 import signal
+import threading
+import time
 import tracemalloc
 
 import numpy as np
 import pytest
 
 from kerode import KerODERegressor, datasets
+from kerode._deadline import Deadline
+from kerode.errors import OutOfTime
 from kerode.tuning import tune
 
 
@@ -23,14 +27,29 @@ def test_a_seed_fixes_every_bit_and_the_global_generator_is_untouched(fitted, st
     np.testing.assert_equal(np.random.get_state()[1:3], state)  # noqa: NPY002
 
 
-def test_thread_counts_agree_to_within_the_models_own_error(openmp, rmse):
-    x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=200)
-    means = []
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_threads_change_no_bit_of_a_small_fit(openmp, n_outputs):
+    x, y, x_test, _ = datasets.load_front("wave_noisy", n_train=120)
+    y, means = np.column_stack([y, y**2, 2 + x[:, 0] * y])[:, :n_outputs], []
     for threads in (1, 2):
         with openmp.limit(limits=threads):
-            means.append(KerODERegressor().fit(x, y).predict(x_test))
+            estimator = KerODERegressor().fit(x, y)
+        means.append(estimator.predict(x_test))
 
-    assert rmse(*means) < rmse(means[0], y_test) / 10
+    np.testing.assert_array_equal(*means)
+
+
+def test_a_cancelled_deadline_ends_its_shares_but_not_the_reverse():
+    whole = Deadline()
+    first, second = whole.share(2), whole.share(1)
+
+    first.cancel()
+    second.check()
+    whole.cancel()
+
+    for deadline in (first, second):
+        with pytest.raises(OutOfTime):
+            deadline.check()
 
 
 @pytest.fixture
@@ -54,6 +73,31 @@ def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monke
     np.testing.assert_array_equal(
         estimator.fit(step.x, step.y).predict(step.x), fitted.predict(step.x)
     )
+
+
+@pytest.mark.usefixtures("interruptible")
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_ctrl_c_ends_the_work_on_every_thread(openmp, monkeypatch, n_outputs):
+    x, y, _, _ = datasets.load_front("wave", n_train=80)
+    main, once = threading.main_thread().ident, threading.Semaphore()
+
+    def endless(deadline):
+        if once.acquire(blocking=False):
+            signal.pthread_kill(main, signal.SIGINT)
+        while True:
+            deadline.check()
+            time.sleep(0.001)
+
+    def stage(job, known):
+        return job.all_of([lambda: endless(job.deadline)] * 2)
+
+    monkeypatch.setattr(tune, "SEARCH", (tune.SEARCH[0], stage))
+    estimator = KerODERegressor()
+    with openmp.limit(limits=2), pytest.raises(KeyboardInterrupt):
+        estimator.fit(x, np.tile(y[:, None], n_outputs))
+
+    assert estimator.score(x, np.tile(y[:, None], n_outputs)) > 0.8
+    assert not [t for t in threading.enumerate() if t.name.startswith("kerode")]
 
 
 def threaded_score():

@@ -128,6 +128,19 @@ def test_a_warm_start_learns_from_new_rows_in_few_steps(rmse):
     )
 
 
+def test_a_warm_start_turns_a_process_into_a_warp(rmse):
+    x, y, x_test, y_test = datasets.load_front("ring", n_train=62)
+    estimator = KerODERegressor(warm_start=True).fit(x[:32], y[:32])
+    assert estimator.tuning_[0]["n_layers"] == 1
+
+    for n in (40, 48, 56, 62):
+        estimator.fit(x[:n], y[:n])
+
+    assert estimator.outputs_[0].tuned_rows == 32  # It never searched again.
+    assert estimator.tuning_[0]["n_layers"] > 1
+    assert rmse(estimator.predict(x_test), y_test) < 0.15  # A process has 0.3.
+
+
 @pytest.mark.parametrize(
     "option",
     [
