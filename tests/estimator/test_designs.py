@@ -133,6 +133,17 @@ def test_a_map_with_jumps_inverts_and_has_the_right_gradient():
     np.testing.assert_allclose(inputs.invert(inputs(points)), points, atol=1e-8)
 
 
+def test_a_map_with_jumps_can_be_passed_back():
+    x = datasets.halton(100, 3)
+    first = KerODERegressor().fit(x, stairs(x))
+
+    again = KerODERegressor(**first.tuning_[0]).fit(x, stairs(x))
+
+    np.testing.assert_allclose(
+        again.predict(0.9 * x), first.predict(0.9 * x), atol=1e-3
+    )
+
+
 def interacting(x):
     return x[:, 0] + np.sin(x[:, 1]) + 1.5 * x[:, 0] * x[:, 1] + np.cos(3 * x[:, 2])
 

@@ -45,6 +45,13 @@ def test_a_mark_that_is_not_a_number_loses():
     assert score(replace(WARP, surprise=np.nan), Policy()) == np.inf
 
 
+def test_a_slight_lead_in_evidence_does_not_excuse_worse_rows_left_out():
+    doubtful = replace(WARP, surprise=-1.5, leave_one_out=0.11, probe_std=0.01)
+
+    assert winner(PROCESS, doubtful) == PROCESS
+    assert winner(PROCESS, replace(doubtful, surprise=-3)).is_warp
+
+
 def test_a_refined_map_pays_for_its_parameters():
     refined = replace(PROCESS, surprise=-1.2, n_refinements=1)
 

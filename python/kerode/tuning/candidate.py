@@ -25,6 +25,11 @@ class Candidate:
     def model(self) -> Model:
         return self.posterior.model
 
+    @property
+    def has_found_jumps(self) -> bool:
+        """As opposed to having been given them."""
+        return bool(self.recipe.input_map.ramps and self.marks.n_refinements)
+
     @cached_property
     def min_determinant(self) -> float:
         """It costs several steps, so only a leader is asked."""

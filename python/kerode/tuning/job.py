@@ -49,7 +49,8 @@ class Job:
         if settings.ridge is not None:
             return settings.ridge, settings.ridge
         most = policy.interpolating_ratio if settings.noise == 0 else policy.most_ratio
-        return min(policy.rounding_per_row * len(self.data), most), most
+        least = policy.rounding_per_row * len(self.data)
+        return min(least * (policy.log_rounding if self.data.is_log else 1), most), most
 
     def on(self, n_rows: int) -> Self:
         """The same job on at most that many of its rows."""

@@ -29,6 +29,7 @@ class Policy:
 
     # The noise.
     rounding_per_row: float = 3e-16  # In the eigenvalues of a unit kernel matrix.
+    log_rounding: float = 30.0  # On that, as exp magnifies the weights' rounding.
     most_ratio: float = 1e3
     repeatability: float = 1e-3  # The stds by which reruns may differ under noise=0.
     interpolating_ratio: float = 1e-10  # The most for noise=0.
@@ -132,8 +133,9 @@ class Policy:
     # Selection.
     fold_margin: float = 0.02  # Probes can miss the least determinant.
     optimism_per_parameter: float = 10.0  # In score, over the rows.
+    veto_lead: float = 0.8  # In surprise; beyond it one bad row at a front is forgiven.
     warp_bonus: float = 1.0  # The most that a warp's lead counts for again.
-    log_margin: float = 1.1  # A logarithm must lower the error by this factor.
+    log_margin: float = 1.3  # A logarithm must lower the error by this factor.
 
     # Error bars.
     widening_per_column: float = 3.0  # Of the variance, over the rows.

@@ -63,20 +63,26 @@ def select(candidates: Sequence[C], policy: Policy, n_layers: int | None = None)
 
 
 def _sorted(rivals: list[C], policy: Policy, n_layers: int | None) -> list[C]:
-    """A warp that beats every plain process gets that lead again, up to a limit.
+    """By score, with two corrections that compare each with the plain processes.
 
-    The response is then uneven, and a process's bends and rotation only imitate a warp
-    near the rows: their marks promise more than they keep.
+    Without a clear lead in evidence, it must beat their leave-one-out error. And a warp
+    that beats their score gets that lead again, up to a limit: the response is then
+    uneven, and a process's bends and rotation only imitate a warp near the rows.
     """
-    scores = [score(c.marks, policy) for c in rivals]
-    pairs = [(c.marks, value) for c, value in zip(rivals, scores, strict=True)]
-    plain = [v for marks, v in pairs if not (marks.is_warp or marks.n_refinements)]
-    warps = [v for marks, v in pairs if marks.is_warp]
-    lead = min(plain) - min(warps) if plain and warps else 0.0
+    marks = [candidate.marks for candidate in rivals]
+    plain = [m for m in marks if not (m.is_warp or m.n_refinements)]
+    bar = min((m.leave_one_out for m in plain), default=inf)
+    clear = min((m.surprise for m in plain), default=inf) - policy.veto_lead
+    warps = [score(m, policy) for m in marks if m.is_warp]
+    lead = min(score(m, policy) for m in plain) - min(warps) if plain and warps else 0.0
     bonus = min(lead, policy.warp_bonus) if lead > 0 else 0.0
 
-    def key(index: int) -> tuple[bool, float]:
-        marks, value = pairs[index]
-        return n_layers not in (None, marks.n_layers), value - bonus * marks.is_warp
+    def key(candidate: C) -> tuple[bool, bool, float]:
+        own = candidate.marks
+        is_vetoed = (
+            own not in plain and own.leave_one_out > bar and own.surprise > clear
+        )
+        value = score(own, policy) - bonus * own.is_warp
+        return n_layers not in (None, own.n_layers), is_vetoed, value
 
-    return [rivals[index] for index in sorted(range(len(rivals)), key=key)]
+    return sorted(rivals, key=key)

@@ -28,7 +28,7 @@ def gradients(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         return
     job = replace(job, targets=(replace(job.data, differences=differences),))
     smooth = [c for c in known if c.marks.is_log == job.data.is_log and c.process]
-    smooth = [c for c in smooth if not (c.marks.is_warp or c.recipe.input_map.ramps)]
+    smooth = [c for c in smooth if not (c.marks.is_warp or c.has_found_jumps)]
     base = ranked(smooth, policy)[0]
     inputs = base.recipe.input_map
     if is_tuned(job):

@@ -38,7 +38,7 @@ def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     job, policy, tasks = job.on(job.search_rows), job.policy, list[Task]()
     orders = by_transform(known, policy)
     leader = orders[0][0]
-    if leader.recipe.input_map.ramps and not job.settings.n_layers:
+    if leader.has_found_jumps and not job.settings.n_layers:
         return
     for order in orders:
         if (
@@ -53,7 +53,7 @@ def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list[Task]:
     policy, fixed = job.policy, job.settings.n_layers
-    smooth = [c for c in order if not (c.marks.is_warp or c.recipe.input_map.ramps)]
+    smooth = [c for c in order if not (c.marks.is_warp or c.has_found_jumps)]
     scout = next((c for c in order if c.marks.is_warp), None)
     lead = -np.inf if scout is None else _surprise(smooth[0]) - _surprise(scout)
     tasks = list[Task]()
@@ -85,7 +85,7 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         key=lambda c: score(c.marks, policy),
         default=None,
     )
-    if best is None or (order[0].recipe.input_map.ramps and not fixed):
+    if best is None or (order[0].has_found_jumps and not fixed):
         return
     inputs, depth = best.recipe.input_map, fixed or policy.final_layers
     is_resolved = best.marks.leave_one_out < policy.resolved_error
