@@ -49,6 +49,7 @@ def test_the_band_of_modes_includes_what_they_cannot_express(tube):
     field = FieldRegressor().fit(tube.x, smooth(tube.x, tube.s) + noise[:16])
     mean, std = field.predict(tube.new, return_std=True)
     assert 0.6 < rms((smooth(tube.new, tube.s) + noise[16:] - mean) / std) < 1.3
+    assert np.median(std) > 0.01  # The noise alone, which no mode can follow.
 
 
 def test_gradients_match_differences(tube, fitted, modes_only):
