@@ -35,17 +35,14 @@ def scouts(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     """Whole paths, under the better transform and any that comes close."""
-    job, policy, tasks = job.on(job.search_rows), job.policy, list[Task]()
+    policy, tasks = job.policy, list[Task]()
     orders = by_transform(known, policy)
     leader = orders[0][0]
     if leader.has_found_jumps and not job.settings.n_layers:
         return
+    close = policy.close_transforms * leader.marks.user_error
     for order in orders:
-        if (
-            order[0].marks.user_error
-            <= policy.close_transforms * leader.marks.user_error
-            or order[0] is leader
-        ):
+        if order[0] is leader or order[0].marks.user_error <= close:
             one = job.transformed(order[0].marks.is_log)
             tasks += _second_round(one, order, is_leading=order[0] is leader)
     yield from job.all_of(tasks)
@@ -53,13 +50,14 @@ def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 def _second_round(job: Job, order: list[Candidate], *, is_leading: bool) -> list[Task]:
     policy, fixed = job.policy, job.settings.n_layers
+    is_pursued, job = _is_pursued(job, order), job.on(job.search_rows)
     smooth = [c for c in order if not (c.marks.is_warp or c.has_found_jumps)]
     scout = next((c for c in order if c.marks.is_warp), None)
     lead = -np.inf if scout is None else _surprise(smooth[0]) - _surprise(scout)
     tasks = list[Task]()
     if is_tuned(job) and lead < policy.clear_lead and (is_leading or fixed == 1):
         tasks.append(partial(mixed, job, smooth[0]))
-    if fixed == 1:
+    if not is_pursued:
         return tasks
     # Bends may only stand in for a warp, so a straight map gets its chance too.
     plain = next(c for c in smooth if not c.marks.n_refinements)
@@ -78,6 +76,8 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     """The best warp again, deeper, beside a stronger or a milder one; then unfold."""
     policy, fixed = job.policy, job.settings.n_layers
     order = ranked(known, policy, fixed)
+    if not _is_pursued(job, order):
+        return
     is_small = len(job.data) <= policy.max_exact_rows
     job = job.on(job.search_rows).transformed(order[0].marks.is_log)
     best = min(
@@ -115,6 +115,14 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         depth = min(2 * leader.recipe.n_layers, policy.max_layers)
         recipe = replace(leader.recipe, n_layers=depth, noise_ratio=policy.first_ratio)
         yield from job.all_of([partial(_warp, job, recipe, leader, is_final=True)])
+
+
+def _is_pursued(job: Job, order: list[Candidate]) -> bool:
+    """Where more rows make warps dear, one must already lead the plain processes."""
+    if job.settings.n_layers is not None:
+        return job.settings.n_layers > 1
+    first = next(c for c in order if c.marks.is_warp or not c.marks.n_refinements)
+    return job.search_is_final or not is_tuned(job) or first.marks.is_warp
 
 
 def _is_given(job: Job) -> bool:
