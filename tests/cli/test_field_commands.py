@@ -176,3 +176,10 @@ def test_coordinates_as_people_save_them(mesh, text):
 def test_doubtful_coordinates_are_refused(mesh, text, message):
     with pytest.raises(ValueError, match=message):
         mesh(text)
+
+
+def test_a_damaged_first_position_is_not_taken_for_a_header(tmp_path):
+    (tmp_path / "mesh.csv").write_text("0.1,abc\n0.2,0.3\n0.4,0.5\n")
+
+    with pytest.raises(ValueError, match="neither a header nor a position"):
+        read_coordinates(tmp_path / "mesh.csv", TableOptions(), None, print)

@@ -97,6 +97,11 @@ def _read_table(
         header = table.layout.header
         if any(header) and all(is_number(name) or is_missing(name) for name in header):
             raise NoHeader
+        if any(map(is_number, header)):
+            raise TableError(
+                f"its first row, {', '.join(header)[:60]}, is neither a header nor a "
+                "position. Correct it, or add a header such as x,y."
+            )
         (rows,) = table.chunks(SUMMARY, whole=True)
         is_split = table.separator == "," and not table.layout.header
         if is_split and len(table.columns) > 1 and "." not in str([*rows.values()]):

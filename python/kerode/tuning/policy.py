@@ -45,7 +45,8 @@ class Policy:
     flat_gain_per_row: float = 2e-3  # or this for each row.
     plain_evaluations: int = 40
     refined_evaluations: int = 30
-    refit_evaluations: int = 20
+    refit_evaluations: int = 30
+    refit_gain_per_row: float = 4e-4  # A refit is the final model, and no mere start.
     max_mixed_columns: int = 12  # A rotation has d² / 2 parameters.
     first_tilt: float = 0.3  # At first even a dropped column may tilt a direction.
     mixing_rounds: int = 4

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from kerode._checks import Array
 from kerode.input_map import InputMap
@@ -40,4 +41,9 @@ def aligned(
     squares, directions = np.linalg.eigh(gradients.T @ gradients)
     shares = squares.clip(0) / (squares.max() or 1.0)
     rates = (shares ** (job.policy.alignment / 2)).clip(job.policy.least_rate)
-    return axes.input_map((directions * rates) @ directions.T / spreads[:, None])
+    # A coordinate for each direction keeps the digits of the slight ones, which the
+    # inverse needs. Each takes the place and the sense of the input nearest to it.
+    order = linear_sum_assignment(-np.abs(directions))[1]
+    matrix = (directions * rates)[:, order]
+    matrix *= np.where(matrix.diagonal() < 0, -1, 1)
+    return axes.input_map(matrix / spreads[:, None])

@@ -119,7 +119,9 @@ def refitted(job: Job, process: Process) -> Candidate:
     """The process fitted on more rows, which may reveal a column that it dropped."""
     if process.noise_ratio > job.policy.noiseless_ratio:
         process = replace(process, metric=process.metric.revived())
-    return as_candidate(job, optimise(job, process, job.policy.refit_evaluations))
+    policy = replace(job.policy, flat_gain_per_row=job.policy.refit_gain_per_row)
+    fit = optimise(replace(job, policy=policy), process, policy.refit_evaluations)
+    return as_candidate(job, fit)
 
 
 def plain(job: Job, kernel: Kernel) -> Candidate:
