@@ -13,6 +13,7 @@ from kerode.problems import ControlProblem, Problem
 from kerode.result import Result, Status
 
 if TYPE_CHECKING:
+    from kerode.campaigns.campaign import Campaign
     from kerode.estimator import KerODERegressor
     from kerode.fields import FieldRegressor
     from kerode.io import load, save
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Backtracking",
+    "Campaign",
     "ControlProblem",
     "FieldRegressor",
     "Gaussian",
@@ -50,6 +52,7 @@ __all__ = [
 # These bring in scikit-learn, pandas or matplotlib, so they load on first use.
 _LAZY_NAMES = {
     "FieldRegressor": "fields",
+    "Campaign": "campaigns.campaign",
     "KerODERegressor": "estimator",
     "export": "io.export",
     "load": "io",
@@ -60,6 +63,7 @@ _LAZY_MODULES = {
     "analysis",
     "diagnostics",
     "features",
+    "goals",
     "openmdao",
     "plots",
     "studies",

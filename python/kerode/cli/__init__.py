@@ -10,7 +10,19 @@ from typing import Annotated
 import typer
 
 import kerode
-from kerode.cli import analyze, cv, demo, export, fit, info, plot, predict, research
+from kerode.cli import (
+    analyze,
+    cv,
+    demo,
+    explore,
+    export,
+    fit,
+    info,
+    plot,
+    predict,
+    research,
+    suggest,
+)
 from kerode.cli.terminal import note
 
 __all__ = ["main"]
@@ -28,6 +40,8 @@ for _command in (
     fit.fit,
     predict.predict,
     cv.cv,
+    suggest.suggest,
+    explore.explore,
     info.info,
     plot.plot,
     analyze.analyze,
@@ -63,6 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             _app(arguments, prog_name="kerode")
         except (ValueError, OSError, ImportError, MemoryError) as error:
             note(f"Error: {_explained(error)}")
+            for remark in getattr(error, "__notes__", []):
+                note(remark)
             sys.exit(1)
 
 

@@ -76,7 +76,9 @@ class Table:
             )
         return found[0]
 
-    def chunks(self, summary: str = TOTAL, whole: bool = False) -> Iterator[Rows]:
+    def chunks(
+        self, summary: str = TOTAL, whole: bool = False, empty_ok: bool = False
+    ) -> Iterator[Rows]:
         """The runs, but for closing rows with a ``summary`` label. Reads only once."""
         remarks: dict[str, list[int]] = defaultdict(list)
         rows: Rows = {}
@@ -103,7 +105,7 @@ class Table:
             remarks["skipped {} (a summary of the runs)"].insert(0, rows.popitem()[0])
         for remark, numbers in remarks.items():
             self.notify(remark.format(listed(numbers)) + ".")
-        if not rows:
+        if not rows and not empty_ok:
             raise TableError("it has no rows of data.")
         yield rows
 

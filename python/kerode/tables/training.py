@@ -29,6 +29,7 @@ def read_training_table(
     ignore: list[str],
     notify: Notify,
     keep_failed: bool = False,
+    also_inputs: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Without ``inputs``, every other column of numbers is one. See ``read_runs``."""
     with open_table(path, options, targets + inputs + ignore, notify) as table:
@@ -36,8 +37,12 @@ def read_training_table(
         if twice := {*outputs} & {*chosen, *ignored} or {*chosen} & {*ignored}:
             name = table.columns[min(twice)]
             raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
-        (rows,) = table.chunks(SUMMARY, whole=True)
-        chosen = chosen or default_inputs(table, rows, outputs, ignored)
+        (rows,) = table.chunks(SUMMARY, whole=True, empty_ok=keep_failed)
+        if not (rows or chosen or also_inputs):
+            raise TableError("it has no runs yet, so each input needs --input bounds.")
+        if rows:
+            chosen = chosen or default_inputs(table, rows, outputs, ignored)
+        chosen += [i for i in map(table.find, also_inputs) if i not in chosen]
         return read_runs(table, rows, chosen, outputs, keep_failed)
 
 
@@ -81,7 +86,7 @@ def default_inputs(
 ) -> list[int]:
     """The ``named`` columns, and every other that suits and is not ``ignored``."""
     others = sorted({*range(len(table.columns))} - {*outputs, *ignored})
-    unfit = {i: why for i in others if (why := _why_no_input(table, rows, i))}
+    unfit = {i: why for i in others if (why := why_no_input(table, rows, i))}
     if not (chosen := [i for i in others if i not in unfit]) and not named:
         raise TableError("it has no column of numbers besides the target.")
     is_first = chosen[:1] == [0] and len(chosen) + len(named) > 1
@@ -111,7 +116,7 @@ def _counts_up(values: Array) -> bool:
     return is_whole and min(steps) > 0 and np.median(steps) == 1
 
 
-def _why_no_input(table: Table, rows: Rows, column: int) -> str | None:
+def why_no_input(table: Table, rows: Rows, column: int) -> str | None:
     key = name_key(table.columns[column])
     cells = [r[column].strip() for r in rows.values() if not is_missing(r[column])]
     is_serial = len(set(cells)) == len(rows) and all(map(str.isdecimal, cells))

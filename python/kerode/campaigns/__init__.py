@@ -1,0 +1,1 @@
+"""Choosing a simulator's runs, making them, and keeping them on disk."""

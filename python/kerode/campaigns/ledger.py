@@ -1,0 +1,88 @@
+"""What a campaign knows: its runs, its pending ones, and the estimates on the way."""
+
+import math
+import os
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from kerode._checks import Array
+from kerode.campaigns.file import CampaignFile, History
+from kerode.campaigns.lock import locked
+from kerode.campaigns.runs import Runs
+from kerode.campaigns.space import Space
+
+_ROUNDED = 0.01  # A run this near a pending one, in the unit cube, is that one.
+_guard = threading.RLock()  # For all campaigns, since two may share a file.
+
+
+class Ledger:
+    """Safe to use from several threads. Other processes' runs come in from the file."""
+
+    def __init__(
+        self, space: Space, outputs: list[str], path: str | os.PathLike[str] | None
+    ) -> None:
+        self.history: History = {}
+        self._file = None if path is None else CampaignFile(path)
+        self._saved = self._runs = Runs.none(space, outputs)
+        self._unsaved: list[Runs] = []  # Kept through a full disk, for the next write.
+        self._pending = np.zeros((0, len(space.axes)))
+        self.state()
+
+    def state(self) -> tuple[Runs, Array]:
+        """The runs, and the pending points in the unit cube, at one moment."""
+        with _guard:
+            if self._file and self._file.has_changed():
+                space, outputs = self._saved.space, self._saved.outputs
+                self._saved, history = self._file.read(space, outputs)
+                self._runs, self.history = self._saved, history | self.history
+                for more in self._unsaved:
+                    self._runs = self._runs.plus(more)
+            return self._runs, self._pending
+
+    @property
+    def runs(self) -> Runs:
+        return self.state()[0]
+
+    def expect(self, points: Array) -> None:
+        with _guard:
+            self._pending = np.vstack([self._pending, points])
+
+    def forget(self, points: Array) -> None:
+        """Each point takes the nearest pending one off the list."""
+        with _guard:
+            for point in points:
+                gaps = cdist(self._pending, point[None], "chebyshev")[:, 0]
+                if gaps.min(initial=np.inf) <= _ROUNDED:
+                    self._pending = np.delete(self._pending, gaps.argmin(), axis=0)
+
+    def add(self, more: Runs) -> None:
+        with _guard:
+            # After a failed write, users tell the same runs again.
+            if not any(more.table.equals(held.table) for held in self._unsaved):
+                self._runs = self.runs.plus(more)
+                self._unsaved.append(more)
+            self.forget(more.space.unit(more.inputs))
+            try:
+                self.save()
+            except (OSError, ValueError) as error:
+                table = more.table.to_csv(index=False)
+                error.add_note(f"These runs are not on disk yet:\n{table:.2000}")
+                raise
+
+    def note(self, measure: str, n_runs: int, error: float) -> None:
+        with _guard:
+            if math.isfinite(error):
+                self.history.setdefault(measure, {})[n_runs] = error
+
+    def save(self) -> None:
+        with _guard, self.reserved():
+            runs = self.runs
+            if self._file:
+                self._file.write(runs, self.history)
+            self._saved, self._unsaved = runs, []
+
+    def reserved(self) -> AbstractContextManager[None]:
+        return locked(self._file.path) if self._file else nullcontext()

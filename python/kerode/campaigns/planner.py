@@ -1,0 +1,136 @@
+"""From the runs so far to the next ones: the model that chooses, and its upkeep."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kerode._checks import Array
+from kerode._native import serial_blas
+from kerode.campaigns.belief import Belief
+from kerode.campaigns.fidelity import best_levels, first_levels
+from kerode.campaigns.goals import Beliefs, Goal
+from kerode.campaigns.runs import Runs
+from kerode.campaigns.situation import Situation
+from kerode.estimator import KerODERegressor
+
+_GAP_POOL = 2048
+
+
+class Planner:
+    def __init__(self, goal: Goal, options: dict[str, Any], seed: int) -> None:
+        self.goal, self._seed = goal, seed
+        self._model = KerODERegressor(**goal.options | options, warm_start=True)
+        self._fitted: tuple[Runs, Beliefs] | None = None
+
+    def choose(self, runs: Runs, pending: Array, n: int) -> Array:
+        """Up to n points of the unit cube: fewer only if whole numbers run out."""
+        situation, axis = self._situation(runs, pending), runs.space.fidelities
+        with serial_blas:
+            is_begun = self._is_begun(runs, situation)
+            beliefs = self._beliefs(runs, situation) if is_begun else {}
+            if beliefs:
+                points = self.goal.choose(situation, beliefs, n)
+            else:
+                points = self._spread_out(runs, situation, n, is_begun)
+            if not axis or not len(points):
+                return np.hstack([points, points[:, : bool(axis)]])
+            made = np.vstack([runs.space.unit(runs.inputs), pending])
+            if beliefs:
+                levels = best_levels(axis, self._model, beliefs, points, made)
+            elif is_begun:
+                levels = np.full(len(points), len(axis.levels) - 1)
+            else:
+                levels = first_levels(axis, made, len(points), _least_runs(situation))
+        return np.column_stack([points, (levels + 0.5) / len(axis.levels)])
+
+    def _n_initial(self, runs: Runs, situation: Situation) -> int:
+        space = situation.space
+        n_levels = sum(len(axis.levels) for axis in space.categories.values())
+        n_fine = _least_runs(situation) if runs.space.fidelities else 0
+        return self.goal.n_initial(len(space.axes)) + n_levels + n_fine
+
+    def _is_begun(self, runs: Runs, situation: Situation) -> bool:
+        """Whether the first design is given out. A model knows no untried level."""
+        points = np.vstack([situation.taken, situation.coarse])
+        tried = situation.space.frame(points)
+        return len(points) >= self._n_initial(runs, situation) and all(
+            tried[name].nunique() == len(axis.levels)
+            for name, axis in situation.space.categories.items()
+        )
+
+    def _spread_out(
+        self, runs: Runs, situation: Situation, n: int, is_begun: bool
+    ) -> Array:
+        """The first design is the same in every call, so it can be asked in pieces."""
+        size = self._n_initial(runs, situation)
+        if not is_begun:
+            situation = situation.planning(situation.coarse)
+        rng = np.random.default_rng(self._seed)
+        design = situation.space.design(max(size, len(situation.taken) + n), rng)
+        chosen = situation.widest_gaps(design, 0 if is_begun else n)
+        pool = situation.space.design(_GAP_POOL + 4 * n, situation.rng)
+        more = situation.planning(chosen).widest_gaps(pool, n - len(chosen))
+        return np.vstack([chosen, more])
+
+    def error(self, runs: Runs) -> float:
+        situation = self._situation(runs, np.zeros((0, len(runs.space.axes))))
+        if not self._is_begun(runs, situation):
+            return np.nan
+        # The same probes each time, so that the estimate moves only with the model.
+        situation = replace(situation, rng=np.random.default_rng(self._seed))
+        with serial_blas:
+            beliefs = self._beliefs(runs, situation)
+            return self.goal.error(situation, beliefs) if beliefs else np.nan
+
+    def _situation(self, runs: Runs, pending: Array) -> Situation:
+        space = runs.space.inputs
+        unit, is_fine = space.unit(runs.inputs), runs.shares == 1
+        works = np.zeros(len(runs), bool)
+        if runs.outputs:
+            needed = runs.table[self.goal.outputs(runs.outputs)]
+            works = needed.notna().all(axis=1).to_numpy()
+        rng = np.random.default_rng([self._seed, len(runs) + len(pending)])
+        fine, coarse = unit[works & is_fine], unit[works & ~is_fine]
+        pending = pending[:, : len(space.axes)]
+        return Situation(space, rng, fine, unit[~works], pending, coarse)
+
+    def _beliefs(self, runs: Runs, situation: Situation) -> Beliefs:
+        """Nothing, until enough runs have succeeded and some of them differ."""
+        if len(situation.succeeded) < _least_runs(situation):
+            return {}
+        if self._fitted and self._fitted[0] is runs:
+            return self._fitted[1]
+        names, model = self.goal.outputs(runs.outputs), self._model
+        results: pd.DataFrame = runs.table[names]
+        if (results.max() == results.min()).all():
+            return {}
+        if self._fitted and list(self._fitted[1]) != names:
+            model = self._model = KerODERegressor(**model.get_params())
+        with warnings.catch_warnings(action="ignore"):  # The surrogate gives its own.
+            runs.train(model, names)
+
+        def queries(unit: Array) -> Array:
+            frame = situation.space.frame(unit)
+            # A level whose runs all failed or are pending borrows another's answers.
+            for column, seen in model.categories_.items():
+                codes = pd.Index(seen).get_indexer(pd.Index(frame.iloc[:, column]))
+                frame.isetitem(column, codes.clip(0))
+            return frame.to_numpy(float)
+
+        # Not the std, whose squares could overflow.
+        scales = (results - results.mean()).abs().mean().replace(0, 1)
+        nowhere = situation.pending[:0]
+        beliefs = {
+            name: Belief(predictor, queries, float(scales[name]), nowhere)
+            for name, predictor in zip(names, model._predictors, strict=True)
+        }
+        self._fitted = runs, beliefs
+        return beliefs
+
+
+def _least_runs(situation: Situation) -> int:
+    """Those that must succeed, at the highest fidelity, before a model is trusted."""
+    return len(situation.space.axes) + 3

@@ -1,0 +1,68 @@
+"""Where the runs are, where they fail, and where the gaps lie between them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from kerode._checks import Array
+from kerode.campaigns.space import Space
+
+SAME = 2e-6  # Points this close in the unit cube are one run.
+_CAUTION = 2.0  # A run that succeeded must be this much nearer than any that failed.
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """Points are in the unit cube."""
+
+    space: Space
+    rng: np.random.Generator
+    succeeded: Array
+    failed: Array
+    pending: Array
+    coarse: Array  # Runs that succeeded below the highest fidelity.
+
+    @property
+    def taken(self) -> Array:
+        return np.vstack([self.succeeded, self.failed, self.pending])
+
+    @property
+    def unseen(self) -> Array:
+        """The runs that no model has learned from, and that are not to be repeated."""
+        return np.vstack([self.failed, self.pending])
+
+    def planning(self, points: Array) -> Self:
+        return replace(self, pending=np.vstack([self.pending, points]))
+
+    def distance(self, points: Array, others: Array) -> Array:
+        """From each point to the nearest of the others."""
+        features = self.space.features
+        return cdist(features(points), features(others)).min(axis=1, initial=np.inf)
+
+    def is_new(self, points: Array) -> NDArray[np.bool_]:
+        return self.distance(points, self.taken) > SAME
+
+    def safety(self, points: Array) -> Array:
+        """Near 1 where runs succeed, and near 0 from about halfway to a failure.
+
+        The region around a failure shrinks as runs succeed beside it, so a chance crash
+        costs little, and a true border is approached from the side that works.
+        """
+        working = np.vstack([self.succeeded, self.coarse])
+        if not len(self.failed) or not len(working):
+            return np.ones(len(points))
+        to_failure = np.maximum(self.distance(points, self.failed), SAME)
+        ratio = _CAUTION * self.distance(points, working) / to_failure
+        return 1 / (1 + ratio**8)
+
+    def widest_gaps(self, pool: Array, n: int) -> Array:
+        """Up to n points of the pool, each the farthest from all runs before it."""
+        gaps = np.minimum(self.distance(pool, self.taken), len(self.space.axes))
+        weights, chosen = self.safety(pool), list[int]()
+        while len(chosen) < n and (gaps > SAME).any():
+            chosen.append(int(np.argmax(np.where(gaps > SAME, gaps * weights, -1))))
+            gaps = np.minimum(gaps, self.distance(pool, pool[chosen[-1:]]))
+        return pool[chosen]

@@ -1,0 +1,5 @@
+"""What a ``Campaign`` chooses its runs for."""
+
+from kerode.campaigns.goals import Accuracy, Minimize, Threshold
+
+__all__ = ["Accuracy", "Minimize", "Threshold"]

@@ -1,0 +1,159 @@
+"""Each goal sends the runs where they help, and failures keep them away."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import integrate, stats
+from scipy.spatial.distance import cdist, pdist
+
+import kerode
+from kerode.campaigns.improvement import log_improvement
+from kerode.goals import Minimize, Threshold
+
+SQUARE = {"a": (0, 1), "b": (0, 1)}
+PROBES = pd.DataFrame(np.random.default_rng(0).random((2000, 2)), columns=["a", "b"])
+
+
+def side(a, b):
+    return b - 0.3 - 0.4 * a**2
+
+
+def front(a, b):
+    return np.tanh(30 * side(a, b))
+
+
+def error(model):
+    return np.sqrt(np.mean((model.predict(PROBES) - front(**PROBES)) ** 2))
+
+
+@pytest.fixture(scope="module")
+def learned():
+    return kerode.Campaign(SQUARE).run(front, 48, batch=4)
+
+
+def test_chosen_runs_beat_a_fixed_design(learned):
+    fixed = kerode.Campaign(SQUARE).ask(48)
+    baseline = kerode.KerODERegressor().fit(fixed, front(**fixed))
+    assert error(learned.surrogate) < error(baseline) / 2
+    # The strip is a fifth of the square.
+    assert np.mean(abs(side(learned.runs.a, learned.runs.b))[20:] < 0.1) > 0.4
+
+
+def test_the_error_estimate_follows_the_error(learned):
+    true = error(learned.surrogate) / front(**PROBES).std()
+    assert true / 5 < learned.error < 10 * true
+    assert learned.history.iloc[-1] < learned.history.iloc[0] / 3
+
+
+@pytest.mark.parametrize("goal", [None, Threshold(0.0), Minimize()])
+def test_pending_runs_are_not_asked_for_again(goal):
+    campaign = kerode.Campaign(SQUARE, goal)
+    x = campaign.ask(20)
+    campaign.tell(x, np.sin(9 * x.a) * np.cos(7 * x.b))
+    asked = pd.concat([campaign.ask(2), campaign.ask(1), campaign.ask(1)])
+    assert pdist(asked).min() > 0.01
+    np.testing.assert_allclose(campaign.pending, asked)
+    campaign.tell(asked[:3].round(3), [1, 2, 3])
+    np.testing.assert_allclose(campaign.pending, asked[3:])
+
+
+def test_runs_keep_out_of_a_region_that_fails():
+    def simulator(a, b):
+        if a + b > 1.1:
+            raise ArithmeticError("no\nconvergence")
+        return np.sin(4 * a) * np.cos(3 * b)
+
+    runs = kerode.Campaign(SQUARE).run(simulator, 52, batch=4).runs
+    failed = runs.y.isna()
+    assert {*runs.status[failed]} == {"failed: ArithmeticError: no convergence"}
+    assert failed[:20].mean() > 0.3
+    assert failed[20:].mean() < 0.15
+
+
+def test_a_threshold_finds_a_small_probability():
+    laws = {"a": stats.norm(), "b": stats.norm()}
+    goal = Threshold(3.0, inputs=laws)
+    campaign = kerode.Campaign({"a": (-5, 5), "b": (-5, 5)}, goal)
+
+    def load(a, b):
+        return a + 0.5 * np.sin(b)
+
+    model = campaign.run(load, 32, batch=4).surrogate
+    grid = 10 * PROBES - 5
+    mass = stats.norm.pdf(grid).prod(axis=1)
+    fails = load(**grid) > 3
+    assert mass @ (fails != (model.predict(grid) > 3)) < 0.03 * (mass @ fails)
+    assert np.median(abs(campaign.runs.y[12:] - 3)) < 1  # A fixed design has 3.
+
+
+def test_a_minimum_under_a_constraint():
+    def simulator(a, b):
+        return {"cost": a + b, "area": a * b}
+
+    goal = Minimize(constraints={"area": (0.25, None)})
+    best = kerode.Campaign(SQUARE, goal).run(simulator, 22, batch=2).best
+    assert best.area >= 0.25
+    assert best.cost < 1.01
+
+
+def test_expected_improvement_matches_quadrature_and_keeps_its_tail():
+    z = np.array([2.0, -0.5, -3.0, -8.0])
+    exact = [integrate.quad(stats.norm.cdf, t - 9, t, epsabs=0)[0] for t in z]
+    found = log_improvement(-2 * z, np.full(4, 2.0), 0.0)
+    np.testing.assert_allclose(found, np.log(2 * np.array(exact)))
+    far = log_improvement(np.array([50.0, 1e3, 1e5]), np.ones(3), 0.0)
+    assert (np.diff(far) < 0).all()
+
+
+def test_logarithmic_and_whole_inputs():
+    seen = []
+
+    def simulator(rate, blades):
+        seen.append(type(blades))
+        return np.log10(rate) * blades
+
+    bounds = {"rate": (1e-6, 1, "log"), "blades": (2, 5, "int")}
+    runs = kerode.Campaign(bounds).run(simulator, 24, batch=4).runs
+    assert {*seen} == {int}
+    assert {*runs.blades} == {2, 3, 4, 5}
+    assert 0.3 < np.mean(runs.rate < 1e-3) < 0.7
+    assert runs.rate.between(1e-6, 1).all()
+
+
+@pytest.mark.parametrize("goal", [None, Minimize()])
+def test_whole_numbers_run_out_without_a_repeat(goal):
+    campaign = kerode.Campaign({"i": (1, 5, "int"), "j": (1, 5, "int")}, goal)
+    runs = campaign.run(lambda i, j: i * np.sin(j), 40, batch=6).runs
+    assert len(runs) == len(runs.drop_duplicates(["i", "j"])) == 25
+    with pytest.warns(UserWarning, match="Only 0 of the 2"):
+        assert campaign.ask(2).empty
+
+
+def test_a_flat_output_is_explored_evenly():
+    runs = kerode.Campaign(SQUARE).run(lambda a, b: 1.0, 32, batch=8).runs
+    assert cdist(PROBES, runs[["a", "b"]]).min(axis=1).max() < 0.2
+
+
+def test_a_tolerance_stops_the_campaign():
+    campaign = kerode.Campaign(SQUARE).run(front, 200, batch=4, tolerance=0.1)
+    assert len(campaign.runs) < 60
+    assert (campaign.history.iloc[-2:] <= 0.1).all()
+
+
+def test_the_seed_fixes_the_runs():
+    first, again, other = (kerode.Campaign(SQUARE, random_state=s) for s in (1, 1, 2))
+    assert first.ask(5).equals(again.ask(5))
+    assert not first.ask(5).equals(other.ask(10)[5:].reset_index(drop=True))
+
+
+def test_the_picture_shows_runs_failures_and_names_as_text(tmp_path):
+    pytest.importorskip("matplotlib").use("Agg")
+    campaign = kerode.Campaign({r"$\x$": (1, 9, "log")}, Minimize())
+    x = campaign.ask(10)
+    campaign.tell(x, np.where(x > 7, np.nan, np.cos(x)))
+    figure = kerode.plots.progress(campaign)
+    figure.savefig(tmp_path / "progress.png")
+    n_failed = int((x > 7).sum().sum())
+    sizes = [len(dots.get_offsets()) for dots in figure.axes[0].collections]
+    assert sizes == [10 - n_failed, n_failed]
+    assert figure.axes[2].lines[1].get_ydata()[-1] == campaign.best.y

@@ -1,0 +1,147 @@
+"""kerode suggest and kerode explore."""
+
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kerode.campaigns.attempt import RunFailed
+from kerode.campaigns.printed import printed_outputs
+
+EXPLORE = "explore", "--input", "a=0:1", "--input", "n=1:9:int", "-o", "runs.csv"
+
+
+def script(body):
+    Path("solver").write_text(f"#!/bin/sh\n{body}\n")
+    Path("solver").chmod(0o755)
+    return "--", "./solver", "{a}", "{n}"
+
+
+def test_suggest_keeps_to_the_tables_range_and_avoids_pending_runs(run, table, runs):
+    assert run("suggest", table, "-t", "drag", "-n", 3, "-o", "next.csv").code == 0
+    first = pd.read_csv("next.csv")
+    assert list(first) == ["mach", "alpha"]
+    assert first.mach.between(runs.mach.min(), runs.mach.max()).all()
+    more = run("suggest", table, "-t", "drag", "-n", 3, "--pending", "next.csv")
+    assert (
+        len(pd.concat([first, pd.read_csv(io.StringIO(more.out))]).drop_duplicates())
+        == 6
+    )
+
+
+def test_suggest_follows_the_goal_and_the_bounds(run, table):
+    out = run("suggest", table, "-t", "drag", "--minimize", "--input", "MACH=0.7:1").out
+    assert pd.read_csv(io.StringIO(out)).mach[0] == 0.7
+
+
+def test_suggest_starts_from_a_header(run):
+    Path("runs.csv").write_text("mach,ribs,drag\n")
+    assert "--input" in run("suggest", "runs.csv", "-t", "drag").err
+    bounds = "--input", "mach=0.6:0.9", "--input", "ribs=2:5:int"
+    out = run("suggest", "runs.csv", "-t", "drag", "-n", 8, *bounds).out
+    assert {line.split(",")[1] for line in out.split()} == {"ribs", *"2345"}
+
+
+def test_explore_runs_resumes_and_feeds_fit_and_suggest(run):
+    command = script('[ $2 = 9 ] && echo bad mesh >&2 && exit 3; echo "drag = $1"')
+    assert run(*EXPLORE, "--budget", 6, "-j", 3, *command).code == 0
+    assert run(*EXPLORE, "--budget", 22, "-j", 3, *command).code == 0
+    runs, folders = pd.read_csv("runs.csv"), sorted(Path("runs.csv.d").iterdir())
+    assert len(runs) == len(folders) == 22
+    assert runs.drag[runs.n < 9].equals(runs.a[runs.n < 9])
+    (reason,) = {status.split(";")[0] for status in runs.status[runs.n == 9]}
+    assert reason == "failed: exit status 3: bad mesh"
+    assert json.loads((folders[0] / "inputs.json").read_text())["a"] in [*runs.a]
+    fitted = run("fit", "runs.csv", "-t", "drag", "-o", "m.npz", "--no-cv")
+    assert "drag from a, n:" in fitted.err
+    assert run("suggest", "runs.csv", "-t", "drag").out.strip()[-2] == ","  # Whole.
+
+
+def test_explore_has_no_shell_and_finds_files_from_its_folder(run):
+    Path("case.txt").write_text("lift,drag\n1.5,2.5\n")
+    command = *script('cp "$3" out.csv; echo "$4" > seen'), "case.txt", "$(x) {b} *"
+    assert run(*EXPLORE, "--budget", 1, "--result", "out.csv", *command).code == 0
+    assert pd.read_csv("runs.csv").loc[0, ["lift", "drag"]].tolist() == [1.5, 2.5]
+    assert Path("runs.csv.d/0001/seen").read_text() == "$(x) {b} *\n"
+
+
+def test_a_time_out_ends_the_program_and_its_children(run):
+    os.mkfifo("held")
+    reader = os.open("held", os.O_RDONLY | os.O_NONBLOCK)
+    command = script("sleep 60 > ../../held & wait")
+    assert run(*EXPLORE, "--budget", 1, "--timeout", 0.3, *command).code == 1
+    os.set_blocking(reader, True)
+    assert os.read(reader, 1) == b""  # The end comes only once no child holds it.
+    os.close(reader)
+    assert "timed out after 0.3 s" in Path("runs.csv").read_text()
+
+
+def test_sigterm_records_no_failure(run):
+    command = script(
+        f"[ -e ../0003 ] && kill -{signal.SIGTERM:d} $PPID && sleep 60; echo 1"
+    )
+    arguments = [sys.executable, "-m", "kerode", *EXPLORE, "--budget", "9", *command]
+    assert subprocess.run(arguments, capture_output=True, timeout=50).returncode == 130
+    assert pd.read_csv("runs.csv").status.tolist() == ["ok", "ok"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--", "./absent", "{a}", "{n}"], "Cannot run './absent'"),
+        (["--", "echo", "{a}", "{m}"], "has {n}"),
+        (["--input", "c=1", "--", "echo"], "must look like"),
+        (["--input", "a=0:2", "--", "echo"], "twice"),
+        (["--constraint", "c=:1", "--", "echo"], "goes with --minimize"),
+        (["--result", "../out", "--", "echo"], "within a run's folder"),
+    ],
+)
+def test_explore_refuses_before_any_run(run, arguments, message):
+    outcome = run(*EXPLORE, "--budget", 2, *arguments)
+    assert (outcome.code, os.listdir()) == (1, [])
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "expected"),
+    [
+        ("step 1\nSolver done\n1.5D-3 2\n", [], [1.5e-3, 2]),
+        ("x: 1\nconverged\na = 3\nCL = 0.5, CD: 1e-2\n", [], {"CL": 0.5, "CD": 0.01}),
+        ("cd = 9\nCD = 2 counts\nbye\n", ["cd"], {"cd": 2}),
+        ('{\n"cd": 2, "mesh": "fine"\n}', [], {"cd": 2}),
+        ("# t cd\n0 9\n1 2\n", ["cd"], {"cd": 2}),
+        ("1 2\n", ["cl", "cd"], {"cl": 1, "cd": 2}),
+        ("cd = 1\ncd = 0,5\n", ["cd"], "not a plain number"),
+        ("0,5\n", [], "decimal comma"),
+        ("1 2\n", ["cd"], "2 numbers for 1"),
+        ("cl = 1\n", ["cl", "cd"], "no number for cd"),
+        ("done\n", [], "ends in no result"),
+        ("", [], "no output"),
+    ],
+)
+def test_what_a_program_prints(text, wanted, expected):
+    if isinstance(expected, str):
+        with pytest.raises(RunFailed, match=expected):
+            printed_outputs(text, wanted, ["a"])
+    else:
+        assert printed_outputs(text, wanted, ["a"]) == expected
+
+
+def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
+    command = *script('echo "y = $1"; echo "dy/da = 1"; echo $3 $4 > seen'), "{alloy}"
+    more = "--input", "alloy=steel,brass", "--fidelity", "lo=1", "--fidelity", "hi=4"
+    assert run(*EXPLORE, *more, "--budget", 8, *command, "{fidelity}").code == 0
+    runs = pd.read_csv("runs.csv")
+    assert list(runs) == ["a", "n", "alloy", "fidelity", "y", "dy/da", "status"]
+    assert runs.fidelity.tolist() == ["hi"] * 6 + ["lo"] * 5
+    assert runs["dy/da"].tolist() == [1] * 11
+    assert Path("runs.csv.d/0011/seen").read_text() == f"{runs.alloy[10]} lo\n"
+    assert run("suggest", "runs.csv", "-t", "y").out.endswith(
+        ("steel,lo\n", "brass,lo\n")
+    )
