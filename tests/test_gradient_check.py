@@ -19,7 +19,7 @@ def front(n):
 
 
 def test_the_flat_sides_of_an_unresolved_front_show_a_swap():
-    x, y, gradients = front(40)
+    x, y, gradients = front(25)
 
     assert not contradictions(x, y, gradients, Policy())
     assert [*contradictions(x, y, gradients[:, ::-1], Policy())] == [0, 1]

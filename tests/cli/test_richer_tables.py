@@ -183,4 +183,4 @@ def test_chance_in_the_loud_rows_does_not_widen_the_quiet_ones():
 
     estimator = kerode.KerODERegressor(noise=stds, n_layers=1).fit(x, y)
 
-    assert estimator.predict([[-0.5]], return_std=True)[1] < 0.015
+    assert estimator.predict([[-0.5]], return_std=True)[1] < 0.011
