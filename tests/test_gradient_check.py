@@ -1,6 +1,7 @@
 """The check of gradients where neighbouring rows say little."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kerode import KerODERegressor, datasets
@@ -44,3 +45,20 @@ def test_a_failed_run_may_have_any_gradient():
     estimator = KerODERegressor(n_layers=1).fit(x, y, gradients=gradients)
 
     np.testing.assert_allclose(estimator.predict(x), x[:, 0] ** 2, atol=1e-3)
+
+
+@pytest.mark.parametrize("stem", ["", "d_drag_d_"])
+def test_a_frame_of_gradients_goes_by_name(stem):
+    x = pd.DataFrame(datasets.halton(8, 3), columns=["a", "b", "c"])
+    y = (x.a**2 - 3 * x.b).rename("drag")
+    frame = pd.DataFrame({f"{stem}b": -3.0, f"{stem}a": 2 * x.a})
+    in_order = np.c_[2 * x.a, np.full((8, 2), [-3, np.nan])]
+    estimator = KerODERegressor(n_layers=1, kernel="gaussian", length_scale=2.0)
+
+    named, placed = (
+        estimator.fit(x, y, gradients=g).predict(x / 2) for g in (frame, in_order)
+    )
+
+    np.testing.assert_array_equal(named, placed)
+    with pytest.raises(ValueError, match="'typo', which names no input"):
+        estimator.fit(x, y, gradients=frame.assign(typo=1.0))

@@ -28,6 +28,7 @@ from kerode._checks import (
 )
 from kerode._columns import input_names
 from kerode._deadline import Deadline
+from kerode._gradient_columns import by_name
 from kerode.encoding import Encoding
 from kerode.input_map import InputMap
 from kerode.kernels import Kernel
@@ -129,7 +130,8 @@ class KerODERegressor(
 
         Args:
             X: numbers, or a DataFrame that may have categorical and text columns.
-            gradients: shaped like ``predict_gradient``'s, with NaN where unknown.
+            gradients: shaped like ``predict_gradient``'s, with NaN where unknown. A
+                DataFrame's columns go by name: INPUT, or d_TARGET_d_INPUT.
             fidelity: each row's level. The highest is the one that is predicted.
         """
         before = dict(vars(self))
@@ -303,6 +305,8 @@ class KerODERegressor(
         )
         counts = (len(self.categories_.get(j, ())) for j in range(x.shape[1]))
         encoding = Encoding(tuple(counts), adds_fidelity=ranks is not None)
+        labels = getattr(self, "feature_names_in_", None), _target_names(y)
+        gradients = by_name(gradients, *labels, len(rows.weights))
         seen = intake.observations_of(rows, encoding, ranks, gradients, self.noise)
         seed, names = _seed(self.random_state), input_names(self)
         settings = Settings.checked(self.get_params(), seen[0].x, seed, encoding)
