@@ -15,6 +15,13 @@ def property_table(script):
     assert abs(script.errors).max() < 0.01
 
 
+def external_program(script):
+    assert set(script.runs["status"]) == {"ok", "failed: RuntimeError: diverged"}
+    # This band about the drag rise covers a third of the bounds.
+    offset = script.later["mach"] - 0.82 + 0.002 * script.later["alpha"] ** 2
+    assert np.mean(abs(offset) < 0.05) > 0.45
+
+
 def failure_probability(script):
     # The count has about 230 failures, so its own error is 7%.
     assert script.risk.probability == pytest.approx(script.counted, rel=0.2)
