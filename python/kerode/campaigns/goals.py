@@ -20,8 +20,6 @@ from kerode.campaigns.situation import Situation
 Beliefs = dict[str, Belief]
 Limits = tuple[float | None, float | None]
 _N_PROBES = 4096
-# Factors on the std, in turn. A model that is wrongly sure would never leave its basin.
-_BOLDNESS = 1.0, 3.0, 1.0, 10.0
 
 
 class Goal(ABC):
@@ -192,17 +190,14 @@ class Minimize(Goal):
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
         n_pending = len(situation.pending)
         for _ in range(n):
-            boldness = _BOLDNESS[len(situation.taken) % len(_BOLDNESS)]
-            situation = situation.planning(self._next(situation, beliefs, boldness)[0])
+            situation = situation.planning(self._next(situation, beliefs)[0])
         return situation.pending[n_pending:]
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """What the best next run is expected to gain, in the objective's units."""
-        return self._next(situation, beliefs, 1.0)[1]
+        return self._next(situation, beliefs)[1]
 
-    def _next(
-        self, situation: Situation, beliefs: Beliefs, boldness: float
-    ) -> tuple[Array, float]:
+    def _next(self, situation: Situation, beliefs: Beliefs) -> tuple[Array, float]:
         """Pending runs are believed to come out as predicted."""
         beliefs = {name: b.after(situation.pending) for name, b in beliefs.items()}
         objective = next(iter(beliefs.values()))
@@ -216,7 +211,7 @@ class Minimize(Goal):
             if best == np.inf:  # First find any run that meets the constraints.
                 return feasible
             mean, std = objective.moments(points)
-            return feasible + log_improvement(mean, boldness * std, best)
+            return feasible + log_improvement(mean, std, best)
 
         point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])
         gain = objective.scale * float(np.exp(merit(point))[0]) if len(point) else 0.0
