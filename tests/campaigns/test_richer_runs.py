@@ -33,7 +33,7 @@ def test_a_level_that_a_table_lacks_is_tried_first():
 
 def test_gradients_reach_the_surrogate_through_the_file(tmp_path):
     def simulator(x):
-        return {"y": np.sin(14 * x), "dy/dx": 14 * np.cos(14 * x)}
+        return {"y": np.sin(14 * x), "d_y_d_x": 14 * np.cos(14 * x)}
 
     def error(campaign):
         return np.abs(campaign.surrogate.predict(GRID) - np.sin(14 * GRID.x)).mean()
@@ -41,7 +41,7 @@ def test_gradients_reach_the_surrogate_through_the_file(tmp_path):
     path = tmp_path / "runs.csv"
     runs = Campaign(LINE, path=path).run(simulator, 7).runs
     told, plain = Campaign(LINE), Campaign(LINE)
-    told.tell(runs, runs.y, gradients=runs[["dy/dx"]].to_numpy())
+    told.tell(runs, runs.y, gradients=runs[["d_y_d_x"]].to_numpy())
     plain.tell(runs, runs.y)
     assert told.runs.to_csv() == runs.to_csv()
     assert error(Campaign(LINE, path=path)) < error(plain) / 5

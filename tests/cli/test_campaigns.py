@@ -134,13 +134,13 @@ def test_what_a_program_prints(text, wanted, expected):
 
 
 def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
-    command = *script('echo "y = $1"; echo "dy/da = 1"; echo $3 $4 > seen'), "{alloy}"
+    command = *script('echo "y = $1"; echo "d_y_d_a = 1"; echo $3 $4 > seen'), "{alloy}"
     more = "--input", "alloy=steel,brass", "--fidelity", "lo=1", "--fidelity", "hi=4"
     assert run(*EXPLORE, *more, "--budget", 8, *command, "{fidelity}").code == 0
     runs = pd.read_csv("runs.csv")
-    assert list(runs) == ["a", "n", "alloy", "fidelity", "y", "dy/da", "status"]
+    assert list(runs) == ["a", "n", "alloy", "fidelity", "y", "d_y_d_a", "status"]
     assert runs.fidelity.tolist() == ["hi"] * 6 + ["lo"] * 5
-    assert runs["dy/da"].tolist() == [1] * 11
+    assert runs["d_y_d_a"].tolist() == [1] * 11
     assert Path("runs.csv.d/0011/seen").read_text() == f"{runs.alloy[10]} lo\n"
     assert run("suggest", "runs.csv", "-t", "y").out.endswith(
         ("steel,lo\n", "brass,lo\n")

@@ -19,6 +19,7 @@ from kerode.campaigns.situation import Situation
 
 Beliefs = dict[str, Belief]
 Limits = tuple[float | None, float | None]
+_DOUBTING_PERIOD = 3
 _N_PROBES = 4096
 
 
@@ -190,15 +191,22 @@ class Minimize(Goal):
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
         n_pending = len(situation.pending)
         for _ in range(n):
-            situation = situation.planning(self._next(situation, beliefs)[0])
+            doubts = len(situation.taken) % _DOUBTING_PERIOD == 0
+            situation = situation.planning(self._next(situation, beliefs, doubts)[0])
         return situation.pending[n_pending:]
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """What the best next run is expected to gain, in the objective's units."""
         return self._next(situation, beliefs)[1]
 
-    def _next(self, situation: Situation, beliefs: Beliefs) -> tuple[Array, float]:
-        """Pending runs are believed to come out as predicted."""
+    def _next(
+        self, situation: Situation, beliefs: Beliefs, doubts: bool = False
+    ) -> tuple[Array, float]:
+        """Pending runs are believed to come out as predicted.
+
+        A model fitted to a cluster is sure of its own basin. With ``doubts``, the std
+        is at least the output's spread times the distance to the nearest run.
+        """
         beliefs = {name: b.after(situation.pending) for name, b in beliefs.items()}
         objective = next(iter(beliefs.values()))
         runs = np.vstack([situation.succeeded, situation.pending])
@@ -211,6 +219,8 @@ class Minimize(Goal):
             if best == np.inf:  # First find any run that meets the constraints.
                 return feasible
             mean, std = objective.moments(points)
+            if doubts:
+                std = np.hypot(std, situation.distance(points, runs))
             return feasible + log_improvement(mean, std, best)
 
         point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])

@@ -12,7 +12,7 @@ STATUS, OK, FIDELITY = "status", "ok", "fidelity"
 
 def slope_names(outputs: Iterable[str], inputs: list[str]) -> list[str]:
     """The columns of gradients, in the order of a flattened (q, d) matrix."""
-    return [f"d{output}/d{name}" for output in outputs for name in inputs]
+    return [f"d_{output}_d_{name}" for output in outputs for name in inputs]
 
 
 def without_slopes(names: list[str], inputs: list[str]) -> list[str]:
