@@ -23,9 +23,9 @@ Row = list[str]
 Fitter = Callable[..., Fit]
 
 
-def row(work: str, peer: str, theirs: float, ours: float, target: str = "") -> Row:
+def row(work: str, peer: str, theirs: float, ours: float) -> Row:
     times = duration(theirs), duration(ours)
-    return [work, peer, *times, f"{theirs / ours:.2f}×", "", target]
+    return [work, peer, *times, f"{theirs / ours:.2f}×", ""]
 
 
 def fits_row(
@@ -33,14 +33,13 @@ def fits_row(
     peer: str,
     theirs: list[Fit],
     ours: list[Fit],
-    target: str,
     clock: str = "cpu",
 ) -> Row:
     def mean(fits: list[Fit], field: str) -> float:
         return geometric_mean([getattr(fit, field) for fit in fits])
 
-    cells = row(work, peer, mean(theirs, clock), mean(ours, clock), target)
-    cells[-2] = f"{mean(ours, 'error') / mean(theirs, 'error'):.2f}"
+    cells = row(work, peer, mean(theirs, clock), mean(ours, clock))
+    cells[-1] = f"{mean(ours, 'error') / mean(theirs, 'error'):.2f}"
     return cells
 
 
@@ -61,12 +60,12 @@ def suite_rows(
     one, two, work = fits["one"], fits["two"], f"`fit`, {len(suite)} outputs"
     seconds = geometric_mean(botorch), geometric_mean([fit.cpu for fit in one])
     rows = [
-        row(work, "BoTorch", *seconds, "1×"),
-        fits_row("The same on two threads", "one thread", one, two, "1.5×", "wall"),
-        fits_row("`warm_start`, four more rows", "a cold fit", one, fits["warm"], "5×"),
+        row(work, "BoTorch", *seconds),
+        fits_row("The same on two threads", "one thread", one, two, "wall"),
+        fits_row("`warm_start`, four more rows", "a cold fit", one, fits["warm"]),
     ]
     if earlier:
-        rows.insert(0, fits_row(work, "the baseline", fits["earlier"], one, "3×"))
+        rows.insert(0, fits_row(work, "the baseline", fits["earlier"], one))
     gaps = [
         np.sqrt(np.mean((a.prediction - b.prediction) ** 2)) / a.error
         for a, b in zip(one, two, strict=True)
@@ -111,12 +110,11 @@ def deadline_table(ours: Fitter, limits: list[float]) -> str:
         [
             duration(limit),
             *(duration(ours(case, max_time=limit).wall) for case in cases),
-            duration(max(1.2 * limit, limit + 0.3)),
         ]
         for limit in limits
     ]
     sizes = ["{:,} × {}".format(*case.x.shape) for case in cases]
-    return table(["`max_time`", *sizes, "Target"], rows)
+    return table(["`max_time`", *sizes], rows)
 
 
 def prediction_rows() -> list[Row]:
@@ -127,7 +125,7 @@ def prediction_rows() -> list[Row]:
         std = predict_costs.std(fitted, case, 10_000)
     return [
         row("`predict`, one row of `wave`", "scikit-learn's GP", *one_row),
-        row("The std of 10,000 points", "the core's calls alone", *std, "0.5×"),
+        row("The std of 10,000 points", "the core's calls alone", *std),
     ]
 
 
@@ -159,15 +157,13 @@ def run(
         if earlier:
             case = load_front("wave", n_train=100 if quick else 2000)
             work = f"`fit`, {len(case.x):,} noiseless rows of `wave`"
-            rows.append(
-                fits_row(work, "the baseline", [earlier(case)], [ours(case)], "4×")
-            )
+            rows.append(fits_row(work, "the baseline", [earlier(case)], [ours(case)]))
         deadlines = deadline_table(ours, [0.3] if quick else [0.3, 1, 3])
     header = ["Work", "Beside", "Theirs", "Ours", "Speed-up", "Our error / theirs"]
     stop = seconds_to_stop(load_front("wave_noisy", n_train=1500))
     return "\n\n".join(
         [
-            table([*header, "Target"], rows + prediction_rows()),
+            table(header, rows + prediction_rows()),
             f"{agreement} A fit of 1,500 rows returns {duration(stop)} after Ctrl-C.",
             deadlines,
             growth_table(*((20, 2) if quick else (200, 3))),
