@@ -213,3 +213,14 @@ def test_bad_input_is_named(exact, change, message):
     arguments = {"estimator": exact, "level": 0, "inputs": UNIT, "output": 0}
     with pytest.raises((ValueError, TypeError), match=message):
         analysis.exceedance(**arguments | change)
+
+
+def test_a_campaigns_bounds_describe_inputs_and_a_crowded_end_is_watched():
+    bounds = {"re": (1, 1e4, "log"), "ribs": (2, 5, "int")}
+    campaign = kerode.Campaign(bounds).run(lambda re, ribs: np.log10(re) + ribs, 20)
+    found = analysis.distribution(campaign.surrogate, bounds)
+    # Uniform on [0, 4], plus one of four whole numbers.
+    expected = [2 + 3.5, np.sqrt(16 / 12 + 15 / 12)]
+    np.testing.assert_allclose([found.mean, found.std], expected, rtol=0.01)
+    negative = {"re": (-300, -100), "ribs": 3}
+    assert analysis.distribution(campaign.surrogate, negative).outside == 1

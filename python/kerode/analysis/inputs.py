@@ -71,12 +71,19 @@ def _marginal(name: str, given: Any) -> Marginal:
     if hasattr(given, "icdf"):  # Such as scipy.stats.Normal.
         return _by_quantiles(name, given.icdf, given.iccdf)
     is_sequence = isinstance(given, tuple | list) or np.ndim(given) == 1
+    if is_sequence and len(given) == 3 and all(map(_is_number, given[:2])):
+        low, high, kind = given  # As a campaign's bounds.
+        if kind == "log" and 0 < low < high:
+            return _marginal(name, stats.loguniform(low, high))
+        if kind == "int" and low <= high and low % 1 == high % 1 == 0:
+            return lambda u: np.minimum(low + (high - low + 1) * ndtr(u) // 1, high)
     if is_sequence and len(given) == 2 and all(map(_is_number, given)):
         low, high = map(float, given)
         if low <= high:
             return lambda u: low + (high - low) * ndtr(u)
     raise ValueError(
-        f"Input {name!r} must be (low, high) with low ≤ high, a finite number, or a "
+        f"Input {name!r} must be (low, high) with low ≤ high, (low, high, 'log') "
+        "of positive numbers, (low, high, 'int') of whole ones, a finite number, or a "
         f"SciPy distribution such as scipy.stats.norm(0, 1); got {given!r}."
     )
 
@@ -113,7 +120,8 @@ def _is_number(value: Any) -> bool:
 
 def _by_quantiles(name: str, lower: Marginal, upper: Marginal) -> Marginal:
     """Each tail is counted from its own end, which keeps its small probabilities."""
-    median = lower(np.array(0.5))
+    with np.errstate(invalid="ignore"):
+        median = lower(np.array(0.5))
     if np.ndim(median) or not np.isfinite(median):
         raise ValueError(
             f"The distribution of {name!r} has the median {median}, which is not one "

@@ -23,7 +23,7 @@ class Question:
     predictor: Predictor
     marginals: dict[str, Marginal]
     levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
-    training_range: tuple[Array, Array]
+    training_range: tuple[Array, Array, Array]  # The least, the median and the most.
     rng: np.random.Generator
 
     @classmethod
@@ -45,7 +45,7 @@ class Question:
             estimator.outputs_[index].predictor,
             marginals(estimator, inputs),
             estimator.categories_,
-            (estimator.data_min_, estimator.data_max_),
+            (estimator.data_min_, estimator.data_median_, estimator.data_max_),
             np.random.default_rng(random_state),
         )
 
@@ -64,9 +64,10 @@ class Question:
 
     def is_outside(self, x: Array) -> Array:
         """1 beyond the training range, by more than a design leaves at its edge."""
-        low, high = self.training_range
-        slack = 0.05 * (high - low)
-        return ((x < low - slack) | (x > high + slack)).any(axis=1).astype(float)
+        low, median, high = self.training_range
+        # Runs that crowd at one end, as on a logarithmic scale, leave less there.
+        slack = np.minimum(0.05 * (high - low), 0.2 * abs(median - [low, high]))
+        return ((x < low - slack[0]) | (x > high + slack[1])).any(axis=1).astype(float)
 
     def table(self, x: Array) -> pd.DataFrame:
         frame = pd.DataFrame(x, columns=list(self.marginals))

@@ -12,7 +12,10 @@ from kerode.cli.saved import load_estimator
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, print_table
 from kerode.tables.layout import name_key
 
-_FORMS = "0:8, 300, normal:MEAN:STD, lognormal:MEAN:STD or SCIPY_NAME:PARAMETERS"
+_FORMS = (
+    "0:8, 1e5:1e7:log, 2:6:int, 300, normal:MEAN:STD, lognormal:MEAN:STD or "
+    "SCIPY_NAME:PARAMETERS"
+)
 
 
 def analyze(
@@ -135,6 +138,8 @@ def _described(estimator: Any, texts: list[str]) -> dict[str, Any]:
 def _variation(first: str, *rest: str) -> Any:
     from scipy import stats
 
+    if rest[1:] in (("log",), ("int",)):
+        return float(first), float(rest[0]), rest[1]
     numbers = [float(text) for text in rest]
     if first == "normal":
         mean, std = numbers
