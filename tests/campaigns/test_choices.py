@@ -1,5 +1,7 @@
 """Each goal sends the runs where they help, and failures keep them away."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -157,3 +159,23 @@ def test_the_picture_shows_runs_failures_and_names_as_text(tmp_path):
     sizes = [len(dots.get_offsets()) for dots in figure.axes[0].collections]
     assert sizes == [10 - n_failed, n_failed]
     assert figure.axes[2].lines[1].get_ydata()[-1] == campaign.best.y
+
+
+def test_an_output_that_is_undefined_in_places_keeps_no_runs_from_the_others():
+    def simulator(a, b):
+        partial = np.sin(9 * a * b) if b > 0.8 else np.nan
+        return {"y": front(a, b), "partial": partial, "never": np.nan}
+
+    campaign = kerode.Campaign(SQUARE).run(simulator, 40, batch=4)
+    assert np.mean(campaign.runs.b[24:] < 0.7) > 0.4
+    assert np.isfinite(campaign.error)
+
+
+def test_a_failure_that_is_made_good_keeps_no_runs_away():
+    campaign = kerode.Campaign(SQUARE, Minimize())
+    x = campaign.ask(12)
+    y = (x.a - 0.4) ** 2 + (x.b - 0.6) ** 2
+    campaign.tell(x.loc[[y.idxmin()]], np.nan)
+    campaign.tell(x, y)
+    np.testing.assert_allclose(campaign.ask(1), [[0.4, 0.6]], atol=0.02)
+    assert len(pickle.loads(pickle.dumps(campaign)).pending) == 1

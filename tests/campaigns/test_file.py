@@ -179,3 +179,53 @@ def test_failures_and_a_bare_header_resume(path):
     Campaign(SQUARE, path=path).tell([0.5, 0.5], np.nan)
     Campaign(SQUARE, path=path).tell([0.1, 0.5], {"drag": 2})
     assert Campaign(SQUARE, path=path).runs.drag.fillna(0).tolist() == [0, 2]
+
+
+def test_a_script_that_is_run_again_does_not_double_its_old_table(path):
+    x, y = [[0.1, 0.2], [0.1, 0.2], [0.3, 0.4]], [1 / 3, 1 / 3, np.nan]
+    Campaign(SQUARE, path=path).tell(x, y)
+    again = Campaign(SQUARE, path=path)
+    with pytest.warns(UserWarning, match="3 of these runs"):
+        again.tell([*x, x[0], x[0]], [*y, 1 / 3, 2])
+    assert again.runs.y.fillna(0).tolist() == [1 / 3, 1 / 3, 0, 1 / 3, 2]
+
+
+def test_a_spreadsheet_that_saves_an_old_copy_loses_no_run(path):
+    copies = []
+
+    def simulator(a, b):
+        copies.append(pd.read_csv(path).round(4))
+        if len(copies) == 5:
+            copies[2].assign(note="seen").to_csv(path, index=False)
+        return a
+
+    with pytest.warns(UserWarning, match="without 2 finished runs"):
+        Campaign(SQUARE, path=path).run(simulator, 6)
+    assert len(copies) == 6
+    assert pd.read_csv(path).note.fillna("").tolist() == ["seen"] * 2 + [""] * 4
+
+
+def test_a_row_that_is_deleted_between_calls_is_forgotten(path):
+    campaign = Campaign(SQUARE, path=path).run(lambda a, b: a, 3)
+    pd.read_csv(path)[1:].to_csv(path, index=False)
+    assert len(campaign.run(lambda a, b: a, 0).runs) == 2
+
+
+def test_a_users_table_is_kept_as_it_was_and_its_counter_is_no_output(path):
+    original = "Versuch,a,b,y,Düse\r\n1,0,0,5,\r\n2,0,1,7,\r\n3,1,0,6,x\r\n"
+    path.write_bytes(original.encode("cp1252"))
+    assert len(Campaign(SQUARE, path=path).run(lambda a, b: a, 5).runs.y) == 5
+    assert path.with_name("original-runs.csv").read_bytes().decode("cp1252") == original
+
+
+def test_a_status_that_disagrees_with_the_results(path):
+    path.write_text("a,b,y,status\n0.1,0.2,9,diverged\n0.3,0.4,,ok\n")
+    with pytest.warns(UserWarning, match="status of row 2 says failed"):
+        runs = Campaign(SQUARE, path=path).runs
+    assert runs.status.tolist() == ["diverged", "failed: no finite result"]
+
+
+def test_failed_runs_without_any_number_resume(path):
+    bounds = {"alloy": ["tin", "Mo\u0308nel"], "shape": ["round", "flat"]}
+    Campaign(bounds, path=path).tell([["tin", "flat"], ["Mönel", "flat"]], [None, 2])
+    assert len(Campaign(bounds, path=path).runs) == 2

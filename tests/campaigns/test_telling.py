@@ -1,5 +1,8 @@
 """The shapes in which runs arrive, and what is refused."""
 
+from collections import namedtuple
+from dataclasses import make_dataclass
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,3 +95,69 @@ def test_bad_input_names_its_cause(call, message):
 def test_too_many_pending_runs_are_refused():
     with pytest.raises(TooLarge, match="1,000"):
         Campaign(SQUARE).ask(10**9)
+
+
+Pair = namedtuple("Pair", ["drag", "lift"])
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        Pair,
+        make_dataclass("Result", Pair._fields),
+        lambda drag, lift: pd.DataFrame({"drag": [drag], "lift": [lift]}),
+        lambda drag, lift: {"drag": np.array([drag]), "lift": repr(lift)},
+        lambda drag, lift: {"a": drag, "drag": drag, "lift": lift},
+    ],
+)
+def test_every_named_result_gives_the_same_runs(pack):
+    runs = Campaign(SQUARE).run(lambda a, b: pack(a, b), 2).runs
+    assert list(runs) == ["a", "b", "drag", "lift", "status"]
+    np.testing.assert_array_equal(runs[["drag", "lift"]], runs[["a", "b"]])
+
+
+def test_a_named_tuple_can_be_renamed():
+    runs = Campaign(SQUARE, outputs=["p", "q"]).run(lambda a, b: Pair(a, b), 1).runs
+    assert runs.q[0] == runs.b[0]
+
+
+def test_what_else_a_simulator_returns_is_kept_and_not_learned(tmp_path):
+    def simulator(a, b):
+        return {"y": a, "steps": 7, "status": "fine\n(1 2 3)", "field": np.ones(3)}
+
+    with pytest.warns(UserWarning, match="'field'.*not kept"):
+        Campaign(SQUARE, path=tmp_path / "r.csv", outputs="y").run(simulator, 3)
+    resumed = Campaign(SQUARE, path=tmp_path / "r.csv")
+    assert resumed.runs.iloc[2, 3:].tolist() == ["7.0", "fine [1 2 3]", "ok"]
+    assert resumed.surrogate.target_names_ == ["y"]
+
+
+@pytest.mark.parametrize(
+    ("result", "reason"),
+    [
+        ("diverged", "diverged"),
+        ((-1) ** 0.5, "no finite result"),
+        ({"y": "no mesh"}, "y: no mesh"),
+        ({"error": "no mesh", "steps": 3}, "error: no mesh"),
+    ],
+)
+def test_a_simulator_may_say_that_it_failed(result, reason):
+    runs = Campaign(SQUARE, outputs="y").run(lambda a, b: result if a > 0.5 else a, 2)
+    assert {*runs.runs.status} == {"ok", f"failed: {reason}"}
+
+
+def test_a_misspelled_output_stops_the_campaign_and_is_shown():
+    with pytest.raises(ValueError, match=r"returned \{'Y': 2"):
+        Campaign(SQUARE, outputs="y").run(lambda a, b: {"Y": 2, "log": "x"}, 2)
+
+
+def test_results_in_another_order_are_not_paired_in_silence():
+    with pytest.raises(ValueError, match="different orders"):
+        Campaign(SQUARE).tell(X, pd.Series({1: 20, 0: 10}))
+
+
+@pytest.mark.parametrize("x", [[0.1, 0.2], X.a, X[["a"]].to_numpy()])
+def test_one_input_may_be_a_flat_list(x):
+    campaign = Campaign({"a": (0, 1)})
+    campaign.tell(x, [1, 2])
+    assert campaign.runs.a.tolist() == [0.1, 0.2]

@@ -34,9 +34,7 @@ def run(capsys, tmp_path, monkeypatch):
 def read(tmp_path):
     """Reads text, bytes or a path as fit does. Gives the rows of x and y, and notes."""
 
-    def read(
-        content, targets=("drag",), inputs=(), ignore=(), keep_failed=False, **options
-    ):
+    def read(content, targets=("drag",), inputs=(), ignore=(), **options):
         path, notes = content, []
         if not isinstance(content, Path):
             path = tmp_path / "runs.csv"
@@ -48,7 +46,6 @@ def read(tmp_path):
             inputs=list(inputs),
             ignore=list(ignore),
             notify=notes.append,
-            keep_failed=keep_failed,
         )
         return np.hstack([x, y]).tolist(), " ".join(notes)
 

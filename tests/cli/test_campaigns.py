@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import kerode
 from kerode.campaigns.attempt import RunFailed
 from kerode.campaigns.printed import printed_outputs
 
@@ -96,6 +97,7 @@ def test_sigterm_records_no_failure(run):
     [
         (["--", "./absent", "{a}", "{n}"], "Cannot run './absent'"),
         (["--", "echo", "{a}", "{m}"], "has {n}"),
+        (["--", "echo", "{a}", "{n}", "{a:.2f}"], "Write {a}"),
         (["--input", "c=1", "--", "echo"], "must look like"),
         (["--input", "a=0:2", "--", "echo"], "twice"),
         (["--constraint", "c=:1", "--", "echo"], "goes with --minimize"),
@@ -121,6 +123,16 @@ def test_explore_refuses_before_any_run(run, arguments, message):
         ("0,5\n", [], "decimal comma"),
         ("1 2\n", ["cd"], "2 numbers for 1"),
         ("cl = 1\n", ["cl", "cd"], "no number for cd"),
+        ('"CL","CD"\n1,2', ["cd", "cl"], {"cd": 2, "cl": 1}),
+        ("cd [-] cl [-]\nm m\n1 2", ["cl", "cd"], {"cl": 2, "cd": 1}),
+        ("cd,cm\n1,2", ["cl", "cd"], "no number for cl"),
+        ('log\n{\n "CL": 1\n}', ["cl"], {"cl": 1}),
+        ("{'cl': 1.5, 'mesh': None}", [], {"cl": 1.5}),
+        ('cl = 1\n{"seconds": 3}', ["cl"], {"cl": 1}),
+        ("\x1b[32mcl\x1b[0m = \u22120.5", ["cl"], {"cl": -0.5}),
+        ("cl = 1\nold.cl = 3", ["cl"], {"cl": 1}),
+        ("T = 300\nt = 2", ["T"], {"T": 300}),
+        ("cl = 1/2", ["cl"], "not a plain number"),
         ("done\n", [], "ends in no result"),
         ("", [], "no output"),
     ],
@@ -145,3 +157,48 @@ def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
     assert run("suggest", "runs.csv", "-t", "y").out.endswith(
         ("steel,lo\n", "brass,lo\n")
     )
+    assert run("fit", "runs.csv", "-t", "y", "-o", "m.npz", "--no-cv").code == 0
+    model = kerode.load("m.npz")
+    assert model.fidelities_ == ["lo", "hi"]
+    assert model.categories_ == {2: ["brass", "steel"]}
+
+
+def test_a_null_leaves_the_other_outputs():
+    found = printed_outputs('{"cl": 1, "cd": null}', ["cl", "cd"], [])
+    assert str(found) == "{'cl': 1.0, 'cd': nan}"
+
+
+def test_a_campaigns_other_outputs_are_no_inputs_and_need_no_goal(run):
+    command = script('echo "drag = $1"; echo "mass = $2"')
+    assert run(*EXPLORE, "--budget", 6, *command).code == 0
+    best = run(*EXPLORE, "--budget", 7, "--minimize", "-t", "mass", *command).out
+    assert best.endswith(f"mass = {pd.read_csv('runs.csv').mass.min()}\n")
+    assert "mass from a, n:" in run("cv", "runs.csv", "-t", "mass", "-j", 1).err
+    fit = "fit", "runs.csv", "-t", "mass", "-o", "m.npz", "--no-cv"
+    assert "mass from n:" in run(*fit, "--ignore", "A").err
+    assert "mass from drag:" in run(*fit, "--inputs", "drag").err
+    assert run("suggest", "runs.csv", "-t", "mass", "--input", "A=2:3").out[4] == "2"
+    Path("runs.csv.json").write_text("{}")
+    assert "mass from a, n, drag:" in run(*fit).err
+
+
+def test_explore_finds_files_after_an_option_or_a_level_and_warns_of_slips(run):
+    for name in ("tin.cfg", "zinc.cfg", "base.cfg", "tin", "zinc"):
+        Path(name).write_text("y = 1\n")
+    Path("mesh").mkdir()
+    command = script('cat "${3#*=}" "$4" && test ! -e "$5"')
+    more = "--base=base.cfg", "{m}.cfg", "{m}", "mesh", "{mahc}"
+    outcome = run(*EXPLORE, "--input", "m=tin,zinc", "--budget", 1, *command, *more)
+    assert outcome.code == 0
+    assert "{mahc} is not an input" in outcome.err
+    assert "mesh will not be the folder here" in outcome.err
+
+
+@pytest.mark.parametrize("more", [[], ["--ignore", "case"], ["--inputs", "ribs"]])
+def test_suggest_takes_levels_beside_the_other_inputs(run, more):
+    rows = "A,2,tin,1\nB,4,zinc,2\nC,7,tin,\nD,,,\n"
+    Path("t.csv").write_text("case,ribs,alloy,drag\n" + rows)
+    outcome = run("suggest", "t.csv", "-t", "drag", "--input", "alloy=tin,zinc", *more)
+    assert outcome.out.startswith("ribs,alloy\n")
+    assert "1 of 3 runs have no result" in outcome.err
+    assert "--input ribs=2:7:int" in outcome.err

@@ -183,8 +183,11 @@ def test_a_row_is_skipped_only_for_the_target_that_it_lacks(read):
     np.testing.assert_equal(values, [[0.5, 1, np.nan], [1.5, np.nan, 2]])
     assert "rows 3, 4 for 'a'" in notes
     assert "rows 2, 4 for 'b'" in notes
-    values, _ = read(content, targets=["a,b"], keep_failed=True)
-    np.testing.assert_equal(values[2], [2.5, np.nan, np.nan])
+
+
+def test_a_result_whose_status_says_failed_is_pointed_out(read):
+    content = "x,drag,Status\n0.5,1,ok\n1.5,9,Diverged at 40\n2.5,,failed\n"
+    assert "status of row 3 says failed" in read(content)[1]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -167,7 +168,7 @@ def fidelity_axis(costs: Any) -> Fidelities:
 
 def _spelling(level: Any) -> str:
     """The same for 1, 1.0 and "1,0"."""
-    text = str(level).strip()
+    text = unicodedata.normalize("NFC", str(level).strip())
     return repr(float(text.replace(",", "."))) if _PLAIN(text) else text
 
 

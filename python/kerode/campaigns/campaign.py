@@ -16,9 +16,15 @@ from kerode.campaigns.goals import Accuracy, Goal
 from kerode.campaigns.ledger import Ledger
 from kerode.campaigns.names import STATUS, require_names
 from kerode.campaigns.planner import Planner
+from kerode.campaigns.returned import sorted_out
 from kerode.campaigns.runs import Runs, new_runs
 from kerode.campaigns.space import Space
-from kerode.campaigns.told import told_inputs, told_outputs, with_gradients
+from kerode.campaigns.told import (
+    require_one_order,
+    told_inputs,
+    told_outputs,
+    with_gradients,
+)
 from kerode.campaigns.workers import Inputs, Workers, width_of
 from kerode.errors import TooLarge
 from kerode.estimator import KerODERegressor, _seed
@@ -96,10 +102,15 @@ class Campaign:
         ``y`` has an entry or a row for each run, and ``reason`` is why any failed.
         ``gradients`` are as for ``KerODERegressor.fit``.
         """
+        require_one_order(X, y)
         x = told_inputs(self._space, X)
-        results = told_outputs(y, len(x), self._ledger.runs.outputs, self._space.names)
-        results = with_gradients(results, gradients, self._space.inputs.names)
-        self._ledger.add(new_runs(self._space, x, results, reason))
+        told = self._as_runs(x, y, gradients, reason)
+        if n_known := self._ledger.add_unless_resumed(told):
+            warnings.warn(
+                f"{n_known} of these runs were in the campaign's file already, with "
+                "the same results, and are not added again.",
+                stacklevel=2,
+            )
         if outside := self._space.first_outside(x):
             warnings.warn(f"In X, {outside}. It is learned from.", stacklevel=2)
 
@@ -136,7 +147,7 @@ class Campaign:
         shown = sys.stderr.isatty() if progress is None else progress
         left = max(budget - self._ledger.runs.spent, 0)
         with (
-            self._ledger.reserved(),
+            self._ledger.running(),
             progress_bar("Runs", left, shown=shown) as advance,
         ):
             self._ledger.save()  # A full disk shows before a run is paid for.
@@ -218,13 +229,20 @@ class Campaign:
             self._ledger.note(self.goal.measure, len(runs), self._estimated[1])
         return self._estimated[1]
 
+    def _as_runs(
+        self, x: pd.DataFrame, y: Any, gradients: Any, reason: str | None
+    ) -> Runs:
+        results = told_outputs(y, len(x), self._ledger.runs.outputs, self._space.names)
+        results = with_gradients(results, gradients, self._space.inputs.names)
+        return new_runs(self._space, x, results, reason)
+
     def _record(self, inputs: Inputs, outcome: Outcome) -> None:
-        result = outcome.result
+        result, x = outcome.result, told_inputs(self._space, inputs)
         try:
-            is_named = isinstance(result, Mapping | pd.Series)
-            self.tell(
-                [inputs], [dict(result) if is_named else result], reason=outcome.reason
-            )
+            with self._ledger.held():  # The first run to end names the outputs.
+                y, notes, said = sorted_out(result, inputs, self._ledger.runs.outputs)
+                run = self._as_runs(x, [y], None, outcome.reason or said)
+                self._ledger.add(run.noting(notes))
         except ValueError as error:
             error.add_note(f"For {inputs} the simulator returned {result!r:.2000}.")
             raise

@@ -6,6 +6,7 @@ Both are replaced whole, so a crash or a full disk leaves the earlier ones.
 import json
 import math
 import os
+import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -23,7 +24,7 @@ from kerode.campaigns.space import Space
 from kerode.tables import Rows, TableOptions
 from kerode.tables.layout import name_key
 from kerode.tables.reader import Table, open_table
-from kerode.tables.training import why_no_input
+from kerode.tables.training import note_failed_results, numbers_the_rows, why_no_input
 from kerode.tables.writer import write_table
 
 FORMAT, VERSION = "kerode campaign", 1
@@ -86,6 +87,7 @@ class CampaignFile:
         with open_table(self.path, TableOptions(), names, notes.append) as table:
             (rows,) = table.chunks(whole=True, summary="(?!)", empty_ok=True)
             runs = self._runs(table, rows, space, outputs or known)
+            note_failed_results(table, rows, [*map(table.find, runs.outputs)], _warn)
             if table.separator in ";\t|":
                 self._separator, self._mark = table.separator, table.numbers.mark or "."
         if lost := [note for note in notes if " skipped " in note or "--sheet" in note]:
@@ -106,11 +108,19 @@ class CampaignFile:
     def write(self, runs: Runs, history: History) -> None:
         """The settings never name an output that the table lacks."""
         if not read_settings(self.path):
+            self._keep_original()
             self._write_settings(runs, [], history)
         write_table(self.path, self._cells(runs.table), self._separator)
         self._seen = self._stamp()
         with suppress(OSError):  # The runs are safe, and the table names their outputs.
             self._write_settings(runs, runs.outputs, history)
+
+    def _keep_original(self) -> None:
+        """A user's own table may have formulas, styles or a code page to lose."""
+        copy = self.path.with_name(f"original-{self.path.name}")
+        if self._stamp() and not copy.exists():
+            with atomic_write(copy) as temporary:
+                shutil.copyfile(self.path, temporary)
 
     def _write_settings(self, runs: Runs, outputs: list[str], history: History) -> None:
         stored = {
@@ -154,6 +164,8 @@ class CampaignFile:
         others = [i for i in range(len(table.columns)) if i not in {*taken, status}]
         if not outputs:
             numeric = [i for i in others if why_no_input(table, rows, i) in _OF_OUTPUTS]
+            if numeric[:1] == [0] and numbers_the_rows(table, rows):
+                del numeric[0]
             outputs = [table.columns[i] for i in numeric if table.columns[i]]
             outputs = without_slopes(outputs, space.names)
         results = read_results(table, rows, space, outputs)
@@ -165,7 +177,7 @@ class CampaignFile:
         given = ["" if status is None else cells[status] for cells in rows.values()]
         failed = frame[outputs].isna().all(axis=1)
         frame[STATUS] = [
-            text or (failure(None) if has_failed else OK)
+            failure(None) if has_failed and text in ("", OK) else text or OK
             for text, has_failed in zip(given, failed, strict=True)
         ]
         return Runs(space, outputs, frame)
@@ -191,6 +203,10 @@ class CampaignFile:
         yield list(table.columns)
         for row in table.itertuples(index=False):
             yield [spelled(value) for value in row]
+
+
+def _warn(message: str) -> None:
+    warnings.warn(f"In the campaign's file, {message}", stacklevel=2)
 
 
 _OF_OUTPUTS = None, "is empty"  # An empty column may be waiting for its first result.

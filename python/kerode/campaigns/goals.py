@@ -29,6 +29,8 @@ class Goal(ABC):
     # process stops looking for the front, and then never finds the reason to warp.
     options: ClassVar[dict[str, Any]] = {"n_layers": 12, "target_transform": None}
 
+    needs_every_output: ClassVar[bool] = True  # Of ``outputs``, for a run to count.
+
     @abstractmethod
     def outputs(self, names: list[str]) -> list[str]:
         """Those of the simulator's outputs that the goal depends on."""
@@ -58,6 +60,7 @@ class Accuracy(Goal):
 
     output: str | None = None
     measure = "relative error"
+    needs_every_output = False
 
     def outputs(self, names: list[str]) -> list[str]:
         return names if self.output is None else [_named(self.output, names)]
@@ -66,13 +69,13 @@ class Accuracy(Goal):
         def even(points: Array, *_: Array) -> Array:
             return np.ones(len(points))
 
-        return most_informative(situation, [*beliefs.values()], n, even, gap_period=4)
+        return most_informative(situation, beliefs, n, even, gap_period=4)
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """The worst output's root mean variance, over that output's spread."""
-        points, weights = _probes(situation)
-        errors = []
-        for belief in beliefs.values():
+        points, errors = situation.space.design(_N_PROBES, situation.rng), []
+        for name, belief in beliefs.items():
+            weights = _weights(situation.as_seen_by(name), points)
             mean, std = belief.moments(points)
             doubt = weights @ std**2
             spread = weights @ (mean - weights @ mean) ** 2
@@ -123,17 +126,18 @@ class Threshold(Goal):
             doubt = ndtr(-z) + 1e-9 / (1 + z) ** 4  # With no doubt left, the nearest.
             return doubt * self._density(situation, points) / std**2
 
-        return most_informative(situation, [belief], n, interest, gap_period=None)
+        return most_informative(situation, beliefs, n, interest, gap_period=None)
 
     def n_initial(self, n_inputs: int) -> int:
         return 3 * n_inputs + 6
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """The mass expected on the wrong side, over that of the smaller side."""
-        (belief,), (points, weights) = beliefs.values(), _probes(situation)
+        (belief,) = beliefs.values()
+        points = situation.space.design(_N_PROBES, situation.rng)
         mean, std = belief.moments(points)
         above = ndtr((mean - self.level / belief.scale) / std)
-        weights = weights * self._density(situation, points)
+        weights = _weights(situation, points) * self._density(situation, points)
         smaller = min(weights @ above, weights @ (1 - above))
         wrong = weights @ np.minimum(above, 1 - above)
         return float(wrong / smaller) if smaller > 0 else 1.0
@@ -242,18 +246,17 @@ class Minimize(Goal):
         return total
 
 
-def _probes(situation: Situation) -> tuple[Array, Array]:
-    """Points to average over, and weights that leave out where runs fail."""
-    points = situation.space.design(_N_PROBES, situation.rng)
+def _weights(situation: Situation, points: Array) -> Array:
+    """For an average that leaves out where runs fail."""
     safety = situation.safety(points)
-    return points, safety / safety.sum()
+    return safety / safety.sum()
 
 
 def _named(name: str | None, names: list[str]) -> str:
     if name is None and len(names) > 1:
         raise ValueError(
             f"The runs have the outputs {names}. Say which one the goal is about, "
-            f"such as output={names[0]!r}."
+            f"such as output={names[0]!r} or, on the command line, with --target."
         )
     if name is not None and name not in names:
         raise ValueError(f"The goal names {name!r}, but the outputs are {names}.")

@@ -1,6 +1,6 @@
 """The runs that most lower the posterior variance, summed over where it matters."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -18,7 +18,7 @@ Interest = Callable[
 
 def most_informative(
     situation: Situation,
-    beliefs: Sequence[Belief],
+    by_output: Mapping[str, Belief],
     n: int,
     interest: Interest,
     gap_period: int | None,
@@ -32,10 +32,16 @@ def most_informative(
     pool = np.unique(pool[situation.is_new(pool)], axis=0)
     if len(pool) <= n:
         return pool
-    beliefs = [belief.after(situation.unseen) for belief in beliefs]
+    views = [situation.as_seen_by(name) for name in by_output]
+    beliefs = [
+        b.after(v.unseen) for b, v in zip(by_output.values(), views, strict=True)
+    ]
     safety = situation.safety(pool)
     moments = [belief.moments(pool) for belief in beliefs]
-    weights = [safety * interest(pool, mean, std) for mean, std in moments]
+    weights = [
+        view.safety(pool) * interest(pool, *own)
+        for view, own in zip(views, moments, strict=True)
+    ]
     stakes = sum(w * std**2 for w, (_, std) in zip(weights, moments, strict=True))
     rows, shares = _drawn(np.asarray(stakes), _CANDIDATES + 2 * n, situation.rng)
 

@@ -20,6 +20,13 @@ def without_slopes(names: list[str], inputs: list[str]) -> list[str]:
     return [name for name in names if name not in slopes]
 
 
+def one_line(text: str) -> str:
+    """A short line that any reader takes as one cell."""
+    text = "".join(c if c.isprintable() else "?" for c in " ".join(text.split())[:300])
+    # The table reader takes (1 2 3) for a vector of three cells.
+    return text.translate(str.maketrans('()"', "[]'"))
+
+
 def require_text(what: str, text: Any) -> None:
     if not (
         isinstance(text, str)

@@ -2,10 +2,12 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
 from kerode._checks import Array
 from kerode._native import serial_blas
@@ -13,7 +15,8 @@ from kerode.campaigns.belief import Belief
 from kerode.campaigns.fidelity import best_levels, first_levels
 from kerode.campaigns.goals import Beliefs, Goal
 from kerode.campaigns.runs import Runs
-from kerode.campaigns.situation import Situation
+from kerode.campaigns.situation import SAME, Situation
+from kerode.campaigns.space import Space
 from kerode.estimator import KerODERegressor
 
 _GAP_POOL = 2048
@@ -88,14 +91,20 @@ class Planner:
     def _situation(self, runs: Runs, pending: Array) -> Situation:
         space = runs.space.inputs
         unit, is_fine = space.unit(runs.inputs), runs.shares == 1
-        works = np.zeros(len(runs), bool)
-        if runs.outputs:
-            needed = runs.table[self.goal.outputs(runs.outputs)]
-            works = needed.notna().all(axis=1).to_numpy()
+        names = self.goal.outputs(runs.outputs) if runs.outputs else []
+        gave = runs.table[names].notna().to_numpy(bool)
+        works = gave.any(axis=1)
+        if self.goal.needs_every_output:
+            works &= gave.all(axis=1)
+        lacking = {name: unit[works & ~gave[:, k]] for k, name in enumerate(names)}
+        # A failure is made good by a later run of the same inputs and fidelity.
+        whole = runs.space.unit(runs.inputs)
+        gaps = cdist(whole[~works], whole[works]).min(axis=1, initial=np.inf)
+        failed = unit[~works][gaps > SAME]
         rng = np.random.default_rng([self._seed, len(runs) + len(pending)])
         fine, coarse = unit[works & is_fine], unit[works & ~is_fine]
         pending = pending[:, : len(space.axes)]
-        return Situation(space, rng, fine, unit[~works], pending, coarse)
+        return Situation(space, rng, fine, failed, pending, coarse, lacking)
 
     def _beliefs(self, runs: Runs, situation: Situation) -> Beliefs:
         """Nothing, until enough runs have succeeded and some of them differ."""
@@ -104,6 +113,7 @@ class Planner:
         if self._fitted and self._fitted[0] is runs:
             return self._fitted[1]
         names, model = self.goal.outputs(runs.outputs), self._model
+        names = [n for n in names if runs.truths[n].count() >= _least_runs(situation)]
         results: pd.DataFrame = runs.table[names]
         if (results.max() == results.min()).all():
             return {}
@@ -112,14 +122,7 @@ class Planner:
         with warnings.catch_warnings(action="ignore"):  # The surrogate gives its own.
             runs.train(model, names)
 
-        def queries(unit: Array) -> Array:
-            frame = situation.space.frame(unit)
-            # A level whose runs all failed or are pending borrows another's answers.
-            for column, seen in model.categories_.items():
-                codes = pd.Index(seen).get_indexer(pd.Index(frame.iloc[:, column]))
-                frame.isetitem(column, codes.clip(0))
-            return frame.to_numpy(float)
-
+        queries = partial(_queries, situation.space, model.categories_)
         # Not the std, whose squares could overflow.
         scales = (results - results.mean()).abs().mean().replace(0, 1)
         nowhere = situation.pending[:0]
@@ -129,6 +132,14 @@ class Planner:
         }
         self._fitted = runs, beliefs
         return beliefs
+
+
+def _queries(space: Space, categories: dict[int, list[Any]], unit: Array) -> Array:
+    columns = [a.values(u) for a, u in zip(space.axes.values(), unit.T, strict=True)]
+    # A level whose runs all failed or are pending borrows another's answers.
+    for column, seen in categories.items():
+        columns[column] = pd.Index(seen).get_indexer(columns[column]).clip(0)
+    return np.column_stack(columns).astype(float)
 
 
 def _least_runs(situation: Situation) -> int:

@@ -35,6 +35,7 @@ class Program:
     ) -> None:
         self._marks = re.compile("|".join(re.escape(f"{{{name}}}") for name in inputs))
         used = {mark[1:-1] for part in command for mark in self._marks.findall(part)}
+        _check_marks(command, inputs, notify)
         if not used:
             notify("No argument has a {name}, so the program must read inputs.json.")
         elif unused := [name for name in inputs if name not in used]:
@@ -46,12 +47,13 @@ class Program:
                 f"Cannot run {command[0]!r}. Check its path and that it is executable. "
                 "There is no shell, so each argument is a word of its own."
             )
-        self._command = [os.path.abspath(program)] + [
-            os.path.abspath(part)
-            if os.path.isfile(part) and Path(part) != result
-            else part
-            for part in command[1:]
-        ]
+        for part in command[1:]:
+            if os.path.isdir(part) and not os.path.isabs(part) and Path(part).name:
+                notify(
+                    f"Runs start in folders of their own, so {part} will not be the "
+                    "folder here. If it should be, give its absolute path."
+                )
+        self._program, self._arguments = os.path.abspath(program), command[1:]
         self._inputs, self._outputs, self._folder = inputs, outputs, folder
         self._result, self._timeout, self._notify = result, timeout, notify
         self._numbers, self._stopped = itertools.count(1), threading.Event()
@@ -82,10 +84,7 @@ class Program:
             _end(process)
 
     def _start(self, inputs: dict[str, Any]) -> tuple[Path, "subprocess.Popen[bytes]"]:
-        arguments = [
-            self._marks.sub(lambda mark: str(inputs[mark[0][1:-1]]), part)
-            for part in self._command
-        ]
+        arguments = [self._program, *(self._filled(a, inputs) for a in self._arguments)]
         with self._guard:
             if self._stopped.is_set():
                 raise KeyboardInterrupt
@@ -109,6 +108,15 @@ class Program:
             self._running.add(process)
         return folder, process
 
+    def _filled(self, argument: str, inputs: dict[str, Any]) -> str:
+        """With the run's values, and a file that is here named so that it is found."""
+        option = re.match(r"-[\w.-]+=|", argument)[0]  # type: ignore[index]
+        written = argument.removeprefix(option)
+        text = self._marks.sub(lambda mark: str(inputs[mark[0][1:-1]]), written)
+        is_file = os.path.isfile(text) and not self._marks.fullmatch(written)
+        is_input = is_file and Path(text) != self._result
+        return option + (os.path.abspath(text) if is_input else text)
+
     def _finish(self, process: "subprocess.Popen[bytes]", folder: Path) -> None:
         try:
             status = process.wait(self._timeout)
@@ -127,6 +135,23 @@ class Program:
             )
             last = _tail(folder / "stderr.log").strip().splitlines()[-1:]
             raise RunFailed(": ".join([how, *last])[:200])
+
+
+def _check_marks(
+    command: list[str], inputs: list[str], notify: Callable[[str], None]
+) -> None:
+    """A slip may not stop the program: awk and atof read {mahc} as 0."""
+    for mark in re.finditer(
+        r"(?<!\$)\{([^\W\d]\w*)([:!][^{}\s]*)?\}", " ".join(command)
+    ):
+        if mark[0][1:-1] in inputs:
+            continue
+        if mark[1] in inputs:
+            raise ValueError(
+                f"{mark[0]} would give the program another value than the table holds. "
+                f"Write {{{mark[1]}}}."
+            )
+        notify(f"Warning: {mark[0]} is not an input, and is passed on as it is.")
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:

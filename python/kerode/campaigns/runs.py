@@ -11,6 +11,7 @@ from kerode.campaigns.names import (
     FIDELITY,
     OK,
     STATUS,
+    one_line,
     require_names,
     slope_names,
     without_slopes,
@@ -41,7 +42,11 @@ class Runs:
 
     @property
     def n_failed(self) -> int:
-        return int(self.table[self.outputs].isna().all(axis=1).sum())
+        return int(self.has_failed.sum())
+
+    @property
+    def has_failed(self) -> np.ndarray:
+        return self.table[self.outputs].isna().all(axis=1).to_numpy(bool)
 
     @property
     def shares(self) -> Array:
@@ -73,6 +78,28 @@ class Runs:
         table = pd.concat(parts, ignore_index=True).reindex(columns=order)
         return replace(self, outputs=outputs, table=table)
 
+    def only(self, is_kept: Any) -> Self:
+        return replace(self, table=self.table[is_kept].reset_index(drop=True))
+
+    def noting(self, notes: dict[str, Any]) -> Self:
+        """With further columns, which no model sees."""
+        require_names([*self.table.columns.drop(STATUS), *notes])
+        return replace(
+            self, table=self.table.join(pd.DataFrame(notes, self.table.index))
+        )
+
+    def signatures(self) -> list[tuple[str, ...]]:
+        """Each run's inputs and outputs, to the digits that a spreadsheet keeps."""
+        rows = self.table[self.space.names + sorted(self.outputs)].to_dict("records")
+        return [
+            tuple(
+                f"{name}={value}" if isinstance(value, str) else f"{name}={value:.9g}"
+                for name, value in row.items()
+                if not pd.isna(value)
+            )
+            for row in rows
+        ]
+
     def train(self, estimator: Any, outputs: list[str]) -> Any:
         """Fit ``estimator``, each output on the runs that gave it."""
         table = self.table[self.table[outputs].notna().any(axis=1)]
@@ -102,8 +129,5 @@ def new_runs(
 
 
 def failure(reason: str | None) -> str:
-    """The status of a failed run: one short line that any reader takes as one cell."""
-    text = " ".join((reason or "no finite result").split())
-    text = "".join(c if c.isprintable() else "?" for c in text[:300])
-    # The table reader takes (1 2 3) for a vector of three cells.
-    return "failed: " + text.translate(str.maketrans('()"', "[]'"))
+    """The status of a failed run."""
+    return "failed: " + one_line(reason or "no finite result")

@@ -1,6 +1,6 @@
 """Where the runs are, where they fail, and where the gaps lie between them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -24,6 +24,8 @@ class Situation:
     failed: Array
     pending: Array
     coarse: Array  # Runs that succeeded below the highest fidelity.
+    # For an output, the runs that gave only others.
+    lacking: dict[str, Array] = field(default_factory=dict)
 
     @property
     def taken(self) -> Array:
@@ -33,6 +35,14 @@ class Situation:
     def unseen(self) -> Array:
         """The runs that no model has learned from, and that are not to be repeated."""
         return np.vstack([self.failed, self.pending])
+
+    def as_seen_by(self, output: str) -> Self:
+        """A run that lacks this output has failed, for it alone."""
+        if not len(lacking := self.lacking.get(output, self.failed[:0])):
+            return self
+        succeeded = self.succeeded[self.distance(self.succeeded, lacking) > SAME]
+        failed = np.vstack([self.failed, lacking])
+        return replace(self, succeeded=succeeded, failed=failed)
 
     def planning(self, points: Array) -> Self:
         return replace(self, pending=np.vstack([self.pending, points]))

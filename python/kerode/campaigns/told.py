@@ -14,8 +14,12 @@ from kerode.campaigns.space import Space
 def told_inputs(space: Space, X: Any) -> pd.DataFrame:
     """Columns go by name if they have names, and else by the order of the bounds."""
     names = space.names
-    if isinstance(X, Mapping | pd.Series):
+    if isinstance(X, pd.Series) and len(names) == 1 and names[0] not in X:
+        X = X.to_frame(names[0])
+    elif isinstance(X, Mapping | pd.Series):
         X = {name: np.atleast_1d(values) for name, values in X.items()}
+    elif len(names) == 1 and not _has_names(X) and np.ndim(X) < 2:
+        X = {names[0]: np.atleast_1d(X)}
     frame = pd.DataFrame(X) if _has_names(X) or np.ndim(X) == 2 else pd.DataFrame([X])
     if not any(isinstance(name, str) for name in frame.columns):
         if frame.shape[1] != len(names):
@@ -29,6 +33,17 @@ def told_inputs(space: Space, X: Any) -> pd.DataFrame:
             f"X needs one column called {wrong[0]!r}, but has {list(frame.columns)}."
         )
     return space.checked(frame)
+
+
+def require_one_order(X: Any, y: Any) -> None:
+    """Results that were collected as they came may go by label or by place."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
+        return
+    if len(X) == len(y) and {*X.index} == {*y.index} and [*X.index] != [*y.index]:
+        raise ValueError(
+            "X and y have the same row labels in different orders. Pass y.loc[X.index] "
+            "to match them by label, or y.to_numpy() to match them by place."
+        )
 
 
 def told_outputs(

@@ -55,6 +55,7 @@ def cv(
         TableOptions(sep, decimal, header_row, encoding, sheet),
         Roles(*named, fidelity, gradients),
         note,
+        richer.campaign_plan(table),
     )
     estimator = o.new_estimator(
         kernel,

@@ -68,6 +68,8 @@ def explore(
     limits = c.parsed_constraints(constraints)
     goal = c.new_goal(targets, threshold, minimize, limits)
     outputs = list(dict.fromkeys([*targets, *limits])) if targets else []
+    if {*outputs} < {*stored.get("outputs", ())}:  # The goal may be about only some.
+        outputs = stored["outputs"]
     campaign = kerode.Campaign(
         ranges, goal, output, seed, outputs=outputs, noise=noise, fidelities=costs
     )

@@ -66,6 +66,7 @@ def fit(
         TableOptions(sep, decimal, header_row, encoding, sheet),
         Roles(*named, fidelity, gradients),
         note,
+        richer.campaign_plan(table),
     )
     estimator = o.new_estimator(
         kernel,

@@ -1,6 +1,7 @@
 """Options and reports for gradients, fidelities, categories and stated noise."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from kerode.tables.layout import name_key
 
 if TYPE_CHECKING:
     from kerode.tables.reader import Table
+    from kerode.tables.richer import Plan
 
 
 def _knowing(*names: str, help: str, **more: Any) -> Any:
@@ -46,6 +48,23 @@ NoiseColumn = Annotated[
 def require_one_noise(noise: float | str, noise_column: list[str] | None) -> None:
     if noise_column and noise != "auto":
         raise ValueError("Pass --noise or --noise-column, not both.")
+
+
+def campaign_plan(table: Path) -> "Plan | None":
+    """A campaign's other outputs must not pass for inputs, nor its coarse runs."""
+    from kerode.campaigns.file import read_settings
+    from kerode.campaigns.names import FIDELITY
+    from kerode.tables.richer import Plan
+
+    try:
+        stored = read_settings(table) if table.name else None
+    except (ValueError, OSError):  # Another program's file may have that name.
+        stored = None
+    if not stored:
+        return None
+    inputs, axis = stored["space"].inputs, stored["space"].fidelities
+    order = [str(level) for level in axis.levels] if axis else []
+    return Plan(inputs.names, [*inputs.categories], FIDELITY if axis else None, order)
 
 
 def note_untested(y: Any, known: Known, held_out: dict[tuple[int, str], Any]) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from statistics import median_high
 
 from kerode.tables import MAX_COLUMNS, MAX_LINE, TableError, TableOptions
-from kerode.tables.numbers import is_missing, is_number
+from kerode.tables.numbers import is_missing, is_number, says_failed
 
 # OpenFOAM's (0.1 0.2 0), and (Ux Uy Uz) in its headers.
 _PART = r"([-+.\deE]*\d|-?nan|\w*[xyz])"
@@ -93,6 +93,7 @@ class Layout:
     def is_preamble(self, row: list[str]) -> bool:
         """Whether a row of words is one of those above the runs, such as the units."""
         is_above = any(row == self.rows[i] for i in range(1, self.first_run))
+        is_above &= not any(map(says_failed, row))  # A run whose inputs are all levels.
         return is_above and ("-" in row or not all(map(is_missing, row[1:] or row)))
 
     def is_comment(self, cell: str) -> bool:

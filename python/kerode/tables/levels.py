@@ -6,13 +6,10 @@ from typing import Any
 
 from kerode.tables import Rows, TableError
 from kerode.tables.layout import name_key
-from kerode.tables.numbers import is_missing, is_number
+from kerode.tables.numbers import is_number
 from kerode.tables.reader import Table
+from kerode.tables.training import has_failed
 from kerode.tables.writer import escape_formula
-
-
-def has_failed(cells: list[str], outputs: Sequence[int]) -> bool:
-    return bool(outputs) and all(is_missing(cells[i]) for i in outputs)
 
 
 def find_levels(table: Table, rows: Rows, column: int) -> list[Any]:

@@ -15,6 +15,9 @@ is_missing = re.compile(
     r"(?i)\s*+([-*?]*|[+-]?(nan(\(\w+\))?|inf(inity)?|1\.#\w+)|n/?a|null|none"
     r"|#(n/a|div/0!|value!|num!|ref!|name\?)|failed|crashed|diverged|error)\s*+"
 ).fullmatch
+says_failed = re.compile(
+    r"(?i)\s*+(failed|crashed|diverged|(un|not )converged)\b"
+).match
 
 
 def _grammar(mark: str) -> re.Pattern[str]:

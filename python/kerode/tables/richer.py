@@ -12,9 +12,15 @@ from kerode._checks import Array
 from kerode._known import Known
 from kerode.tables import Notify, Rows, TableError, TableOptions
 from kerode.tables.layout import name_key
-from kerode.tables.levels import coded, find_levels, has_failed
+from kerode.tables.levels import coded, find_levels
 from kerode.tables.reader import Table, listed, open_table
-from kerode.tables.training import SUMMARY, default_inputs, read_runs, select
+from kerode.tables.training import (
+    SUMMARY,
+    default_inputs,
+    has_failed,
+    read_runs,
+    select,
+)
 
 
 class Roles(NamedTuple):
@@ -29,14 +35,30 @@ class Roles(NamedTuple):
     gradients: bool  # Whether they are asked for.
 
 
+class Plan(NamedTuple):
+    """What a campaign knows of its table. The user's options come first."""
+
+    inputs: list[str]
+    categories: list[str]
+    fidelity: str | None
+    order: list[str]  # Of the fidelities, from the lowest.
+
+
 def read_richer_table(
-    path: Path, options: TableOptions, roles: Roles, notify: Notify
+    path: Path,
+    options: TableOptions,
+    roles: Roles,
+    notify: Notify,
+    plan: Plan | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, Known]:
     """As ``read_training_table``. Categorical columns of x hold numbers of levels."""
     names = [*(roles.target or ()), *(roles.inputs or ()), *(roles.ignore or ())]
     with open_table(path, options, names, notify) as table:
         fidelity, order = _fidelity_column(table, roles.fidelity)
         named = _named_columns(table, roles, fidelity)
+        planned = _follow(table, plan, named) if plan else []
+        if plan and planned:
+            fidelity, order = planned, plan.order
         outputs, categorical = named["--target"], named["--categorical"]
         (rows,) = table.chunks(SUMMARY, whole=True)
         taken = [i for columns in named.values() for i in columns]
@@ -65,7 +87,9 @@ def read_richer_table(
             {inputs.index(i): own for i, own in levels.items()},
             None if gradients is None or np.isnan(gradients).all() else gradients,
             _noise_stds(table, runs, named["--noise-column"], y),
-            _fidelity(table, runs, fidelity[0], order) if fidelity else None,
+            _fidelity(table, runs, fidelity[0], order, bool(planned))
+            if fidelity
+            else None,
         )
     return x, y, known
 
@@ -87,6 +111,21 @@ def _named_columns(
             name = table.columns[min(twice)]
             raise TableError(f"{name!r} is in two of {a} and {b}.")
     return named
+
+
+def _follow(table: Table, plan: Plan, named: dict[str, list[int]]) -> list[int]:
+    """Fills in ``named``. Gives the plan's column of fidelities, if that is taken."""
+
+    def free(names: list[str], *but: str) -> list[int]:
+        taken = {i for key, own in named.items() if key not in but for i in own}
+        return [i for i in map(table.find, names) if i not in taken]
+
+    if not named["--inputs"]:
+        named["--inputs"] = free(plan.inputs, "--categorical")
+        table.notify("the inputs are those of its campaign; --inputs names others.")
+    levels = free(plan.categories, "--inputs")
+    named["--categorical"] += [i for i in levels if i in named["--inputs"]]
+    return free([plan.fidelity]) if plan.fidelity and not named["--fidelity"] else []
 
 
 def _gradient_columns(
@@ -155,10 +194,14 @@ def _fidelity_column(table: Table, given: str | None) -> tuple[list[int], list[s
     return [table.find(name)], [level.strip() for level in order.split(",")]
 
 
-def _fidelity(table: Table, runs: Rows, column: int, order: list[str]) -> Any:
+def _fidelity(
+    table: Table, runs: Rows, column: int, order: list[str], is_planned: bool
+) -> Any:
     name, levels = table.columns[column], find_levels(table, runs, column)
     if order:
         ranked = _in_order(levels, order)
+        if is_planned:  # A campaign may not have made a run of each level yet.
+            order = ranked = [level for level in ranked if level in levels]
         if len(order) != len(levels) or {*ranked} != {*levels}:
             raise TableError(
                 f"--fidelity must list each level of {name!r} once, from the lowest "

@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array
 from kerode.tables import Notify, Rows, TableError, TableOptions
 from kerode.tables.layout import name_key, pattern
-from kerode.tables.numbers import is_missing, is_number
+from kerode.tables.numbers import is_missing, is_number, says_failed
 from kerode.tables.reader import TOTAL, Table, listed, open_table
 
 SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
@@ -28,22 +27,21 @@ def read_training_table(
     inputs: list[str],
     ignore: list[str],
     notify: Notify,
-    keep_failed: bool = False,
-    also_inputs: Sequence[str] = (),
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Without ``inputs``, every other column of numbers is one. See ``read_runs``."""
     with open_table(path, options, targets + inputs + ignore, notify) as table:
-        outputs, chosen, ignored = (select(table, n) for n in (targets, inputs, ignore))
-        if twice := {*outputs} & {*chosen, *ignored} or {*chosen} & {*ignored}:
-            name = table.columns[min(twice)]
-            raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
-        (rows,) = table.chunks(SUMMARY, whole=True, empty_ok=keep_failed)
-        if not (rows or chosen or also_inputs):
-            raise TableError("it has no runs yet, so each input needs --input bounds.")
-        if rows:
-            chosen = chosen or default_inputs(table, rows, outputs, ignored)
-        chosen += [i for i in map(table.find, also_inputs) if i not in chosen]
-        return read_runs(table, rows, chosen, outputs, keep_failed)
+        outputs, chosen, ignored = select_apart(table, targets, inputs, ignore)
+        (rows,) = table.chunks(SUMMARY, whole=True)
+        chosen = chosen or default_inputs(table, rows, outputs, ignored)
+        return read_runs(table, rows, chosen, outputs, keep_failed=False)
+
+
+def select_apart(table: Table, *names: list[str]) -> list[list[int]]:
+    outputs, chosen, ignored = found = [select(table, each) for each in names]
+    if twice := {*outputs} & {*chosen, *ignored} or {*chosen} & {*ignored}:
+        name = table.columns[min(twice)]
+        raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
+    return found
 
 
 def read_runs(
@@ -56,6 +54,7 @@ def read_runs(
     failed = y.isna().all(axis=1)
     # Only a run that failed may lack an input. This names the first other that does.
     table.read({i: rows[i] for i in x.index[x.isna().any(axis=1) & ~failed]}, inputs)
+    note_failed_results(table, rows, outputs, table.notify)
     if keep_failed:
         return x, y
     for name in y.columns[y.isna().any()]:
@@ -63,6 +62,23 @@ def read_runs(
             raise TableError(f"column {name!r} has no value in any row.")
         table.notify(f"skipped {listed(gaps)} for {name!r}, which is missing there.")
     return x[~failed], y[~failed]
+
+
+def note_failed_results(
+    table: Table, rows: Rows, outputs: list[int], notify: Notify
+) -> None:
+    """A solver that diverges often prints its last iterate all the same."""
+    for column in table.places.get("status", []) if outputs else []:
+        marked = (i for i, cells in rows.items() if says_failed(cells[column]))
+        if found := [i for i in marked if not has_failed(rows[i], outputs)]:
+            notify(
+                f"the status of {listed(found)} says failed, but the results are "
+                "learned from. Empty those cells, or correct the status."
+            )
+
+
+def has_failed(cells: list[str], outputs: Sequence[int]) -> bool:
+    return bool(outputs) and all(is_missing(cells[i]) for i in outputs)
 
 
 def select(table: Table, names: list[str]) -> list[int]:
@@ -90,7 +106,7 @@ def default_inputs(
     if not (chosen := [i for i in others if i not in unfit]) and not named:
         raise TableError("it has no column of numbers besides the target.")
     is_first = chosen[:1] == [0] and len(chosen) + len(named) > 1
-    if is_first and _counts_up(table.read(rows, [0], gaps=True)):
+    if is_first and numbers_the_rows(table, rows):
         unfit[chosen.pop(0)] = "numbers the rows; --inputs can keep it"
     for i, why in unfit.items():
         if table.columns[i] or why != "is empty":
@@ -109,8 +125,9 @@ def default_inputs(
     return sorted([*chosen, *named])
 
 
-def _counts_up(values: Array) -> bool:
-    """1, 2, 3, ..., even with a few runs taken out. 0, 1, 2, ... is often an angle."""
+def numbers_the_rows(table: Table, rows: Rows) -> bool:
+    """A first column of 1, 2, 3, ..., even with gaps. 0, 1, 2, ... may be an angle."""
+    values = table.read(rows, [0], gaps=True)
     steps = np.diff(values[:, 0])
     is_whole = len(steps) > 1 and values[0, 0] in (1, 2) and not np.any(steps % 1)
     return is_whole and min(steps) > 0 and np.median(steps) == 1
