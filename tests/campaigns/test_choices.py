@@ -179,3 +179,23 @@ def test_a_failure_that_is_made_good_keeps_no_runs_away():
     campaign.tell(x, y)
     np.testing.assert_allclose(campaign.ask(1), [[0.4, 0.6]], atol=0.02)
     assert len(pickle.loads(pickle.dumps(campaign)).pending) == 1
+
+
+def test_only_the_last_runs_of_a_budget_go_to_the_predicted_minimum():
+    def ridges(a, b):
+        return np.sin(9 * a) * np.cos(7 * b) + a * b
+
+    short = kerode.Campaign(SQUARE, Minimize()).run(ridges, 13).runs
+    stepped = kerode.Campaign(SQUARE, Minimize())
+    for budget in range(1, 13):
+        stepped.run(ridges, budget)
+    assert stepped.runs.equals(short[:12])
+    predicted = stepped._planner._model.fit(
+        short[["a", "b"]][:12], short.y[:12]
+    ).predict
+    searching = stepped.ask(1)
+    assert (
+        predicted(short[["a", "b"]][12:])
+        < predicted(PROBES).min()
+        < predicted(searching)
+    )

@@ -30,6 +30,7 @@ from kerode.errors import TooLarge
 from kerode.estimator import KerODERegressor, _seed
 
 MAX_PENDING = 1000
+_MOST_CLOSING = 3  # The last runs of a budget, which have no later ones to inform.
 
 
 class Campaign:
@@ -210,7 +211,7 @@ class Campaign:
         series = pd.Series(dict(found), dtype=float, name=self.goal.measure)
         return series.rename_axis("runs")
 
-    def _ask(self, n: int) -> pd.DataFrame:
+    def _ask(self, n: int, n_closing: int = 0) -> pd.DataFrame:
         require_count("n", n)
         runs, pending = self._ledger.state()
         if n + len(pending) > MAX_PENDING:
@@ -218,7 +219,7 @@ class Campaign:
                 f"At most {MAX_PENDING:,} runs can be pending, and {len(pending):,} "
                 f"are, so {n:,} more are too many. Tell some results first."
             )
-        chosen = self._space.frame(self._planner.choose(runs, pending, n))
+        chosen = self._space.frame(self._planner.choose(runs, pending, n, n_closing))
         self._ledger.expect(self._space.unit(chosen))
         self._estimate(runs)
         return chosen
@@ -256,13 +257,16 @@ class Campaign:
         advance: Advance,
     ) -> None:
         others, n_shown = self.pending, self._ledger.runs.spent
+        # A share of this call's runs, since a caller may raise the budget one by one.
+        closing = budget - min((budget - n_shown) // 10, _MOST_CLOSING)
         try:
             while True:
                 runs, pending = self._ledger.state()
                 n_under_way = len(pending) - len(others)
                 n = min(batch, budget - runs.spent) - n_under_way
                 is_open = n > 0 and not self._is_within(tolerance, runs)
-                chosen = self._ask(n) if is_open else others[:0]
+                n_closing = runs.spent + n_under_way + n - closing
+                chosen = self._ask(n, n_closing) if is_open else others[:0]
                 for _ in range(n_shown, runs.spent):
                     advance(self._caption(runs, budget))
                 n_shown = runs.spent

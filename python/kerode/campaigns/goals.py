@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +19,21 @@ from kerode.campaigns.situation import Situation
 
 Beliefs = dict[str, Belief]
 Limits = tuple[float | None, float | None]
-_DOUBTING_PERIOD = 3
-_N_PROBES = 4096
+_N_PROBES = 1024  # For a mean variance.
+_N_SIDE_PROBES = 4096  # For a share of the space, which may be small.
+
+
+class _Mood(NamedTuple):
+    """What a search for the minimum takes the std to be made of."""
+
+    own: float  # Times the model's std.
+    distance: float  # Times the output's spread and the distance to the nearest run.
+
+
+_PLAIN = _Mood(1, 0)
+_MOODS = _Mood(1, 1), _PLAIN, _PLAIN  # In turn.
+# Clusters spoil the model for a search, so only the last runs trust it this far.
+_CLOSING = _Mood(0.03, 0)
 
 
 class Goal(ABC):
@@ -134,7 +147,7 @@ class Threshold(Goal):
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """The mass expected on the wrong side, over that of the smaller side."""
         (belief,) = beliefs.values()
-        points = situation.space.design(_N_PROBES, situation.rng)
+        points = situation.space.design(_N_SIDE_PROBES, situation.rng)
         mean, std = belief.moments(points)
         above = ndtr((mean - self.level / belief.scale) / std)
         weights = _weights(situation, points) * self._density(situation, points)
@@ -194,9 +207,11 @@ class Minimize(Goal):
 
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
         n_pending = len(situation.pending)
-        for _ in range(n):
-            doubts = len(situation.taken) % _DOUBTING_PERIOD == 0
-            situation = situation.planning(self._next(situation, beliefs, doubts)[0])
+        for i in range(n):
+            mood = _MOODS[len(situation.taken) % len(_MOODS)]
+            if i >= n - situation.n_closing:
+                mood = _CLOSING
+            situation = situation.planning(self._next(situation, beliefs, mood)[0])
         return situation.pending[n_pending:]
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
@@ -204,12 +219,12 @@ class Minimize(Goal):
         return self._next(situation, beliefs)[1]
 
     def _next(
-        self, situation: Situation, beliefs: Beliefs, doubts: bool = False
+        self, situation: Situation, beliefs: Beliefs, mood: _Mood = _PLAIN
     ) -> tuple[Array, float]:
         """Pending runs are believed to come out as predicted.
 
-        A model fitted to a cluster is sure of its own basin. With ``doubts``, the std
-        is at least the output's spread times the distance to the nearest run.
+        A model fitted to a cluster is sure of its own basin. A ``mood`` with a
+        ``distance`` doubts it away from the runs.
         """
         beliefs = {name: b.after(situation.pending) for name, b in beliefs.items()}
         objective = next(iter(beliefs.values()))
@@ -223,8 +238,9 @@ class Minimize(Goal):
             if best == np.inf:  # First find any run that meets the constraints.
                 return feasible
             mean, std = objective.moments(points)
-            if doubts:
-                std = np.hypot(std, situation.distance(points, runs))
+            std = mood.own * std
+            if mood.distance:
+                std = np.hypot(std, mood.distance * situation.distance(points, runs))
             return feasible + log_improvement(mean, std, best)
 
         point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])

@@ -28,14 +28,16 @@ class Planner:
         self._model = KerODERegressor(**goal.options | options, warm_start=True)
         self._fitted: tuple[Runs, Beliefs] | None = None
 
-    def choose(self, runs: Runs, pending: Array, n: int) -> Array:
+    def choose(self, runs: Runs, pending: Array, n: int, n_closing: int) -> Array:
         """Up to n points of the unit cube: fewer only if whole numbers run out."""
         situation, axis = self._situation(runs, pending), runs.space.fidelities
         with serial_blas:
             is_begun = self._is_begun(runs, situation)
             beliefs = self._beliefs(runs, situation) if is_begun else {}
             if beliefs:
-                points = self.goal.choose(situation, beliefs, n)
+                points = self.goal.choose(
+                    replace(situation, n_closing=n_closing), beliefs, n
+                )
             else:
                 points = self._spread_out(runs, situation, n, is_begun)
             if not axis or not len(points):

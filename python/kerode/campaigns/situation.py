@@ -26,6 +26,7 @@ class Situation:
     coarse: Array  # Runs that succeeded below the highest fidelity.
     # For an output, the runs that gave only others.
     lacking: dict[str, Array] = field(default_factory=dict)
+    n_closing: int = 0  # Of the runs being chosen, those that end the budget.
 
     @property
     def taken(self) -> Array:
