@@ -1,5 +1,6 @@
 """kerode suggest and kerode explore."""
 
+import errno
 import io
 import json
 import os
@@ -14,6 +15,7 @@ import pytest
 import kerode
 from kerode.campaigns.attempt import RunFailed
 from kerode.campaigns.printed import printed_outputs
+from kerode.tables.writer import write_table
 
 EXPLORE = "explore", "--input", "a=0:1", "--input", "n=1:9:int", "-o", "runs.csv"
 
@@ -202,3 +204,21 @@ def test_suggest_takes_levels_beside_the_other_inputs(run, more):
     assert outcome.out.startswith("ribs,alloy\n")
     assert "1 of 3 runs have no result" in outcome.err
     assert "--input ribs=2:7:int" in outcome.err
+
+
+def test_explore_repeats_no_run_after_a_full_disk(run, monkeypatch):
+    def filling(path, rows, separator):
+        if len(rows := list(rows)) > 3:
+            raise OSError(errno.ENOSPC, "No space left on device", str(path))
+        write_table(path, rows, separator)
+
+    command = *EXPLORE, "--budget", 8, "-j", 3, *script('echo "y = $1"')
+    with monkeypatch.context() as patch:
+        patch.setattr("kerode.campaigns.file.write_table", filling)
+        assert "No space left" in run(*command).err
+    assert run(*command).code == 0
+    runs = pd.read_csv("runs.csv")
+    assert runs.y.equals(runs.a)
+    assert runs.a.nunique() == len(os.listdir("runs.csv.d")) == 8
+    runs[:1].to_csv("runs.csv", index=False)
+    assert "Took up" not in run(*command).err

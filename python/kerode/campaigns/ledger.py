@@ -7,8 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.spatial.distance import cdist
 
 from kerode._checks import Array
@@ -53,6 +55,9 @@ class Ledger:
     def runs(self) -> Runs:
         return self.state()[0]
 
+    def is_saved(self, inputs: dict[str, Any]) -> bool:
+        return inputs in self._saved.inputs.to_dict("records")
+
     def expect(self, points: Array) -> None:
         with _guard:
             self._pending = np.vstack([self._pending, points])
@@ -87,7 +92,8 @@ class Ledger:
             try:
                 self.save()
             except (OSError, ValueError) as error:
-                table = more.table.to_csv(index=False)
+                held = pd.concat([runs.table for runs in self._unsaved])
+                table = held.to_csv(index=False)
                 error.add_note(f"These runs are not on disk yet:\n{table:.2000}")
                 raise
 

@@ -18,6 +18,7 @@ from kerode.campaigns.printed import printed_outputs
 
 _TAIL_BYTES = 2**20
 _GRACE_SECONDS = 2.0
+_UNSAVED = ".unsaved"
 _ENDINGS = -signal.SIGINT, -signal.SIGTERM, -signal.SIGHUP
 
 
@@ -58,6 +59,7 @@ class Program:
         self._result, self._timeout, self._notify = result, timeout, notify
         self._numbers, self._stopped = itertools.count(1), threading.Event()
         self._running: set[subprocess.Popen[bytes]] = set()
+        self._finished: list[tuple[Path, dict[str, Any]]] = []
         self._guard = threading.Lock()
 
     def __call__(self, /, **inputs: Any) -> dict[str, float] | list[float]:
@@ -67,13 +69,35 @@ class Program:
             raise NotRun(error.errno, error.strerror, error.filename) from None
         try:
             self._finish(process, folder)
-            source = folder / (self._result or "stdout.log")
-            if not source.is_file():
-                raise RunFailed(f"it wrote no {source.name}")
-            return printed_outputs(_tail(source), self._outputs(), self._inputs)
+            outputs = self._read(folder)
         except RunFailed as failure:
             self._notify(f"The run in {folder} failed: {failure}")
             raise RunFailed(f"{failure}; see {folder}") from None
+        self._finished.append((folder, inputs))
+        return outputs
+
+    def mark_unsaved(self, is_saved: Callable[[dict[str, Any]], bool]) -> None:
+        """An empty file needs no room, so even a full disk takes it."""
+        for folder, inputs in self._finished:
+            if not is_saved(inputs):
+                with suppress(OSError):
+                    (folder / _UNSAVED).touch()
+
+    def recover(self, record: Callable[[dict[str, Any], Any], None]) -> None:
+        """The runs that an earlier call made, and could not put in the table."""
+        for mark in sorted(self._folder.glob(f"*/{_UNSAVED}")):
+            inputs = json.loads(mark.with_name("inputs.json").read_bytes())
+            if {*inputs} == {*self._inputs}:
+                with suppress(RunFailed):
+                    record(inputs, self._read(mark.parent))
+                    self._notify(f"Took up the run in {mark.parent}.")
+            mark.unlink()
+
+    def _read(self, folder: Path) -> dict[str, float] | list[float]:
+        source = folder / (self._result or "stdout.log")
+        if not source.is_file():
+            raise RunFailed(f"it wrote no {source.name}")
+        return printed_outputs(_tail(source), self._outputs(), self._inputs)
 
     def stop(self) -> None:
         """End the runs under way. They are not failures, and are not recorded."""

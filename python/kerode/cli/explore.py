@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -54,6 +54,7 @@ def explore(
     seed: o.Seed = 0,
 ) -> None:
     """Choose runs and make them with any program. The same command resumes."""
+    from kerode.campaigns.attempt import Outcome
     from kerode.campaigns.file import read_settings
     from kerode.campaigns.program import Program
 
@@ -82,13 +83,22 @@ def explore(
         timeout=timeout,
         notify=note,
     )
+
+    def take_up(inputs: dict[str, Any], outputs: Any) -> None:
+        if not campaign._ledger.is_saved(inputs):
+            campaign._record(inputs, Outcome(outputs))
+
+    program.recover(take_up)
     try:
         with _ending_as_ctrl_c(), ThreadPoolExecutor(jobs) as pool:
             try:
                 campaign.run(program, budget, jobs, pool, tolerance=tolerance)
-            except (OSError, ValueError):
+            except (OSError, ValueError) as error:
                 note("Stopping once the runs under way have ended.")
                 pool.shutdown()
+                if isinstance(error, OSError):
+                    program.mark_unsaved(campaign._ledger.is_saved)
+                    error.add_note("The same command takes up every run that finished.")
                 raise
             finally:
                 program.stop()
