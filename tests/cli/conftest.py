@@ -8,7 +8,7 @@ import pytest
 import kerode
 from kerode.cli import main
 from kerode.tables import TableOptions
-from kerode.tables.training import read_training_table
+from kerode.tables.richer import Roles, read_richer_table
 
 
 class Outcome(NamedTuple):
@@ -39,12 +39,10 @@ def read(tmp_path):
         if not isinstance(content, Path):
             path = tmp_path / "runs.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        x, y = read_training_table(
+        x, y, _ = read_richer_table(
             path,
             TableOptions(**options),
-            targets=list(targets),
-            inputs=list(inputs),
-            ignore=list(ignore),
+            Roles(list(targets), list(inputs), list(ignore), gradients=False),
             notify=notes.append,
         )
         return np.hstack([x, y]).tolist(), " ".join(notes)

@@ -31,7 +31,8 @@ def rich():
 
 def read(frame, path, **given):
     frame.to_csv(path / "t.csv", index=False)
-    roles, notes = dict.fromkeys(Roles._fields) | {"target": ["drag"]} | given, []
+    roles, notes = dict.fromkeys(Roles._fields) | {"target": ["drag"]}, []
+    roles |= {"gradients": False} | given
     found = read_richer_table(
         path / "t.csv", TableOptions(), Roles(**roles), notes.append
     )

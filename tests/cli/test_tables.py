@@ -33,6 +33,8 @@ SAME_TABLE = {
     "blank rows": "\n" + CLEAN.replace("\n", "\n\n,,\n"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "Fluent": '("mach" "alpha" "drag")\n' + BODY.replace(",", " "),
+    "quotes after spaces": '"mach",  "alpha, deg",  "drag"\n' + BODY,
     "savetxt": "# " + CLEAN.replace(",", " "),
     "savetxt with commas": "# " + CLEAN,
     "capitals": CLEAN.upper(),
@@ -68,6 +70,10 @@ def test_ways_of_saving_give_the_same_numbers(read, content):
             "5, 6, 7, 8 (",
         ),
         (LABELLED + "mean,1,2,3\nCoV,1,2,3", "skipped rows 5, 6 (a summary"),
+        (LABELLED + "Mean value,1,2,3", "skipped row 5 (a summary"),
+        (with_first_column("Unnamed: 0", "012"), "which numbers the rows"),
+        (with_first_column("day", ["9-Mar", "10-Mar", "1-Apr"]), "which holds text"),
+        (with_first_column("note", ["", "2nd try", ""]), "which holds text"),
         (CLEAN + "Average:,2,3", "skipped row 5 (a summary"),
         (with_first_column("load case", ["max", "min", "max"]), "'load case'"),
         (with_first_column("case", ["#1", "b", "#3"]), "left out column 'case'"),
@@ -167,6 +173,11 @@ def test_choosing_columns(read):
 
 def test_a_unit_may_be_spelled_like_the_target(read):
     assert "skipped row 2 (units" in read("load,V\nohm,V\n1,2\n", ["V"])[1]
+
+
+def test_a_counter_is_known_after_sorting(read):
+    rows = "".join(f"{n},{i / 2},{i}\n" for i, n in enumerate([4, 1, 6, 3, 2, 5]))
+    assert read("Versuch,x,drag\n" + rows)[0][1] == [0.5, 1]
 
 
 def test_a_counter_is_an_input_if_it_is_named_or_alone(read):

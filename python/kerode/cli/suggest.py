@@ -123,11 +123,13 @@ def _read_runs(
     from kerode.campaigns.names import FIDELITY, slope_names
     from kerode.tables import training
     from kerode.tables.reader import open_table
+    from kerode.tables.richer import Roles, named_columns
 
     stored = read_settings(path) or {}
     planned, costs = stored.get("bounds", {}), stored.get("fidelities")
     with open_table(path, reading, [*targets, *inputs, *ignore, *given], note) as table:
-        outputs, chosen, ignored = training.select_apart(table, targets, inputs, ignore)
+        roles = named_columns(table, Roles(targets, inputs, ignore), [])
+        outputs, chosen, ignored, *_ = roles.values()
         summary = "(?!)" if planned else training.SUMMARY  # A level may be "max".
         (rows,) = table.chunks(summary, whole=True, empty_ok=True)
         bounds = {table.find(name): b for name, b in [*planned.items(), *given.items()]}

@@ -112,7 +112,7 @@ class SplitTable:
     KEYS = ("table", "test_fraction", *_COLUMN_KEYS, *_READING_KEYS)
 
     def __init__(self, entry: Mapping[str, Any], folder: Path) -> None:
-        from kerode.tables.training import read_training_table  # It brings pandas.
+        from kerode.tables.richer import Roles, read_richer_table  # It brings pandas.
 
         if "target" not in entry:
             raise ValueError(f"The table {entry['table']!r} needs a target column.")
@@ -122,12 +122,10 @@ class SplitTable:
             [str(name) for name in np.atleast_1d(entry.get(key, []))]
             for key in _COLUMN_KEYS
         )
-        x, y = read_training_table(
+        x, y, _ = read_richer_table(
             folder / entry["table"],
             TableOptions(**{k: entry[k] for k in _READING_KEYS if k in entry}),
-            targets=targets,
-            inputs=inputs,
-            ignore=ignore,
+            Roles(targets, inputs, ignore),
             notify=lambda note: warnings.warn(note, stacklevel=2),
         )
         whole = y.notna().all(axis=1)  # A solver trains every output on every row.

@@ -13,6 +13,7 @@ from kerode.tables.numbers import is_missing, is_number, says_failed
 # OpenFOAM's (0.1 0.2 0), and (Ux Uy Uz) in its headers.
 _PART = r"([-+.\deE]*\d|-?nan|\w*[xyz])"
 _VECTOR = re.compile(rf'(?<![^\s,;])"?\({_PART} +{_PART} +{_PART}\)"?(?![^\s,;])')
+_LIST = re.compile(r'^\((".*")\)$')  # Fluent's header: ("Iteration" "drag")
 _COMMENT_SIGNS = ["#"], ["%"]
 
 
@@ -34,7 +35,7 @@ def split_rows(lines: Iterable[str], sep: str) -> Iterator[list[str]]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     lines = (_VECTOR.sub(lambda v: sep.join(v.groups()), line) for line in lines)
     if sep == " ":
-        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+        lines = (_LIST.sub(r"\1", s.strip()).replace("\t", " ") + "\n" for s in lines)
     return csv.reader(lines, delimiter=sep, skipinitialspace=sep == " ")
 
 
@@ -80,6 +81,10 @@ class Layout:
             text = self._lines[row - 1].strip().lstrip("#% ")
             wider = re.split(r"\s\s+|\t", text), re.split(r"(?<=\S)\s++(?![(\[])", text)
             readings = [cells[cells[:1] in _COMMENT_SIGNS :], *wider, cells]
+        elif len(cells) > self.width:  # After a space, a quote may hide a separator.
+            line = self._lines[row - 1]
+            quoted = csv.reader([line], delimiter=self.separator, skipinitialspace=True)
+            readings += map(trimmed, quoted)
         readings.append(self._with_components(readings[0]))
         return next((r for r in readings if len(r) == self.width), readings[0])
 

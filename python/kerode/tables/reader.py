@@ -153,7 +153,9 @@ class Table:
 def _ends_in_summary(rows: Rows, labels: str) -> bool:
     """By a label that no other row has. Whatever closely follows a mean is one too."""
     return any(
-        re.fullmatch(rf"{'(?!min|max)' * back}({labels})[.:]?", name_key(cell))
+        re.fullmatch(
+            rf"{'(?!min|max)' * back}({labels})( values?)?[.:]?", name_key(cell)
+        )
         and sum(cells[i] == cell for cells in rows.values()) == 1
         for back, row in zip(range(3), reversed(rows.values()), strict=False)
         for i, cell in enumerate(row)

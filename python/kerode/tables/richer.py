@@ -29,10 +29,10 @@ class Roles(NamedTuple):
     target: list[str] | None
     inputs: list[str] | None
     ignore: list[str] | None
-    categorical: list[str] | None
-    noise_column: list[str] | None
-    fidelity: str | None  # A column, or as in mesh=coarse,fine.
-    gradients: bool  # Whether they are asked for.
+    categorical: list[str] | None = None
+    noise_column: list[str] | None = None
+    fidelity: str | None = None  # A column, or as in mesh=coarse,fine.
+    gradients: bool | None = None  # Whether they are asked for. None: of no use.
 
 
 class Plan(NamedTuple):
@@ -51,11 +51,11 @@ def read_richer_table(
     notify: Notify,
     plan: Plan | None = None,
 ) -> tuple[pd.DataFrame, pd.DataFrame, Known]:
-    """As ``read_training_table``. Categorical columns of x hold numbers of levels."""
+    """x and y as from ``read_runs``. Categorical columns hold numbers of levels."""
     names = [*(roles.target or ()), *(roles.inputs or ()), *(roles.ignore or ())]
     with open_table(path, options, names, notify) as table:
         fidelity, order = _fidelity_column(table, roles.fidelity)
-        named = _named_columns(table, roles, fidelity)
+        named = named_columns(table, roles, fidelity)
         planned = _follow(table, plan, named) if plan else []
         if plan and planned:
             fidelity, order = planned, plan.order
@@ -94,7 +94,7 @@ def read_richer_table(
     return x, y, known
 
 
-def _named_columns(
+def named_columns(
     table: Table, roles: Roles, fidelity: list[int]
 ) -> dict[str, list[int]]:
     named = {
@@ -147,7 +147,7 @@ def _gradient_columns(
 def _uses_gradients(
     table: Table, roles: Roles, outputs: list[int], columns: list[int]
 ) -> bool:
-    if not columns:
+    if not columns or roles.gradients is None:
         if roles.gradients:
             raise TableError("--gradients finds no column named d_TARGET_d_INPUT.")
         return False

@@ -2,46 +2,22 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from kerode.tables import Notify, Rows, TableError, TableOptions
+from kerode.tables import Notify, Rows, TableError
 from kerode.tables.layout import name_key, pattern
 from kerode.tables.numbers import is_missing, is_number, says_failed
-from kerode.tables.reader import TOTAL, Table, listed, open_table
+from kerode.tables.reader import TOTAL, Table, listed
 
 SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
-SUMMARY += r"|(std?|standard)[ ._]*(dev(iation)?)?|sd|var(iance)?"
-_ID_NAME = r"|(.*[ _.-])?id|(run|case|row|sample)[ _]?(id|no\.?|number)?|index|nr"
-_QUANTITY = r"[^\w#]{0,2}\d+([.,]\d+)?(\D{1,7}\d?)?"  # 5 kg is no note, but a slip.
+SUMMARY += r"|(std?|standard)[ ._]*(dev(iation)?)?|sd|var(iance)?|moyenne|promedio"
+_ID_NAME = r"|(.*[ _.-])?id|index|nr\.?|no\.|unnamed: \d+"
+_ID_NAME += r"|(run|case|row|sample|job|trial|experiment)[ _]?(id|no\.?|number)?"
+# 5 kg is no note, but a slip. 10-Mar and 2nd try are no quantities.
+_QUANTITY = r"[^\w#]{0,2}\d+([.,]\d+)?(?!-|(st|nd|rd|th)\b)(\D{1,7}\d?)?"
 _RESULT_NAME = r"\b(c[dlm]p?|lift|drag|residuals?|error|iterations|runtime|pred|std)\b"
-
-
-def read_training_table(
-    path: Path,
-    options: TableOptions,
-    *,
-    targets: list[str],
-    inputs: list[str],
-    ignore: list[str],
-    notify: Notify,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Without ``inputs``, every other column of numbers is one. See ``read_runs``."""
-    with open_table(path, options, targets + inputs + ignore, notify) as table:
-        outputs, chosen, ignored = select_apart(table, targets, inputs, ignore)
-        (rows,) = table.chunks(SUMMARY, whole=True)
-        chosen = chosen or default_inputs(table, rows, outputs, ignored)
-        return read_runs(table, rows, chosen, outputs, keep_failed=False)
-
-
-def select_apart(table: Table, *names: list[str]) -> list[list[int]]:
-    outputs, chosen, ignored = found = [select(table, each) for each in names]
-    if twice := {*outputs} & {*chosen, *ignored} or {*chosen} & {*ignored}:
-        name = table.columns[min(twice)]
-        raise TableError(f"{name!r} is in two of --target, --inputs and --ignore.")
-    return found
 
 
 def read_runs(
@@ -127,9 +103,11 @@ def default_inputs(
 
 def numbers_the_rows(table: Table, rows: Rows) -> bool:
     """A first column of 1, 2, 3, ..., even with gaps. 0, 1, 2, ... may be an angle."""
-    values = table.read(rows, [0], gaps=True)
-    steps = np.diff(values[:, 0])
-    is_whole = len(steps) > 1 and values[0, 0] in (1, 2) and not np.any(steps % 1)
+    values = table.read(rows, [0], gaps=True)[:, 0]
+    if len(values) > 5 and {*values} == {*range(1, len(values) + 1)}:
+        return True  # The table has been sorted by another column.
+    steps = np.diff(values)
+    is_whole = len(steps) > 1 and values[0] in (1, 2) and not np.any(steps % 1)
     return is_whole and min(steps) > 0 and np.median(steps) == 1
 
 
