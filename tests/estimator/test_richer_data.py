@@ -285,3 +285,18 @@ def test_intervals_hold_where_it_is_quiet_and_where_it_is_loud(how, tmp_path):
 def test_what_cannot_be_used_is_refused(step, options, arguments, message):
     with pytest.raises(ValueError, match=message):
         KerODERegressor(**options).fit(step.x, step.y, **arguments)
+
+
+@pytest.mark.parametrize(("name", "n"), [("wave", 80), ("step2", 30)])
+def test_rough_gradients_do_not_spoil_a_good_warp(name, n):
+    function, x = datasets.FRONTS[name].function, datasets.halton(n, 2)
+    exact = slopes(function, x)
+    rough = exact + 0.1 * exact.std() * np.random.default_rng(0).normal(size=x.shape)
+
+    both, alone = (
+        KerODERegressor().fit(x, function(x), gradients=g) for g in (rough, None)
+    )
+
+    # Each has been 1.6 times as large; instruction sets take slightly other paths.
+    new = np.random.default_rng(0).uniform(-1, 1, (2000, 2))
+    assert error(both, function, new) < 1.35 * error(alone, function, new)

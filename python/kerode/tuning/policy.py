@@ -101,6 +101,8 @@ class Policy:
     gradient_factor: float = 30.0  # A move of that weight,
     gradient_moves: int = 6  # of which there may be this many,
     reweighting_gain: float = 0.05  # each gaining these nats an observation.
+    resumed_ratio: float = 1e-3  # Rough gradients join the values' own warp at this,
+    rough_margin: float = 1.7  # and must lower the product of two errors by this.
     gradient_ratio: float = 1e-9  # The least at which a process's scale is sought.
     gradient_spreads: tuple[float, ...] = (0.3, 0.8, 2.0)  # The scales that are tried.
     checked_neighbours: int = 3

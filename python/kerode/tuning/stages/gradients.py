@@ -45,10 +45,27 @@ def gradients(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     if best.marks.is_warp and not fixed and folds(best, policy):
         deeper = replace(warp, n_layers=policy.max_layers)
         yield from job.all_of([partial(train_warp, job, deeper, polish=True)])
-    yield from _reweighted(job, select(known, policy, fixed))
-    error = select(known, policy, fixed).marks.user_error
-    if not error < on_values.marks.user_error:
+    first, last = select(known, policy, fixed), known[-1]
+    lighter = 1 / policy.gradient_factor
+    yield from _reweighted(job, first, lighter)
+    is_rough = known[-1] is not last
+    if not is_rough:
+        yield from _reweighted(job, first, policy.gradient_factor)
+    elif on_values.marks.is_warp:
+        # Rough gradients can lead a new warp astray, so the values' own goes on too.
+        recipe = replace(on_values.recipe, noise_ratio=policy.resumed_ratio)
+        if resumed := train_warp(job, recipe, on_values.model, polish=True):
+            yield resumed
+            yield from _reweighted(job, resumed, lighter)
+    best = select(known, policy, fixed)
+    is_close = is_rough and policy.rough_margin * _errors(best) > _errors(on_values)
+    if is_close or not best.marks.user_error < on_values.marks.user_error:
         yield replace(on_values, n_steps=0)
+
+
+def _errors(candidate: Candidate) -> float:
+    """At the rows and between them. Unlike evidence, it suits any kind of data."""
+    return candidate.marks.leave_one_out * candidate.marks.probe_std
 
 
 def _process(job: Job, on_values: Recipe, warp: Recipe) -> Candidate | None:
@@ -69,21 +86,20 @@ def _process(job: Job, on_values: Recipe, warp: Recipe) -> Candidate | None:
     return train_warp(job, start, polish=True) or best
 
 
-def _reweighted(job: Job, best: Candidate) -> Iterator[Candidate]:
+def _reweighted(job: Job, best: Candidate, factor: float) -> Iterator[Candidate]:
     """The gradients' own noise level, by a walk over their weight."""
-    policy = job.policy
-    for factor in (1 / policy.gradient_factor, policy.gradient_factor):
-        first, data = best, job.data
-        for _ in range(policy.gradient_moves):
-            assert data.differences is not None
-            weights = factor * data.differences.weights
-            data = replace(data, differences=data.differences._replace(weights=weights))
-            ratio = best.recipe.noise_ratio * max(factor, 1)
-            recipe = replace(best.recipe, noise_ratio=ratio)
-            found = train_warp(replace(job, targets=(data,)), recipe, best.model)
-            gain = best.marks.surprise - found.marks.surprise if found else 0.0
-            if found is None or not gain > policy.reweighting_gain:
-                break
-            yield (best := found)
-        if best is not first:
+    policy, data = job.policy, job.data
+    for _ in range(policy.gradient_moves):
+        assert data.differences is not None
+        weights = factor * data.differences.weights
+        data = replace(data, differences=data.differences._replace(weights=weights))
+        ratio = best.recipe.noise_ratio * max(factor, 1)
+        recipe = replace(best.recipe, noise_ratio=ratio)
+        found = train_warp(replace(job, targets=(data,)), recipe, best.model)
+        gain = best.marks.surprise - found.marks.surprise if found else 0.0
+        if found is None or not gain > policy.reweighting_gain:
             return
+        # The pairs outnumber the values, so the evidence can rise as the values suffer.
+        if factor > 1 and _errors(found) > _errors(best):
+            return
+        yield (best := found)
