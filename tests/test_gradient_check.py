@@ -62,3 +62,29 @@ def test_a_frame_of_gradients_goes_by_name(stem):
     np.testing.assert_array_equal(named, placed)
     with pytest.raises(ValueError, match="'typo', which names no input"):
         estimator.fit(x, y, gradients=frame.assign(typo=1.0))
+
+
+def test_zeros_that_stand_for_unknown_are_named_and_true_ones_are_not():
+    x = datasets.halton(30, 3)
+    y, gradients = np.sin(2 * x[:, 0]) + x[:, 1], np.zeros((30, 3))
+    assert [*contradictions(x, y, gradients, Policy())] == [0, 1, 2]
+
+    gradients[:, 0] = 2 * np.cos(2 * x[:, 0])
+    assert [*contradictions(x, y, gradients, Policy())] == [1]
+    assert not contradictions(x, y - x[:, 1], gradients, Policy())
+
+
+def test_slopes_of_a_constant_are_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="the same in every row"):
+        KerODERegressor().fit([[-1.0], [1.0]], [1.0, 1.0], gradients=[-2, 2])
+
+
+@pytest.mark.parametrize("name", ["y", "gradients", "fidelity", "sample_weight"])
+def test_rows_in_another_order_than_x_draw_a_warning(name):
+    x = pd.DataFrame({"a": np.linspace(0, 1, 4)})
+    given = {"y": x.a, "gradients": 1 + 0 * x, "fidelity": 0 * x.a}
+    given["sample_weight"] = 1 + x.a
+    given[name] = given[name][::-1]
+
+    with pytest.warns(UserWarning, match=rf"{name}\.loc\[X\.index\]"):
+        KerODERegressor(n_layers=1).fit(x, **given)

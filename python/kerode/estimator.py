@@ -292,6 +292,14 @@ class KerODERegressor(
         earlier = getattr(self, "outputs_", None) if self.warm_start else None
         known, self.categories_ = getattr(self, "categories_", {}), find_categories(X)
         x = self._validated(X, reset=earlier is None)
+        intake.warn_of_row_order(
+            X,
+            y=y,
+            sample_weight=sample_weight,
+            gradients=gradients,
+            fidelity=fidelity,
+            noise=self.noise,
+        )
         rows = intake.counted_rows(x, intake.masked_rows(X), y, sample_weight)
         if earlier is not None and len(earlier) != len(rows.weights):
             raise ValueError(

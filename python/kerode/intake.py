@@ -49,6 +49,21 @@ def refuse_dates(X: Any) -> None:
         )
 
 
+def warn_of_row_order(X: Any, **others: Any) -> None:
+    """pandas would align rows by their labels, but a fit takes them by their place."""
+    if not hasattr(X, "select_dtypes") or not X.index.is_unique:
+        return
+    for name, other in others.items():
+        if not hasattr(other, "reindex") or len(other) != len(X):
+            continue
+        if not other.index.equals(X.index) and X.index.isin(other.index).all():
+            warnings.warn(
+                f"{name} has the same index as X in another order, but rows are paired "
+                f"by their place. To pair them by label, pass {name}.loc[X.index].",
+                stacklevel=4,
+            )
+
+
 def counted_rows(x: Array, left_out: list[int], y: Any, sample_weight: Any) -> Rows:
     """A masked cell has weight 0, and a target of weight 0 may be anything, NaN too."""
     n = len(x)
@@ -191,6 +206,8 @@ def _noise_stds(noise: Any, rows: Rows) -> Array:
         raise ValueError(
             f"noise must be one number, or have a std for each of the {n} rows; got "
             f"shape {stds.shape}."
+            + f" For one std an output, pass numpy.tile(noise, ({n}, 1))."
+            * (stds.shape == (q,))
         )
     stds = np.where(rows.weights.T > 0, stds.reshape(n, -1), 0.0)
     bad = np.flatnonzero(~((stds >= 0) & (stds < np.inf)).all(axis=1))

@@ -8,6 +8,8 @@ from kerode.tuning.policy import Policy
 
 _SWAPPED = "fits them far better in another column"
 _TOO_SMALL = "changes many times as fast as they say"
+_NOT_FLAT = "changes where they are all 0 (NaN marks an unknown one)"
+_FLAT = "is the same in every row"
 _UNIT_SLIPS = 10.0, 180 / np.pi, 1000.0
 _CLEAR_VOTE = 2.5  # In standard errors,
 _LEAST_GAIN = 0.15  # and as a share of the misses.
@@ -26,6 +28,14 @@ def contradictions(
     i, j = _neighbours(x, gradients, min(policy.checked_neighbours, len(x) - 1))
     moves, rises = x[j] - x[i], y[j] - y[i]
     both = np.array([gradients[i], gradients[j]])
+    # Zeros throughout may stand for unknown, so such a column gets a slope to test.
+    is_blank = ~np.nan_to_num(gradients).any(axis=0) & (gradients == 0).any(axis=0)
+    if (is_blank | np.isnan(gradients).all(axis=0)).all():
+        is_blank &= moves.any(axis=0) & rises.any()
+        return dict.fromkeys(np.flatnonzero(is_blank).tolist(), _NOT_FLAT)
+    if np.ptp(y) == 0:
+        is_sloped = np.nan_to_num(gradients).any(axis=0)
+        return dict.fromkeys(np.flatnonzero(is_sloped).tolist(), _FLAT)
     is_known = ~np.isnan(both).all(axis=0)
     slopes = np.nansum(both, axis=0) / (~np.isnan(both)).sum(axis=0).clip(1)
     columns = np.flatnonzero((slopes * moves).any(axis=0))
@@ -35,9 +45,11 @@ def contradictions(
     if not columns.size or len(x) < design.shape[1] + 4 or not rises.any():
         return {}
     given = np.flatnonzero(is_known.any(axis=0))
-    slopes, moves = slopes[:, given], moves[:, given]
+    every_move, slopes, moves = moves, slopes[:, given], moves[:, given]
     if swapped := _swapped(slopes, moves, rises, policy):
         return dict.fromkeys(given[swapped].tolist(), _SWAPPED)
+    if blanks := _not_flat(design, every_move, is_blank, rises, policy):
+        return dict.fromkeys(blanks, _NOT_FLAT)
     factors, errors = _robust_fit(design, rises)
     errors *= np.sqrt(max(len(i) / len(x), 1))  # Pairs share their rows.
     share = np.abs(rises - design @ factors).sum() / np.abs(rises).sum()
@@ -90,6 +102,22 @@ def _outvoted(slopes: Array, moves: Array, rises: Array, n_rows: int) -> dict[in
             best = votes[k]
             found = dict.fromkeys([j, k], _SWAPPED) if k < d else {j: _TOO_SMALL}
     return found
+
+
+def _not_flat(
+    design: Array, moves: Array, is_blank: np.ndarray, rises: Array, policy: Policy
+) -> list[int]:
+    """The columns of zeros in which a constant slope explains the rises far better."""
+
+    def missed(*more: Array) -> float:
+        whole = np.column_stack([design, *more])
+        return float(np.abs(rises - whole @ _robust_fit(whole, rises)[0]).sum())
+
+    blanks = np.flatnonzero(is_blank & moves.any(axis=0)).tolist()
+    before = missed() if blanks else 0.0
+    if before < policy.unresolved_share / 2 * np.abs(rises).sum():
+        return []
+    return [j for j in blanks if missed(moves[:, j]) < policy.swap_gain * before]
 
 
 def _swapped(slopes: Array, moves: Array, rises: Array, policy: Policy) -> list[int]:
