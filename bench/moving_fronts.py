@@ -153,6 +153,15 @@ def flood(x: np.ndarray, s: np.ndarray) -> np.ndarray:
     return np.array([run(0.3 + 1.2 * a, 0.2 + 0.4 * b) for a, b in x])
 
 
+def detonation(x: np.ndarray, s: np.ndarray) -> np.ndarray:
+    """Pressure by Mach number, time and reaction length: a spike, and Taylor's wave."""
+    mach, t, length = 4 + 2 * x[:, :1], 0.4 + 0.5 * x[:, 1:2], 0.02 + 0.03 * x[:, 2:]
+    shock, burnt = mach * t / 6, (1 + 1.2 * mach**2) / 2.2
+    taylor = (1 - (1 - (s / shock).clip(0.5, 1)) / 6) ** 12
+    spike = np.exp(-np.abs(shock - s) / length)
+    return np.where(s < shock, burnt * taylor + (burnt - 1) * spike, 1.0)
+
+
 def bow_shock(x: np.ndarray, s: np.ndarray) -> np.ndarray:
     """The density behind a curved shock, by Mach number, incidence and bluntness."""
     mach, y = 2 + 3 * x[:, :1], s[:, 1] - 0.4 - 0.2 * x[:, 1:2]
@@ -191,10 +200,11 @@ DEVELOPMENT = {
     "blast": Case(blast, 2, 30, scattered(3000, 2)),
     "pulse": Case(pulse, 2, 20, square(100, 20)),
     "fin": Case(fin, 3, 30, line(100)),
+    "dam_break": Case(dam_break, 2, 30, line(250)),
 }
 # These had no part in choosing the method or its constants.
 HELD_OUT = {
-    "dam_break": Case(dam_break, 2, 30, line(250)),
+    "detonation": Case(detonation, 3, 35, line(220)),
     "flood": Case(flood, 2, 20, line(150)),
     "bow_shock": Case(bow_shock, 3, 40, square(60, 50)),
     "blast_3d": Case(blast, 2, 20, scattered(20_000, 3)),

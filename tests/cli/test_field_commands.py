@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import kerode
+from kerode.fields import search
 from kerode.tables import TableOptions
 from kerode.tables.positions import positions_in, read_coordinates
 
@@ -183,3 +184,15 @@ def test_a_damaged_first_position_is_not_taken_for_a_header(tmp_path):
 
     with pytest.raises(ValueError, match="neither a header nor a position"):
         read_coordinates(tmp_path / "mesh.csv", TableOptions(), None, print)
+
+
+def test_ctrl_c_saves_the_best_model_so_far(run, tube, monkeypatch):
+    real = search.fit_modes
+
+    def once(*_):
+        monkeypatch.setattr(search, "fit_modes", real)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(search, "fit_modes", once)
+    assert run("fit", "runs.csv", "--field", "rho_*", "-o", "cut.npz").code == 130
+    assert kerode.load("cut.npz").score(tube[["t"]], Y) > 0.9

@@ -28,7 +28,13 @@ def tube():
     s, x = np.linspace(0, 1, 90), kerode.datasets.halton(16, 2)
     new = np.random.default_rng(0).uniform(0.1, 0.9, (30, 2))
     return SimpleNamespace(
-        s=s, x=x, y=front(x, s), new=new, truth=front(new, s), simulate=front
+        s=s,
+        x=x,
+        y=front(x, s),
+        new=new,
+        truth=front(new, s),
+        simulate=front,
+        policy=SMALL,
     )
 
 

@@ -1,14 +1,22 @@
 """What FieldRegressor chooses, and how well that predicts."""
 
+from itertools import count
+
 import numpy as np
 import pytest
+from scipy.stats import qmc
 from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import FieldRegressor
+from kerode.fields import regressor, search
+from kerode.fields.front import calibrated, front_zones
+from kerode.fields.guards import Guards
 from kerode.fields.mesh import Mesh
 from kerode.fields.policy import Policy
-from kerode.fields.search import held_out
+from kerode.fields.training import Trainer
+from kerode.fields.trial import held_out
+from kerode.tuning import gaussian_process
 
 
 def rms(errors):
@@ -123,8 +131,9 @@ def test_interpolation_is_exact_for_a_plane(mixing):
 
 
 def test_max_time_leaves_a_model_and_a_warning(tube):
-    with pytest.warns(ConvergenceWarning, match="max_time"):
+    with pytest.warns(ConvergenceWarning, match="max_time") as caught:
         field = FieldRegressor(tube.s, max_time=1e-3).fit(tube.x, tube.y)
+    assert len(caught) == 1
     assert field.score(tube.new, tube.truth) > 0.3
 
 
@@ -135,3 +144,105 @@ def test_aligning_finds_the_inputs_that_matter(tube):
     lengths = field.front_.model.input_map.length_scale
     assert lengths[2:7].min() > 2 * lengths[0]
     assert rms(field.predict(new) - tube.simulate(new[:, :2], tube.s)) < 0.05
+
+
+def jump(x, s):
+    return (1 + x[:, 1:]) * (s < 0.2 + 0.5 * x[:, :1] + 0.1 * x[:, 1:] ** 2)
+
+
+@pytest.fixture(scope="module")
+def jumping(tube):
+    s, x = np.linspace(0, 1, 300), kerode.datasets.halton(20, 2) / 2 + 0.5
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(regressor, "Policy", tube.policy)
+        return FieldRegressor(s).fit(x, jump(x, s))
+
+
+def test_a_jump_does_not_ring_between_the_cells(tube, jumping):
+    mean = jumping.predict(tube.new, coordinates=np.linspace(0, 1, 3000))
+    beyond = np.maximum(mean.max(axis=1) - 1 - tube.new[:, 1], -mean.min(axis=1))
+    assert beyond.mean() < 0.03
+
+
+def test_a_smooth_front_or_peak_is_not_bounded(tube):
+    peak = np.exp(-(((tube.s - tube.x[:, :1]) / 0.03) ** 2))
+    steps = jump(tube.x / 2 + 0.5, tube.s)
+    peaked, stepped = (
+        Guards.of(tube.x, y, Mesh(tube.s[:, None]), Policy(), np.random.default_rng(0))
+        for y in (peak, steps)
+    )
+    true = np.exp(-(((peaked.rows[:, 2] - peaked.rows[:, 0]) / 0.03) ** 2))
+    assert ((peaked.low - 1e-9 <= true) & (true <= peaked.high + 1e-9)).all()
+    assert len(stepped.rows) > 1000
+
+
+def test_the_few_cells_beside_a_jump_have_a_band_of_their_own(tube, jumping):
+    """In two runs of six they are missed by ten times as much as the rest."""
+    x, points, policy = tube.new[:6], jumping.coordinates_, Policy()
+    truth, cells = jump(x, points[:, 0]), np.arange(len(points))
+    edges = (truth > 0).sum(axis=1, keepdims=True) - 0.5
+    errors = np.where(abs(cells - edges) == 1.5, 1.0, 0.1)
+    wavy = truth + 0.02 * np.sin(cells)  # So that the steepest twentieth is elsewhere.
+    zones = front_zones(wavy, Mesh(points), cells, policy)
+    errors[2:] = 0.1
+
+    front = calibrated(jumping.front_, x, points, errors, zones, policy)
+
+    holds = errors <= 1.65 * np.sqrt(front.variance(x, points))
+    assert holds[errors == 1].mean() > 0.6
+
+
+def test_the_band_of_a_smooth_field_holds_out_to_the_corners():
+    def fin(x):
+        m, s = 1 + 4 * x[:, :1], np.linspace(0, 1, 30)
+        cooled = (1 + x[:, 2:]) * np.cosh(m * (1 - s)) / np.cosh(m)
+        return cooled + x[:, 1:2] * np.sin(3 * s) / m
+
+    x = qmc.Halton(3, seed=5).random(30)
+    new = np.random.default_rng(0).random((300, 3))
+    low, high = FieldRegressor().fit(x, fin(x)).predict_interval(new, 0.9)
+    assert ((low < fin(new)) & (fin(new) < high)).mean() > 0.82
+
+
+def interrupt(monkeypatch, owner, name, calls):
+    """Ctrl-C during these calls of a function, counted from 0."""
+    real, counter = getattr(owner, name), count()
+
+    def interrupted(*arguments, **options):
+        if next(counter) in calls:
+            raise KeyboardInterrupt
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("owner", "name", "call", "method"),
+    [
+        (gaussian_process, "minimize", 3, "modes"),
+        (np.linalg, "svd", 0, "modes"),
+        (Trainer, "refined", 2, "flow"),
+        (search, "calibrated", 0, "flow"),
+    ],
+)
+def test_ctrl_c_keeps_the_best_model_so_far(
+    tube, monkeypatch, owner, name, call, method
+):
+    interrupt(monkeypatch, owner, name, [call])
+    field = FieldRegressor(tube.s)
+
+    with pytest.raises(KeyboardInterrupt):
+        field.fit(tube.x, tube.y)
+
+    assert field.method_.startswith(method)
+    assert field.score(tube.new, tube.truth) > (0.95 if method == "flow" else 0.3)
+    assert field.predict(tube.new, return_std=True)[1].min() > 0
+
+
+def test_a_second_ctrl_c_abandons_the_fit(tube, monkeypatch):
+    interrupt(monkeypatch, search, "fit_modes", [0, 1])
+    field = FieldRegressor(tube.s)
+    with pytest.raises(KeyboardInterrupt):
+        field.fit(tube.x, tube.y)
+    assert not hasattr(field, "front_")

@@ -47,15 +47,20 @@ def fit(context: typer.Context, output: Path) -> None:
     files = (context.params[name] for name in ("table", "field", "coordinates"))
     require_output(output, *(Path(file) for file in files if file))
     runs, field = _prepared(context, "Fitting")
-    start = time.perf_counter()
+    start, interrupted = time.perf_counter(), False
     try:
         field.set_params(progress=shows_progress()).fit(runs.x, runs.snapshots)
     except KeyboardInterrupt:
+        interrupted = True
+    if not field.__sklearn_is_fitted__():
         note(f"Interrupted before there was a model. {output} was not written.")
-        raise typer.Exit(130) from None
+        raise typer.Exit(130)
     field.set_params(progress=False).target_names_ = runs.cells
     kerode.save(field, output)
     _print_choice(field, sys.stderr)
+    if interrupted:
+        note(f"Interrupted. The best model so far is saved in {output}.")
+        raise typer.Exit(130)
     note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
 
 

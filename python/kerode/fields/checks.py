@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from kerode._categories import find_categories
 from kerode._checks import Array, as_floats, require_memory
 from kerode.fields.mesh import Mesh, as_coordinates
 
 _COPIES = 8  # Of the snapshots, at the peak of a decomposition with gaps.
+_FAR = 30  # Times the range of the other values.
 
 
 def as_snapshots(y: Any, n_runs: int) -> Array:
@@ -50,12 +52,39 @@ def as_snapshots(y: Any, n_runs: int) -> Array:
     return snapshots
 
 
+def refuse_levels(X: Any) -> None:
+    """scikit-learn would read numbered levels as quantities."""
+    if names := [X.columns[place] for place in find_categories(X)]:
+        raise ValueError(
+            f"X has categories in the columns {names}, which a field does not take. "
+            "Fit each level by itself, or pass pandas.get_dummies(X)."
+        )
+
+
+def warn_of_fill_values(snapshots: Array) -> None:
+    """A solver's code for no value, such as -9999, would swamp all the others."""
+    for code in (np.nanmin(snapshots), np.nanmax(snapshots)):
+        is_code = snapshots == code
+        low = np.fmin.reduce(snapshots, None, where=~is_code, initial=np.inf)
+        high = np.fmax.reduce(snapshots, None, where=~is_code, initial=-np.inf)
+        if 0 < _FAR * (high - low) < max(low - code, code - high):
+            run, cell = np.unravel_index(is_code.argmax(), is_code.shape)
+            warnings.warn(
+                f"{is_code.sum():,} values are {code:g}, far from all the others, "
+                f"first in run {run}, cell {cell} (counted from 0). They are trained "
+                "on. If they mark a failed run or an empty cell, make them NaN.",
+                stacklevel=4,
+            )
+
+
 def mesh_for(coordinates: Any, snapshots: Array) -> Mesh | None:
     if coordinates is None:
         return None
     given, n_cells = as_floats("coordinates", coordinates), snapshots.shape[1]
     if given.shape[:1] != (n_cells,):
         hint = " Pass coordinates.T." * (given.shape[1:] == (n_cells,))
+        if given.ndim > 2:
+            hint = " For a grid, pass numpy.column_stack([x.ravel(), y.ravel()])."
         raise ValueError(
             f"snapshots have shape {snapshots.shape}, so {n_cells:,} cells, but "
             f"coordinates have shape {given.shape}. Each cell needs one row of "

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from scipy.special import ndtri
 
 from kerode._checks import Array
-from kerode.fields.mesh import paired
+from kerode.fields.mesh import Mesh, paired
 from kerode.fields.policy import Policy
 from kerode.model import Model
 
@@ -74,17 +74,22 @@ class Front:
 
 
 def calibrated(
-    front: Front, x: Array, points: Array, errors: Array, rough: Array, policy: Policy
+    front: Front,
+    x: Array,
+    points: Array,
+    errors: Array,
+    zones: list[np.ndarray],
+    policy: Policy,
 ) -> Front:
-    """Error bars from the ``errors`` of unseen runs, which are ``rough`` at fronts.
+    """Error bars from the ``errors`` of unseen runs.
 
     Each slip and floor is widened until its intervals hold their share of all cells,
-    and of those near a front. The best interval score then decides.
+    and of each of the ``zones`` near a front. The best interval score then decides.
     """
     front = replace(front, gap=float(front.distances(x).mean()) or 1.0)
     seen, n_stds = ~np.isnan(errors), ndtri((1 + policy.level) / 2)
-    sizes, rough = np.abs(errors[seen]), rough[seen]
-    near = rough >= np.quantile(rough, 1 - policy.front_share)
+    sizes = np.abs(errors[seen])
+    zones = [zone[seen] for zone in zones if zone[seen].any()]
     growth = np.broadcast_to(front.growth(x)[:, None], seen.shape)[seen]
     typical = max(float(np.median(sizes)), 1e-12 * front.model.output_scale)
     best = np.inf
@@ -92,15 +97,32 @@ def calibrated(
         slipped = replace(front, slip=slip).slipped(x, points)[seen]
         for floor in (typical * np.geomspace(0.5, 16, 11)).tolist():
             reach = n_stds * np.sqrt((floor * growth) ** 2 + slipped)
-            overall = np.quantile(sizes / reach, policy.level)
-            at_front = np.quantile(sizes[near] / reach[near], policy.front_level)
-            widening = float(max(1.0, overall, at_front))
+            needs = sizes / reach
+            at_fronts = [np.quantile(needs[zone], policy.front_level) for zone in zones]
+            widening = float(max(1.0, np.quantile(needs, policy.level), *at_fronts))
             beyond = (sizes - widening * reach).clip(0)
             score = np.mean(widening * reach + beyond / (1 - policy.level))
             if score < best:
                 best = score
                 front = replace(front, slip=slip, floor=floor, widening=widening)
     return front
+
+
+def front_zones(
+    snapshots: Array, mesh: Mesh, cells: np.ndarray, policy: Policy
+) -> list[np.ndarray]:
+    """Which ``cells`` of each run are near a front, by two measures.
+
+    A fixed share of all cells suits a wide front, but drowns the few beside a jump.
+    """
+    rough, beside = [], []
+    for snapshot in snapshots:
+        own = mesh.roughness(snapshot)
+        is_steep = own > policy.steep_share * own.max()
+        rough.append(own[cells])
+        beside.append(is_steep[mesh.neighbours[cells]].any(axis=1))
+    least = np.quantile(rough, 1 - policy.front_share)
+    return [np.array(rough) >= least, np.array(beside)]
 
 
 def _few(x: Array, points: Array) -> list[Array]:

@@ -45,7 +45,7 @@ class Mesh:
 
     def roughness(self, snapshot: Array) -> Array:
         """How much each cell differs from its neighbours. Gaps count as level."""
-        steps = np.abs(snapshot[self._neighbours] - snapshot[:, None])
+        steps = np.abs(snapshot[self.neighbours] - snapshot[:, None])
         return np.nan_to_num(steps).mean(axis=1)
 
     def interpolate(self, values: Array, points: Array) -> Array:
@@ -85,7 +85,8 @@ class Mesh:
         return np.eye(rank) if rank == self.dimension else axes[:rank].T
 
     @cached_property
-    def _neighbours(self) -> np.ndarray:
+    def neighbours(self) -> np.ndarray:
+        """A row for each cell: itself, and then the nearest others."""
         unit = self._unit(self.points)
         count = min(2 * self.dimension + 1, len(unit))
         return np.reshape(KDTree(unit).query(unit, count)[1], (len(unit), -1))

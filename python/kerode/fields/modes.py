@@ -1,6 +1,7 @@
 """Proper orthogonal decomposition, with a Gaussian process for each mode."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from kerode._checks import Array
 from kerode._deadline import Deadline
 from kerode.estimator import KerODERegressor
 from kerode.fields.mesh import Mesh
+from kerode.fields.policy import Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +22,13 @@ class Modes:
     shapes: Array  # (n_modes, n_cells)
     missed: Array  # (n_cells,): the std of a new snapshot's part outside the shapes.
     amplitudes: KerODERegressor  # With an output for each mode.
+    widening: float  # Of the amplitudes' stds.
 
     def mean(self, x: Array) -> Array:
         return self.center + np.asarray(self.amplitudes.predict(x)) @ self.shapes
 
     def variance(self, x: Array) -> Array:
-        stds = self.amplitudes.predict(x, return_std=True)[1]
+        stds = self.widening * self.amplitudes.predict(x, return_std=True)[1]
         return stds**2 @ self.shapes**2 + self.missed**2
 
     def gradient(self, x: Array) -> Array:
@@ -39,13 +42,18 @@ class Modes:
 
 
 def fit_modes(
-    x: Array, snapshots: Array, most: int, least: float, deadline: Deadline
+    x: Array,
+    snapshots: Array,
+    most: int,
+    policy: Policy,
+    deadline: Deadline,
+    on_interrupt: Callable[[], None],
 ) -> Modes:
-    """At most ``most`` modes, none smaller than ``least`` times the first."""
+    """At most ``most`` modes. After Ctrl-C their amplitudes are the best so far."""
     snapshots = completed(snapshots)
     center = snapshots.mean(axis=0)
     u, sizes, shapes = np.linalg.svd(snapshots - center, full_matrices=False)
-    count = int(np.clip(np.count_nonzero(sizes > least * sizes[0]), 1, most))
+    count = int(np.clip(np.sum(sizes > policy.least_mode * sizes[0]), 1, most))
     seconds = max(deadline.seconds_left, 1e-3)
     amplitudes = KerODERegressor(
         n_layers=1,
@@ -53,9 +61,16 @@ def fit_modes(
         max_time=seconds if np.isfinite(seconds) else None,
     )
     with warnings.catch_warnings(action="ignore"):  # They would speak of modes as y.
-        amplitudes.fit(x, u[:, :count] * sizes[:count])
+        try:
+            amplitudes.fit(x, u[:, :count] * sizes[:count])
+        except KeyboardInterrupt:
+            if not amplitudes.__sklearn_is_fitted__():
+                raise
+            on_interrupt()
     missed = _missed(u, sizes, shapes, count)
-    return Modes(center, shapes[:count].copy(), missed, amplitudes)
+    return Modes(
+        center, shapes[:count].copy(), missed, amplitudes, policy.mode_widening
+    )
 
 
 def _missed(u: Array, sizes: Array, shapes: Array, count: int) -> Array:

@@ -8,6 +8,9 @@ class Policy:
     # Modes.
     max_modes: int = 20
     max_leftover_modes: int = 4  # What a flow leaves is mostly noise beyond these.
+    # A smooth process is too sure towards the corners, where no held-out run lies, and
+    # all amplitudes err there together. Without this, 90% intervals held about 80%.
+    mode_widening: float = 1.5
     least_mode: float = 1e-5  # Of the first mode's size; a table's rounding lies below.
 
     # Judging.
@@ -23,6 +26,14 @@ class Policy:
     pairs: int = 3000
     landmarks: int = 300
     even_share: float = 0.3  # Of each draw, so that quiet regions are seen too.
+
+    # Guards between the cells at a jump.
+    guard_pool: int = 6000  # Tried in all runs together,
+    guards: int = 800  # and trained on.
+    jump_slack: float = 0.25  # The most that a jump's sides may vary, over its step.
+    least_jump: float = 0.1  # Of a run's greatest step; a steep tail is no jump.
+    guard_reach: float = 0.005  # Of the step. Those just within would slip out again.
+    guard_weight: float = 4.0  # Beside a typical pair's.
 
     # The flow.
     n_layers: int = 8
@@ -42,3 +53,4 @@ class Policy:
     level: float = 0.9
     front_level: float = 0.95  # Higher, since the same runs chose the flow.
     front_share: float = 0.05  # Of the cells, which count as near a front.
+    steep_share: float = 0.3  # Of a run's greatest roughness; such cells count too.

@@ -20,12 +20,18 @@ from kerode._deadline import Deadline
 from kerode._native import serial_blas
 from kerode._progress import progress_bar
 from kerode.estimator import _seed
-from kerode.fields.checks import as_snapshots, mesh_for
+from kerode.fields.checks import (
+    as_snapshots,
+    mesh_for,
+    refuse_levels,
+    warn_of_fill_values,
+)
 from kerode.fields.mesh import Mesh, as_coordinates
 from kerode.fields.modes import Modes
 from kerode.fields.policy import Policy
-from kerode.fields.search import Runs, Search
-from kerode.intake import masked_rows, refuse_dates
+from kerode.fields.search import Search
+from kerode.fields.trial import Runs
+from kerode.intake import masked_rows, refuse_dates, warn_of_row_order
 
 
 class FieldRegressor(RegressorMixin, BaseEstimator):
@@ -63,13 +69,18 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         self.progress = progress
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Tune and train on snapshots y, (n_runs, n_cells). NaN is a missing cell."""
+        """Tune and train on snapshots y, (n_runs, n_cells). NaN is a missing cell.
+
+        After Ctrl-C the estimator holds the best model so far.
+        """
         before = dict(vars(self))
         try:
-            self._fit(X, y)
+            interrupted = self._fit(X, y)
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the last one whole.
             raise
+        if interrupted:
+            raise KeyboardInterrupt
         return self
 
     def predict(
@@ -138,22 +149,27 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def _fit(self, X: Any, y: Any) -> None:
+    def _fit(self, X: Any, y: Any) -> bool:
+        """Whether Ctrl-C cut it short."""
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
         require_flag("progress", self.progress)
         deadline = Deadline.after(self.max_time)
         rng = np.random.default_rng(_seed(self.random_state))
+        refuse_levels(X)
         x = self._validated(X, reset=True)
+        warn_of_row_order(X, y=y)
         given = as_snapshots(y, len(x))
         snapshots = given.reshape(len(x), -1)
         mesh = mesh_for(self.coordinates, snapshots)
+        warn_of_fill_values(snapshots)
         has_value: Any = ~np.isnan(snapshots)
         ran, seen = has_value.any(axis=1), has_value.any(axis=0)
         runs = Runs(x[ran], snapshots[np.ix_(ran, seen)])
         known = mesh and Mesh(mesh.points[seen])
         with progress_bar("tuning", None, shown=self.progress) as report, serial_blas:
-            found = Search(Policy(), deadline, rng, report).run(runs, known)
+            search = Search(Policy(), deadline, rng, report)
+            found = search.run(runs, known)
         self.front_, self.modes_, self.held_out_errors_ = found
         self.coordinates_ = mesh.points if mesh else None
         self.seen_cells_, self.flat_output_ = seen, given.ndim == 1
@@ -163,6 +179,7 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         self.data_min_, self.data_median_, self.data_max_ = np.quantile(
             runs.x, [0, 0.5, 1], axis=0
         )
+        return search.interrupted
 
     def _validated(self, X: Any, *, reset: bool) -> Array:
         refuse_dates(X)

@@ -1,10 +1,10 @@
 """Choosing among modes, a flow and their sum, by runs that none of them has seen."""
 
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -12,13 +12,17 @@ from sklearn.exceptions import ConvergenceWarning
 from kerode._checks import Array
 from kerode._deadline import Deadline
 from kerode.errors import NotPositiveDefinite, OutOfTime
-from kerode.fields.front import Front, calibrated
+from kerode.fields.front import Front, calibrated, front_zones
+from kerode.fields.guards import Guards
 from kerode.fields.mesh import Mesh
 from kerode.fields.modes import Modes, fit_modes
 from kerode.fields.pairs import Pairs
 from kerode.fields.policy import Policy
 from kerode.fields.training import Trainer
+from kerode.fields.trial import Runs, Trial, held_out
 from kerode.model import Model
+
+T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -35,49 +39,33 @@ class Path(NamedTuple):
     error: float
 
 
-class Runs(NamedTuple):
-    x: Array
-    snapshots: Array
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """Runs to train on and runs to judge by, on a sample of the cells."""
-
-    train: Runs
-    test: Runs
-    points: Array
-    cells: np.ndarray
-
-    @classmethod
-    def of(cls, runs: Runs, held: np.ndarray, cells: np.ndarray, mesh: Mesh) -> Self:
-        x, values = runs.x, runs.snapshots[:, cells]
-        train, test = Runs(x[~held], values[~held]), Runs(x[held], values[held])
-        return cls(train, test, mesh.points[cells], cells)
-
-    def error(self, predicted: Array) -> float:
-        return float(np.sqrt(np.nanmean((predicted - self.test.snapshots) ** 2)))
-
-    def flow_error(self, model: Model) -> float:
-        return self.error(Front(model, self.train.x).mean(self.test.x, self.points))
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Search:
+    """Ctrl-C ends it as the deadline would, and a second Ctrl-C at once."""
+
     policy: Policy
     deadline: Deadline
     rng: np.random.Generator
     report: Callable[[str], None]
+    interrupted: bool = False
+    was_late: bool = False
 
     def run(self, runs: Runs, mesh: Mesh | None) -> Found:
         policy, found = self.policy, Found(None, None, {})
         held = held_out(runs.x, policy)
         if mesh is not None and mesh.extent.any() and held.any():
-            found = self._with_flow(runs, held, mesh)
+            with self._stoppable():
+                found = self._with_flow(runs, held, mesh)
         if found.front is None:
-            self.report("modes")
-            found = found._replace(modes=self._modes(runs, policy.max_modes, 1))
-        _warn_if_past(self.deadline)
+            modes = self._finished(lambda: self._modes(runs, policy.max_modes, 1))
+            found = found._replace(modes=modes)
+        if (self.was_late or self.deadline.seconds_left < 0) and not self.interrupted:
+            warnings.warn(
+                "Tuning was cut short by max_time and kept the best model so far. "
+                "Raise max_time.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
         return found
 
     def _with_flow(self, runs: Runs, held: np.ndarray, mesh: Mesh) -> Found:
@@ -88,7 +76,6 @@ class Search:
         trial = Trial.of(runs, held, cells, mesh)
         if np.isnan(trial.train.snapshots).all():
             return Found(None, None, {})
-        self.report("modes, without the held-out runs")
         modes = self._modes(trial.train, policy.max_modes, 5)
         errors = {"modes": trial.error(modes.mean(trial.test.x))}
         if errors["modes"] <= policy.settled_error * _variation(
@@ -101,6 +88,28 @@ class Search:
         if path.model is None:
             return Found(None, None, errors)
         front = Front(path.model, train.x)
+        judged, is_sum = self._finished(
+            lambda: self._judged(front, trial, runs.snapshots[held], mesh, errors)
+        )
+        if judged is None:
+            return Found(None, None, errors)
+        front = self._on_all_runs(judged, runs, mesh, path.ridges)
+        if not is_sum:  # Only then do the values' bounds hold for the flow.
+            front = self._without_ringing(front, runs, mesh, path.ridges[-1])
+            return Found(front, None, errors)
+        rest = self._finished(lambda: self._leftovers(front, runs, mesh.points, 1))
+        return Found(front, rest, errors)
+
+    def _judged(
+        self,
+        front: Front,
+        trial: Trial,
+        held: Array,
+        mesh: Mesh,
+        errors: dict[str, float],
+    ) -> tuple[Front | None, bool]:
+        """The flow with error bars, if it wins, and whether it needs modes too."""
+        policy = self.policy
         predicted = front.mean(trial.test.x, trial.points)
         errors["flow"] = trial.error(predicted)
         leftovers = self._leftovers(front, trial.train, trial.points, 3)
@@ -109,15 +118,13 @@ class Search:
         is_sum = policy.margin * errors["flow + modes"] < errors["flow"]
         predicted = summed if is_sum else predicted
         if not policy.margin * trial.error(predicted) < errors["modes"]:
-            return Found(None, None, errors)
+            return None, False
 
         self.report("error bars")
-        rough = np.array([mesh.roughness(run)[cells] for run in runs.snapshots[held]])
+        zones = front_zones(held, mesh, trial.cells, policy)
         misses = predicted - trial.test.snapshots
-        front = calibrated(front, trial.test.x, trial.points, misses, rough, policy)
-        front = self._on_all_runs(front, runs, mesh, path.ridges)
-        rest = self._leftovers(front, runs, mesh.points, 1) if is_sum else None
-        return Found(front, rest, errors)
+        front = calibrated(front, trial.test.x, trial.points, misses, zones, policy)
+        return front, is_sum
 
     def _best_path(self, train: Runs, mesh: Mesh, trial: Trial) -> Path:
         """With the inputs as they are, and then aligned with that flow's gradients."""
@@ -127,15 +134,16 @@ class Search:
         plain = self._path(trainer, np.diag(rates), trial)
         aligned = plain
         if plain.model is not None:
-            aligned = self._path(trainer, trainer.aligned(plain.model), trial)
-        _warn_if_past(trainer.deadline)
+            with self._stoppable():
+                aligned = self._path(trainer, trainer.aligned(plain.model), trial)
+        self.was_late = trainer.deadline.seconds_left < 0
         is_better = policy.alignment_margin * aligned.error < plain.error
         return aligned if is_better else plain
 
     def _path(self, trainer: Trainer, metric: Array, trial: Trial) -> Path:
         """Down the policy's ridges, for as long as the held-out error falls."""
         policy, best, errors = self.policy, Path(None, (), np.inf), list[float]()
-        with suppress(OutOfTime, NotPositiveDefinite):
+        with self._stoppable():
             model = trainer.first(metric)
             for count, ridge in enumerate(policy.ridges, 1):
                 self.report(f"flow, ridge {ridge:g}")
@@ -152,13 +160,27 @@ class Search:
         self, front: Front, runs: Runs, mesh: Mesh, ridges: tuple[float, ...]
     ) -> Front:
         """Climb back up the ridges, so that the new runs can move the front."""
-        trainer, model = self._trainer(runs, mesh, self.deadline), front.model
-        with suppress(OutOfTime, NotPositiveDefinite):
-            for ridge in (*ridges[-self.policy.last_rounds :], ridges[-1]):
+        policy, model = self.policy, front.model
+        with self._stoppable():
+            trainer = self._trainer(runs, mesh, self.deadline)
+            for ridge in (*ridges[-policy.last_rounds :], ridges[-1]):
                 self.report(f"flow on all runs, ridge {ridge:g}")
                 model = trainer.refined(model, ridge)
                 if ridge == ridges[-1]:
                     front = replace(front, model=model, runs=runs.x)
+        return front
+
+    def _without_ringing(
+        self, front: Front, runs: Runs, mesh: Mesh, ridge: float
+    ) -> Front:
+        """One round with guards. It comes last, as they would hold a front back."""
+        with self._stoppable():
+            self.deadline.check()
+            guards = Guards.of(*runs, mesh, self.policy, self.rng)
+            if len(guards.rows):
+                self.report("flow, without ringing")
+                trainer = self._trainer(runs, mesh, self.deadline)
+                return replace(front, model=trainer.refined(front.model, ridge, guards))
         return front
 
     def _trainer(self, runs: Runs, mesh: Mesh, deadline: Deadline) -> Trainer:
@@ -166,42 +188,38 @@ class Search:
         return Trainer(pairs, self.policy, deadline, self.rng)
 
     def _leftovers(self, front: Front, runs: Runs, points: Array, share: int) -> Modes:
-        self.report("modes of what the flow leaves")
         left = Runs(runs.x, runs.snapshots - front.mean(runs.x, points))
         return self._modes(left, self.policy.max_leftover_modes, share)
 
     def _modes(self, runs: Runs, most: int, share: int) -> Modes:
         """They may take one part in ``share`` of the time that is left."""
+        self.report("modes")
         deadline = self.deadline.share(share)
-        return fit_modes(*runs, most, self.policy.least_mode, deadline)
+        return fit_modes(*runs, most, self.policy, deadline, self._interrupt)
 
+    @contextmanager
+    def _stoppable(self) -> Iterator[None]:
+        """Work whose result so far is of use."""
+        try:
+            yield
+        except (OutOfTime, NotPositiveDefinite):
+            pass
+        except KeyboardInterrupt:
+            self._interrupt()
 
-def held_out(x: Array, policy: Policy) -> np.ndarray:
-    """Which runs to judge by: spread over the design, with all their repeats.
+    def _finished(self, work: Callable[[], T]) -> T:
+        """Work that a model needs, so Ctrl-C starts it again with no time to tune."""
+        try:
+            return work()
+        except KeyboardInterrupt:
+            self._interrupt()
+        return work()
 
-    Runs that alone hold a column's least or greatest value stay in training, since a
-    model without them would be judged on extrapolation.
-    """
-    distinct, groups = np.unique(x, axis=0, return_inverse=True)
-    if len(distinct) < 3:
-        return np.zeros(len(x), dtype=bool)
-    ends = np.concatenate([distinct.argmin(axis=0), distinct.argmax(axis=0)])
-    everyone = np.arange(len(distinct))
-    count = min(round(policy.held_out_share * len(distinct)), policy.max_held_out)
-    inner = np.setdiff1d(everyone, ends)
-    eligible = inner if len(inner) >= count else everyone
-    places = (np.arange(count) + 0.5) * len(eligible) / count
-    return np.isin(groups.ravel(), eligible[places.astype(int)])
-
-
-def _warn_if_past(deadline: Deadline) -> None:
-    if deadline.seconds_left < 0:
-        warnings.warn(
-            "Tuning was cut short by max_time and kept the best model so far. Raise "
-            "max_time.",
-            ConvergenceWarning,
-            stacklevel=1,  # One place, so that it shows once.
-        )
+    def _interrupt(self) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+        self.deadline.cancel()
 
 
 def _variation(snapshots: Array) -> float:

@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpstrf
 
 from kerode._checks import Array
 from kerode._deadline import Deadline
+from kerode.fields.guards import Guards
 from kerode.fields.pairs import Pairs
 from kerode.fields.policy import Policy
 from kerode.heads import PaddedReadout
@@ -48,15 +49,21 @@ class Trainer:
         model = problem.model(system.trajectory)
         return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
 
-    def refined(self, model: Model, ridge: float) -> Model:
+    def refined(
+        self, model: Model, ridge: float, guards: Guards | None = None
+    ) -> Model:
         """One round: new pairs where ``model`` misses, new landmarks, a few steps."""
         pairs, policy, inputs = self.pairs, self.policy, model.input_map
         self.deadline.check()
         misses = np.abs(model.predict(pairs.rows) - pairs.values)
         rows, values, weights = pairs.drawn(policy.pairs, misses, policy, self.rng)
+        landmarks = inputs(self._landmarks(model, rows))[:, :-1]
+        if guards:
+            between, bounded = guards.active(model, policy, self.rng)
+            rows, values = np.vstack([rows, between]), np.append(values, bounded)
+            weights = np.append(weights, np.full(len(bounded), policy.guard_weight))
         shift, scale = model.output_shift, model.output_scale
         problem = self._problem(inputs(rows), (values - shift) / scale, weights)
-        landmarks = inputs(self._landmarks(model, rows))[:, :-1]
         system = LandmarkSystem.at(problem, landmarks, model, self.deadline)
         model = self._descended(system, ridge, len(rows), least_gain=0.01).model()
         return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)

@@ -91,16 +91,20 @@ def _read_front(entry: Entry, source: Reader, d: int, dimension: int) -> Front:
 def _write_modes(modes: Modes, out: Writer) -> Entry:
     names = "center", "shapes", "missed"
     arrays = {name: out.add(f"modes.{name}", getattr(modes, name)) for name in names}
-    return {**arrays, "amplitudes": write_estimator(modes.amplitudes, out)}
+    amplitudes = write_estimator(modes.amplitudes, out)
+    return {**arrays, "amplitudes": amplitudes, "widening": modes.widening}
 
 
 def _read_modes(entry: Entry, source: Reader, d: int, n_cells: int) -> Modes:
     amplitudes = read_estimator(entry["amplitudes"], source)
     if amplitudes.n_features_in_ != d:
         raise ValueError("its modes do not match its inputs")
+    widening = entry.get("widening", 1.0)
+    require_number("its modes' widening", widening)
     return Modes(
         source.array(entry["center"], n_cells),
         source.array(entry["shapes"], amplitudes.n_outputs_, n_cells),
         source.array(entry["missed"], n_cells),
         amplitudes,
+        widening,
     )
