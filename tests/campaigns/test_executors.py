@@ -89,6 +89,6 @@ def test_a_dask_cluster(tmp_path):
         Campaign(SQUARE, path=path).run(simulator, 12, executor=client)
         Campaign(SQUARE, path=path).run(simulator, 22, executor=client.get_executor())
     runs = Campaign(SQUARE, path=path).runs
-    assert runs.a.nunique() == 22
+    assert len(runs) == len(runs.drop_duplicates(["a", "b"])) == 22
     assert runs.worker.nunique() == 2
     assert {*runs.status[runs.a > 0.9]} == {"failed: RuntimeError: diverged"}

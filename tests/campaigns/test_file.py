@@ -65,7 +65,7 @@ def test_kill_loses_and_repeats_no_finished_run(path):
     calls = []
     runs = Campaign(SQUARE, path=path).run(lambda a, b: calls.append(a) or a, 12).runs
     assert len(calls) == 5
-    assert runs.a.nunique() == 12
+    assert len(runs.drop_duplicates(["a", "b"])) == 12
 
 
 def test_a_full_disk_keeps_the_file_and_the_run(path, monkeypatch):
@@ -87,7 +87,7 @@ def test_a_full_disk_keeps_the_file_and_the_run(path, monkeypatch):
     monkeypatch.undo()
     campaign.run(lambda a, b: a, 6)
     assert pd.read_csv(path).y.tolist().index(0.125) == 3
-    assert pd.read_csv(path).a.nunique() == 6
+    assert len(pd.read_csv(path).drop_duplicates(["a", "b"])) == 6
 
 
 def test_two_processes_keep_each_others_runs(path):
@@ -229,3 +229,17 @@ def test_failed_runs_without_any_number_resume(path):
     bounds = {"alloy": ["tin", "Mo\u0308nel"], "shape": ["round", "flat"]}
     Campaign(bounds, path=path).tell([["tin", "flat"], ["Mönel", "flat"]], [None, 2])
     assert len(Campaign(bounds, path=path).runs) == 2
+
+
+def test_runs_that_are_told_again_after_a_full_disk_count_once(path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "full")
+
+    campaign = Campaign(SQUARE, path=path)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        for y in (7, 8):
+            with pytest.raises(OSError, match=r"not on disk yet:\n.*\n0.5,0.7,7"):
+                campaign.tell([0.5, y / 10], y)
+    campaign.tell([0.5, 0.8], 8)
+    assert pd.read_csv(path).y.tolist() == [7, 8]

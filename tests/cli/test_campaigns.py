@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -219,6 +220,27 @@ def test_explore_repeats_no_run_after_a_full_disk(run, monkeypatch):
     assert run(*command).code == 0
     runs = pd.read_csv("runs.csv")
     assert runs.y.equals(runs.a)
-    assert runs.a.nunique() == len(os.listdir("runs.csv.d")) == 8
+    assert len(runs) == len(os.listdir("runs.csv.d")) == 8
+    assert not runs.duplicated(["a", "n"]).any()
     runs[:1].to_csv("runs.csv", index=False)
     assert "Took up" not in run(*command).err
+
+
+def test_suggest_takes_a_threshold_and_constraints(run, runs):
+    runs.assign(lift=runs.alpha).to_csv("t.csv", index=False)
+
+    def suggested(*goal):
+        out = run("suggest", "t.csv", "-t", "drag", "--ignore", "case", *goal).out
+        return pd.read_csv(io.StringIO(out))
+
+    near = suggested("--threshold", -0.5, "--inputs", "mach,alpha", "-n", 3)
+    drag = np.tanh(10 * (near.mach - 0.8)) + 0.02 * near.alpha**2
+    np.testing.assert_allclose(drag, -0.5, atol=0.25)
+    held = suggested("--minimize", "--constraint", "lift=3:")
+    assert held.alpha[0] == pytest.approx(3, abs=0.1)
+
+
+def test_explore_stops_at_a_tolerance(run):
+    command = script('echo "y = $1"')
+    assert run(*EXPLORE, "--budget", 30, "--tolerance", 0.1, *command).code == 0
+    assert len(pd.read_csv("runs.csv")) == 21

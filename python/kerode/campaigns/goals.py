@@ -39,7 +39,8 @@ _CLOSING = _Mood(0.03, 0)
 class Goal(ABC):
     measure: ClassVar[str]  # What ``error`` gives.
     # The estimator's options while choosing. A model that may fall back to a Gaussian
-    # process stops looking for the front, and then never finds the reason to warp.
+    # process stops looking for the front, and then never finds the reason to warp. So
+    # the planner allows that only where the warp fits poorly.
     options: ClassVar[dict[str, Any]] = {"n_layers": 12, "target_transform": None}
 
     needs_every_output: ClassVar[bool] = True  # Of ``outputs``, for a run to count.
@@ -91,8 +92,9 @@ class Accuracy(Goal):
             weights = _weights(situation.as_seen_by(name), points)
             mean, std = belief.moments(points)
             doubt = weights @ std**2
-            spread = weights @ (mean - weights @ mean) ** 2
-            errors.append(np.sqrt(doubt / spread) if spread > 1e-24 else 0.0)
+            # The mean alone may be nearly flat while little is known.
+            spread = doubt + weights @ (mean - weights @ mean) ** 2
+            errors.append(np.sqrt(doubt / spread) if spread > 1e-23 else 0.0)
         return float(max(errors))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
 
 from kerode._checks import Array
 from kerode._native import serial_blas
@@ -18,14 +19,19 @@ from kerode.campaigns.runs import Runs
 from kerode.campaigns.situation import SAME, Situation
 from kerode.campaigns.space import Space
 from kerode.estimator import KerODERegressor
+from kerode.surrogates import Predictor
+from kerode.tuning.tuned import Tuned
 
 _GAP_POOL = 2048
+_POOR_ERROR = 0.3  # Left out, in stds of the output. Above it a free model is tried,
+_CLEAR_LEAD = 0.8  # and taken if it leaves less than this share of that error.
 
 
 class Planner:
     def __init__(self, goal: Goal, options: dict[str, Any], seed: int) -> None:
         self.goal, self._seed = goal, seed
         self._model = KerODERegressor(**goal.options | options, warm_start=True)
+        self._free = clone(self._model).set_params(n_layers="auto")
         self._fitted: tuple[Runs, Beliefs] | None = None
 
     def choose(self, runs: Runs, pending: Array, n: int, n_closing: int) -> Array:
@@ -114,26 +120,38 @@ class Planner:
             return {}
         if self._fitted and self._fitted[0] is runs:
             return self._fitted[1]
-        names, model = self.goal.outputs(runs.outputs), self._model
+        names = self.goal.outputs(runs.outputs)
         names = [n for n in names if runs.truths[n].count() >= _least_runs(situation)]
         results: pd.DataFrame = runs.table[names]
         if (results.max() == results.min()).all():
             return {}
         if self._fitted and list(self._fitted[1]) != names:
-            model = self._model = KerODERegressor(**model.get_params())
+            self._model, self._free = clone(self._model), clone(self._free)
         with warnings.catch_warnings(action="ignore"):  # The surrogate gives its own.
-            runs.train(model, names)
+            predictors = self._trained(runs, names)
 
-        queries = partial(_queries, situation.space, model.categories_)
+        queries = partial(_queries, situation.space, self._model.categories_)
         # Not the std, whose squares could overflow.
         scales = (results - results.mean()).abs().mean().replace(0, 1)
         nowhere = situation.pending[:0]
         beliefs = {
             name: Belief(predictor, queries, float(scales[name]), nowhere)
-            for name, predictor in zip(names, model._predictors, strict=True)
+            for name, predictor in zip(names, predictors, strict=True)
         }
         self._fitted = runs, beliefs
         return beliefs
+
+    def _trained(self, runs: Runs, names: list[str]) -> list[Predictor]:
+        """A forced warp may take ripples for noise, where a process follows them."""
+        tuned: list[Tuned] = runs.train(self._model, names).outputs_
+        is_poor = any(_POOR_ERROR < own.error < np.inf for own in tuned)
+        if is_poor and self._model.n_layers != "auto":
+            pairs = zip(tuned, runs.train(self._free, names).outputs_, strict=True)
+            tuned = [
+                free if free.error < _CLEAR_LEAD * own.error else own
+                for own, free in pairs
+            ]
+        return [own.predictor for own in tuned]
 
 
 def _queries(space: Space, categories: dict[int, list[Any]], unit: Array) -> Array:
