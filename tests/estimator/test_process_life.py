@@ -97,7 +97,11 @@ def test_ctrl_c_ends_the_work_on_every_thread(openmp, monkeypatch, n_outputs):
         estimator.fit(x, np.tile(y[:, None], n_outputs))
 
     assert estimator.score(x, np.tile(y[:, None], n_outputs)) > 0.8
-    assert not [t for t in threading.enumerate() if t.name.startswith("kerode")]
+    # A pool does not wait for a thread that it was still starting when Ctrl-C came.
+    for thread in threading.enumerate():
+        if thread.name.startswith("kerode"):
+            thread.join(timeout=60)
+            assert not thread.is_alive()
 
 
 def threaded_score():

@@ -83,11 +83,13 @@ def test_a_field_without_a_front_gets_modes_on_any_mesh(tube):
     assert rms(predicted - smooth(tube.new, other)) < 1e-3
 
 
-def test_steady_detail_beside_a_front_is_left_to_modes(tube, tmp_path):
+def test_steady_detail_beside_a_front_is_left_to_modes(tube, modes_only, tmp_path):
     detail = np.random.default_rng(0).normal(0, 0.1, 90)
     field = FieldRegressor(tube.s).fit(tube.x, tube.y + detail)
     assert field.method_ == "flow + modes"
-    assert rms(field.predict(tube.new) - tube.truth - detail) < 0.06
+    errors = field.predict(tube.new) - tube.truth - detail
+    assert np.median(np.abs(errors)) < np.median(np.abs(detail)) / 2
+    assert rms(errors) < rms(modes_only.predict(tube.new) - tube.truth) / 2
     kerode.save(field, tmp_path / "sum.npz")
     np.testing.assert_array_equal(
         kerode.load(tmp_path / "sum.npz").predict(tube.new, True),
