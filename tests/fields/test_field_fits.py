@@ -41,10 +41,14 @@ def test_the_held_out_runs_are_trained_on_in_the_end(tube, fitted):
 
 
 def test_the_band_is_wide_at_the_front_and_holds_there(tube, fitted):
-    low, high = fitted.predict_interval(tube.new, 0.9)
+    """Over several seeds: a band from three held-out runs covers 74-99% in one fit."""
+    others = [FieldRegressor(tube.s, random_state=seed) for seed in range(1, 6)]
+    fields = [fitted, *(field.fit(tube.x, tube.y) for field in others)]
+    low, high = np.stack([f.predict_interval(tube.new, 0.9) for f in fields], axis=1)
+    holds, width = (low < tube.truth) & (tube.truth < high), high - low
     near = np.abs(np.gradient(tube.truth, axis=1)) > 0.1
-    assert ((low < tube.truth) & (tube.truth < high))[near].mean() > 0.8
-    assert 3 * np.median((high - low)[~near]) < np.median((high - low)[near]) < 0.3
+    assert holds[:, near].mean() > 0.8
+    assert 3 * np.median(width[:, ~near]) < np.median(width[:, near]) < 0.3
 
 
 def test_the_std_grows_away_from_the_runs(fitted):
