@@ -36,8 +36,9 @@ def run(
     quick: bool = False, data: Path | None = None, cache: Path | None = None
 ) -> str:
     cached, count = Memory(cache, verbose=0).cache, 1 if quick else None
+    enhanced = smt_peers.gradient_enhanced, smt_peers.extra_points
     parts = [
-        _gradients(cached(smt_peers.gradient_enhanced), count),
+        _gradients([cached(peer) for peer in enhanced], count),
         _many_inputs(*((5, 40) if quick else (20, 200))),
         _fidelities(cached(smt_peers.multi_fidelity), count),
         _categories(cached(smt_peers.mixed), count),
@@ -46,7 +47,7 @@ def run(
     return "\n\n".join(parts + ([_mcycle(data)] if data else []))
 
 
-def _gradients(peer: Any, count: int | None) -> str:
+def _gradients(peers: list[Any], count: int | None) -> str:
     rows, gains, new = [], [], _uniform(2000, 2)
     for name, n in list(WITH_GRADIENTS.items())[:count]:
         f, x = FRONTS[name], datasets.halton(n, 2)
@@ -56,7 +57,8 @@ def _gradients(peer: Any, count: int | None) -> str:
             _error(_fit(x, y, gradients=g).predict(new), f(new))
             for g in (exact, exact + noise, None)
         )
-        smt = min(_error(peer(x, y, exact, new, h), f(new)) for h in (1e-4, 1e-2))
+        theirs = [peer(x, y, exact, new, h) for peer in peers for h in (1e-4, 1e-2)]
+        smt = np.nanmin([_error(each, f(new)) for each in theirs])
         gains.append([alone / ours, smt / ours, alone / noisy])
         rows.append([f"{name}, {n} runs", f"{ours:.1e}", *_ratios(gains[-1])])
     rows.append(

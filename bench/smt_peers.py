@@ -30,6 +30,22 @@ def gradient_enhanced(
     model.set_training_values(x, y)
     for column in range(d):
         model.set_training_derivatives(x, gradients[:, [column]], column)
+    try:
+        return _trained(model, queries)
+    except ValueError:  # Its later components fit rounding alone, which may be 0 / 0.
+        return np.full(len(queries), np.nan)
+
+
+def extra_points(
+    x: Array, y: Array, gradients: Array, queries: Array, step: float
+) -> Array:
+    """Plain kriging on the same extra points, with no partial least squares."""
+    d, h = x.shape[1], 2 * step
+    model = KRG(theta0=[1.0] * d, theta_bounds=[1e-4, 200.0], **_COMMON)
+    model.set_training_values(
+        np.vstack([x, *(x + h * axis for axis in np.eye(d))]),
+        np.concatenate([y, *(y + h * slopes for slopes in gradients.T)]),
+    )
     return _trained(model, queries)
 
 
