@@ -200,6 +200,11 @@ def test_files_of_version_1_keep_opening(name, saved_again, tmp_path):
         "v2-gradients",
         "v2-encoded",
         "v2-landmarks",
+        "v2-ramps",
+        "v2-fidelities",
+        "v2-varying-noise",
+        "v2-stated-noise",
+        "v2-known-noise-log",
     ],
 )
 def test_every_kind_of_stored_output_keeps_its_answers(name, saved_again, tmp_path):

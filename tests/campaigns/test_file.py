@@ -54,6 +54,20 @@ def test_a_file_of_version_1_keeps_opening(tmp_path):
     assert len(campaign.ask(2)) == 2
 
 
+def test_a_file_of_version_1_keeps_its_levels_gradients_and_notes(tmp_path):
+    table = FILES / "v1-campaign-richer.csv"
+    for source in table, FILES / f"{table.name}.json":
+        shutil.copy(source, tmp_path)
+    campaign = Campaign(
+        {"mach": (0.6, 0.9), "alloy": ["steel", "brass"]},
+        path=tmp_path / table.name,
+        fidelities={"coarse": 1, "fine": 10},
+    )
+    assert campaign.runs.to_csv(index=False) == table.read_text()
+    query = pd.DataFrame({"mach": [0.7], "alloy": ["brass"]})
+    assert campaign.surrogate.predict(query) == pytest.approx(1.49, abs=0.01)
+
+
 def test_kill_loses_and_repeats_no_finished_run(path):
     code = (
         "def f(a, b):\n"

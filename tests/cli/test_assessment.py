@@ -137,3 +137,12 @@ def test_a_damaged_assessment_is_named(run, model, damaged):
     code, _, err = run("info", "m.npz")
     assert code == 1
     assert "m.npz: its assessment" in err
+
+
+def test_an_assessment_of_format_2_is_repeated(run):
+    code, out, _ = run("info", Path(__file__).parents[1] / "files" / "v2-assessed.npz")
+
+    assert code == 0
+    assert "What matters for drag: a 81%, alloy 22%." in out
+    assert "'coarse', 'fine'" in out
+    assert "1.839e-05" in out
