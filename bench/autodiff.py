@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from kerode import ControlProblem
-from kerode._checks import Array
+from kerode._base.checks import Array
 
 Peer = Callable[[Array], tuple[float, Array]]
 

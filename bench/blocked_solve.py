@@ -9,7 +9,7 @@ import scipy.sparse.linalg
 
 import kerode
 from kerode import datasets
-from kerode._native import core
+from kerode._base.native import core
 from kerode.problems.warm_start import initial_weights
 from kerode.solvers.control.shooting import Shot
 from measure import duration, one_cpu, race, require_agreement, table

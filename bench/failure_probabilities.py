@@ -7,7 +7,7 @@ import numpy as np
 from scipy import integrate, stats
 
 import kerode
-from kerode.peers import GaussianProcess
+from kerode.validation.peers import GaussianProcess
 from measure import table
 from regressors import Array
 

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from scipy.stats import norm
 
 from kerode import FieldRegressor
-from kerode.peers import ModalProcess
+from kerode.validation.peers import ModalProcess
 from measure import duration, one_cpu, peak_megabytes, seconds_for, table
 from moving_fronts import DEVELOPMENT, HELD_OUT, Case, blast, scattered
 

@@ -13,8 +13,9 @@ import numpy as np
 
 import kerode
 from autodiff import with_jax, with_torch
-from kerode import _native, datasets
-from kerode._checks import Array
+from kerode import datasets
+from kerode._base import native
+from kerode._base.checks import Array
 from measure import duration, in_fresh_process, one_cpu, race, require_agreement, table
 
 
@@ -64,7 +65,7 @@ def run(quick: bool = False) -> str:
             )
         times = race({k: partial(peer, weights) for k, peer in forms.items()}, rounds=4)
         ours = {}
-        for name in _native.instruction_sets()[::-1][:2]:
+        for name in native.instruction_sets()[::-1][:2]:
             with patch.dict(os.environ, KERODE_ISA=name):
                 ours[name] = in_fresh_process(our_seconds)
 

@@ -18,8 +18,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 import kerode
-from kerode import _native
-from kerode._checks import Array
+from kerode._base import native
+from kerode._base.checks import Array
 from measure import (
     in_fresh_process,
     one_cpu,
@@ -128,7 +128,7 @@ def compare(d: int, names: list[str], quick: bool) -> list[list[str]]:
     }
     ours = {
         name: partial(core.velocity, KERNEL.build(core, d), x, c, w)
-        for name, core in zip(names, map(_native.load, names), strict=True)
+        for name, core in zip(names, map(native.load, names), strict=True)
     }
     for name, job in (peers | ours).items():
         require_agreement(name, job(), KERNEL.apply(x, c, w), 1e-12)
@@ -165,7 +165,7 @@ def memory(n: int) -> float:
 
 
 def run(quick: bool = False) -> str:
-    names = _native.instruction_sets()[::-1][:2]
+    names = native.instruction_sets()[::-1][:2]
     sizes = (4000, 12_000) if quick else (4000, 40_000)
     with one_cpu():
         small, large = (in_fresh_process(memory, n) for n in sizes)

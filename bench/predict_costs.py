@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 
 from kerode import Gaussian, KerODERegressor
-from kerode._native import core
+from kerode._base.native import core
 from kerode.datasets import Dataset
-from kerode.peers import GaussianProcess
+from kerode.validation.peers import GaussianProcess
 from measure import race
 from regressors import Array
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPRegressor
 
-from kerode.peers import Boosting, GaussianProcess, holdout_search
+from kerode.validation.peers import Boosting, GaussianProcess, holdout_search
 
 Array = NDArray[np.float64]
 Moments = tuple[Array, Array | None]

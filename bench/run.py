@@ -74,7 +74,7 @@ def blas_kernels() -> list[str]:
 def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
     """The script's Markdown, and under it the command, hardware and versions."""
     import kerode
-    from kerode._native import INSTRUCTION_SET
+    from kerode._base.native import INSTRUCTION_SET
 
     run = importlib.import_module(name).run
     accepted = inspect.signature(run).parameters

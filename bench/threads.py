@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 import kerode
 from kerode import datasets
-from kerode._native import core
+from kerode._base.native import core
 from measure import duration, require_agreement, seconds_for, table
 
 Job = Callable[[], Any]

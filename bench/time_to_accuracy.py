@@ -17,7 +17,7 @@ from scipy.optimize import minimize
 import kerode
 from autodiff import with_jax
 from kerode import datasets
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.solvers import SOLVERS
 from measure import IMAGES, duration, one_cpu, race, require_agreement, table
 

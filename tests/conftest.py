@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import ThreadpoolController
 
-from kerode import _native
+from kerode._base import native
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30
@@ -12,10 +12,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", params=_native.instruction_sets())
+@pytest.fixture(scope="session", params=native.instruction_sets())
 def core(request):
     """Each module that this CPU can run; ``kernel.build(core, d)`` suits it."""
-    return _native.load(request.param)
+    return native.load(request.param)
 
 
 @pytest.fixture(scope="session")

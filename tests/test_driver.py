@@ -7,7 +7,7 @@ import pytest
 import kerode
 from kerode import Status, datasets
 from kerode.errors import Interrupted, Stall
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from reference_problems import LINEAR, arctan_problem
 
 PROBLEM = arctan_problem(1, 10, 5, 1e-4)

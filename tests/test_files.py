@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from kerode._files import atomic_write
+from kerode._base.files import atomic_write
 
 
 def test_a_failure_leaves_the_earlier_file_and_no_litter(tmp_path):
@@ -45,7 +45,7 @@ def test_a_pipe_is_not_replaced(tmp_path):
 
 def write_in_a_child(path, then="pass", **options):
     code = (
-        "import os, signal, sys; from kerode._files import atomic_write\n"
+        "import os, signal, sys; from kerode._base.files import atomic_write\n"
         f"with atomic_write(sys.argv[1]) as path: path.write_text('new'); {then}"
     )
     return subprocess.run([sys.executable, "-c", code, path], **options)

@@ -9,8 +9,8 @@ from sklearn.kernel_ridge import KernelRidge
 
 import kerode
 from kerode import Gaussian, datasets, solve
-from kerode.flow import Field, Flow, Layer
-from kerode.input_map import InputMap
+from kerode.model.flow import Field, Flow, Layer
+from kerode.model.input_map import InputMap
 from kerode.solvers import StochasticRiemannianGradient
 
 X = datasets.halton(30, 2)

@@ -44,7 +44,7 @@ struct BorrowedGil {
 void learn_thread_ceiling() {
   if (knows_its_ceiling) return;
   const py::object ceiling =
-      py::module_::import("kerode._machine").attr("thread_ceiling")();
+      py::module_::import("kerode._base.machine").attr("thread_ceiling")();
   set_thread_ceiling(ceiling.is_none() ? std::numeric_limits<int>::max()
                                        : ceiling.cast<int>());
   knows_its_ceiling = true;

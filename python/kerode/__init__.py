@@ -4,18 +4,18 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from kerode import datasets, errors, integrators, kernels, solvers
-from kerode.driver import solve
-from kerode.heads import Head, PaddedReadout, Polynomial
 from kerode.kernels import Gaussian, Matern52
-from kerode.linesearch import Backtracking
 from kerode.model import Model
+from kerode.model.heads import Head, PaddedReadout, Polynomial
 from kerode.problems import ControlProblem, Problem
-from kerode.result import Result, Status
+from kerode.solvers.driver import solve
+from kerode.solvers.linesearch import Backtracking
+from kerode.solvers.result import Result, Status
 
 if TYPE_CHECKING:
     from kerode.campaigns.campaign import Campaign
-    from kerode.estimator import KerODERegressor
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
+    from kerode.estimators.regressor import KerODERegressor
     from kerode.io import load, save
     from kerode.io.export import export
     from kerode.sweeps import sweep
@@ -51,9 +51,9 @@ __all__ = [
 
 # These bring in scikit-learn, pandas or matplotlib, so they load on first use.
 _LAZY_NAMES = {
-    "FieldRegressor": "fields",
+    "FieldRegressor": "estimators.field",
     "Campaign": "campaigns.campaign",
-    "KerODERegressor": "estimator",
+    "KerODERegressor": "estimators.regressor",
     "export": "io.export",
     "load": "io",
     "save": "io",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_points, require_count
+from kerode._base.checks import Array, as_points, require_count
 
 __all__ = [
     "FRONTS",

@@ -8,15 +8,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from kerode._checks import Array, require_count, require_memory
-from kerode._native import core
+from kerode._base.checks import Array, require_count, require_memory
+from kerode._base.native import core
 from kerode.errors import TooLarge
 from kerode.model import Model
 from kerode.problems import ControlProblem, Problem
 from kerode.problems.control import Trajectory
 from kerode.problems.warm_start import stored_trajectory
-from kerode.result import Result
 from kerode.solvers.control.shooting import Shot
+from kerode.solvers.result import Result
 
 __all__ = [
     "TaylorCheck",

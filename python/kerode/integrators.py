@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from kerode._checks import as_floats
-from kerode._native import HoldsNative, core
+from kerode._base.checks import as_floats
+from kerode._base.native import HoldsNative, core
 
 __all__ = ["EULER", "HEUN", "RK4", "Tableau"]
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array
-from kerode.estimator import KerODERegressor
+from kerode._base.checks import Array
+from kerode.estimators.regressor import KerODERegressor
 
 try:
     from openmdao.surrogate_models.surrogate_model import SurrogateModel

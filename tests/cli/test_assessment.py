@@ -9,7 +9,7 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import kerode
-from kerode import assessment
+from kerode.validation import assessment
 
 QUICK = ["-o", "m.npz", "--layers", 1]
 

@@ -9,9 +9,9 @@ from matplotlib.image import imread
 from sklearn.neighbors import KNeighborsRegressor
 
 import kerode
-from kerode import _native
-from kerode.comparison import HeldOut, cross_validate
+from kerode._base import native
 from kerode.plots import surrogate
+from kerode.validation.comparison import HeldOut, cross_validate
 
 
 def test_fit_saves_what_the_estimator_would(run, table, runs, estimator):
@@ -102,7 +102,7 @@ def test_scores():
 
 
 def test_info(run, model):
-    assert re.search(f"instruction set +{_native.INSTRUCTION_SET}", run("info").out)
+    assert re.search(f"instruction set +{native.INSTRUCTION_SET}", run("info").out)
     assert re.search(r"40 rows.*mach.*alpha.*drag", run("info", model).out, re.DOTALL)
 
 

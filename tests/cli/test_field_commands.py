@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import kerode
-from kerode.fields import search
+from kerode.estimators.field import search
 from kerode.tables import TableOptions
 from kerode.tables.positions import positions_in, read_coordinates
 

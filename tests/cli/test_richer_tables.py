@@ -9,10 +9,10 @@ from sklearn import config_context
 from sklearn.model_selection import KFold, cross_val_score
 
 import kerode
-from kerode._known import Known
-from kerode.comparison import split_into_folds
+from kerode.data.known import Known
 from kerode.tables import TableOptions
 from kerode.tables.richer import Roles, read_richer_table
+from kerode.validation.comparison import split_into_folds
 
 QUICK = "-t", "drag", "--layers", 1, "--kernel", "gaussian"
 FIT = "fit", "t.csv", *QUICK, "-o", "m.npz"

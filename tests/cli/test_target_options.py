@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import kerode
-from kerode import comparison, plots
+from kerode import plots
+from kerode.validation import comparison
 
 FIT = ["fit", "-o", "m.npz", "--no-cv"]
 COMMANDS = pytest.mark.parametrize("command", [FIT, ["cv", "-j", 1, "--folds", 2]])

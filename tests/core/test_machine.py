@@ -7,8 +7,8 @@ import joblib
 import pytest
 from threadpoolctl import threadpool_limits
 
-from kerode import _machine, _native
-from kerode._checks import require_memory
+from kerode._base import machine, native
+from kerode._base.checks import require_memory
 from kerode.errors import TooLarge
 
 HOST_BYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -57,7 +57,7 @@ def lay_out(root, groups, limits):
     for name, text in (files | {"proc/self/cgroup": groups}).items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text + "\n")
-    return _machine.available_memory(root), _machine.cpu_quota(root)
+    return machine.available_memory(root), machine.cpu_quota(root)
 
 
 @pytest.mark.parametrize("kind", LIMITED)
@@ -71,12 +71,12 @@ def test_without_a_limit_the_machine_counts(tmp_path, kind):
 
 
 def test_a_system_may_have_no_groups(tmp_path):
-    assert _machine.available_memory(tmp_path) == HOST_BYTES
+    assert machine.available_memory(tmp_path) == HOST_BYTES
 
 
 def test_the_guard_allows_half_of_the_limit(monkeypatch):
     monkeypatch.delenv("KERODE_MEMORY_GB", raising=False)
-    monkeypatch.setattr(_machine, "available_memory", lambda: 16e8)
+    monkeypatch.setattr(machine, "available_memory", lambda: 16e8)
     require_memory(1e8, "This", "")
     with pytest.raises(TooLarge, match=r"the limit is 0\.8 GB"):
         require_memory(1.01e8, "This", "")
@@ -92,7 +92,7 @@ def test_a_bad_memory_setting_is_named(monkeypatch, setting):
 def threads_of_eight(_=None):
     """The core's thread count where OpenMP sees eight CPUs."""
     with threadpool_limits(8, user_api="openmp"):
-        return _native.core.max_threads()
+        return native.core.max_threads()
 
 
 def in_a_new_thread(function):
@@ -105,7 +105,7 @@ def quota_of_three(monkeypatch, openmp):
     if not len(openmp):
         pytest.skip("This build has no threads.")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(_machine, "cpu_quota", lambda: 3)
+    monkeypatch.setattr(machine, "cpu_quota", lambda: 3)
 
 
 @pytest.mark.usefixtures("quota_of_three")
@@ -129,7 +129,7 @@ def test_a_joblib_worker_takes_one_thread(backend):
 
 def test_joblibs_processes_share_the_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    job = joblib.delayed(lambda: _native.core.max_threads())
+    job = joblib.delayed(lambda: native.core.max_threads())
     counts = joblib.Parallel(2, backend="loky")([job(), job()])
     assert max(counts) <= max(joblib.cpu_count() // 2, 1)
 

@@ -74,7 +74,9 @@ def test_one_thread_count_gives_the_same_bits_every_time(core, threads):
 
 
 def declared_names():
-    stub = ast.parse(Path(kerode.__file__).with_name("_core.pyi").read_text())
+    stub = ast.parse(
+        Path(kerode.__file__).with_name("_base").joinpath("_core.pyi").read_text()
+    )
     for node in stub.body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             yield node.name

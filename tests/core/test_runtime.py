@@ -16,7 +16,7 @@ import pytest
 
 import kerode
 from core_cases import CALLS, KERNELS, Sample, assert_same
-from kerode import _machine, _native
+from kerode._base import machine, native
 from kerode.errors import OutOfTime
 
 # A kernel sum on these takes minutes, so a test that ends has cancelled it.
@@ -62,12 +62,12 @@ def test_a_deadline_belongs_to_its_thread(core):
 
 def test_time_limits_nest():
     z = np.ones((40, 1))
-    with _native.time_limit(-1):
-        with _native.time_limit(100), pytest.raises(OutOfTime):
-            kernel_sum(_native.core, z)
-        with _native.no_time_limit():
-            kernel_sum(_native.core, z)
-    kernel_sum(_native.core, z)
+    with native.time_limit(-1):
+        with native.time_limit(100), pytest.raises(OutOfTime):
+            kernel_sum(native.core, z)
+        with native.no_time_limit():
+            kernel_sum(native.core, z)
+    kernel_sum(native.core, z)
 
 
 @pytest.mark.usefixtures("threads")
@@ -93,7 +93,7 @@ def test_python_threads_can_share_the_core(core):
 
 
 def test_threadpoolctl_sets_the_thread_count(core, openmp, threads):
-    allowed = min(threads, _machine.thread_ceiling() or threads)
+    allowed = min(threads, machine.thread_ceiling() or threads)
     assert core.max_threads() == (allowed if len(openmp) else 1)
 
 
@@ -150,17 +150,22 @@ print(len({kerode.Gaussian(1.0).apply(z, z, z).tobytes() for _ in range(200)}))
 
 
 def test_the_stub_names_every_binding(core):
-    stub = ast.parse(Path(kerode.__file__).with_name("_core.pyi").read_text("utf-8"))
+    stub = ast.parse(
+        Path(kerode.__file__)
+        .with_name("_base")
+        .joinpath("_core.pyi")
+        .read_text("utf-8")
+    )
     typed = {n.name for n in stub.body if isinstance(n, ast.FunctionDef | ast.ClassDef)}
     assert typed == {name for name in dir(core) if not name.startswith("_")}
 
 
 def test_the_environment_chooses_the_module():
-    code = "from kerode._native import core; print(core.__name__)"
-    slowest = _native.instruction_sets()[0]
+    code = "from kerode._base.native import core; print(core.__name__)"
+    slowest = native.instruction_sets()[0]
     assert run_python(code, KERODE_ISA=slowest).stdout == f"kerode._core_{slowest}\n"
 
 
 def test_an_unknown_module_is_refused_with_the_choices():
-    with pytest.raises(ImportError, match=_native.instruction_sets()[0]):
-        _native.load("avx1024")
+    with pytest.raises(ImportError, match=native.instruction_sets()[0]):
+        native.load("avx1024")

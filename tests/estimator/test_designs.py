@@ -9,7 +9,7 @@ from scipy.stats import qmc
 
 import kerode
 from kerode import KerODERegressor, datasets
-from kerode.peers import Boosting
+from kerode.validation.peers import Boosting
 
 
 def error(estimator, x, truth):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from kerode import KerODERegressor, datasets
-from kerode._deadline import Deadline
+from kerode._base.deadline import Deadline
 from kerode.errors import OutOfTime
 from kerode.tuning import tune
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import kerode
-from kerode._deadline import Deadline
-from kerode.input_map import InputMap
+from kerode._base.deadline import Deadline
+from kerode.model.input_map import InputMap
 from kerode.tuning import Policy, Settings
 from kerode.tuning.data import Data
 from kerode.tuning.job import Job
@@ -87,7 +87,9 @@ def test_only_the_last_round_is_compared():
 def test_leave_one_out_equals_refitting_without_each_row(step):
     data = Data.merged(step.x, step.y, np.linspace(0.5, 2, 40))
     settings = Settings.checked(kerode.KerODERegressor().get_params(), step.x, 0)
-    job = Job((data,), settings, Policy(), Deadline(), Probes.among(data, Policy(), 0))
+    job = Job(
+        (data,), settings, Policy(), Deadline(), Probes.among(data, Policy(), settings)
+    )
     recipe = Recipe(kerode.Gaussian(2.0), InputMap.identity(2, pad=1), 1.0, 1, 0.01)
 
     marks = train_process(job, recipe).marks

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import KerODERegressor, datasets
-from kerode.input_map import Ramp
+from kerode.model.input_map import Ramp
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import Data
 from kerode.tuning.gaussian_process import Process, evaluate

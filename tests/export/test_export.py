@@ -14,9 +14,9 @@ import pandas as pd
 import pytest
 
 import kerode
-from kerode._columns import as_queries
-from kerode.fields.front import Front
-from kerode.surrogates.predictor import Wrapper
+from kerode.data.columns import as_queries
+from kerode.estimators.field.front import Front
+from kerode.predictors.predictor import Wrapper
 
 STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 X = kerode.datasets.halton(50, 2)

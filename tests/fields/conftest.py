@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import kerode
-from kerode.fields import regressor
-from kerode.fields.policy import Policy
+from kerode.estimators.field import regressor
+from kerode.estimators.field.policy import Policy
 
 SMALL = partial(Policy, first_pairs=150, pairs=700, landmarks=100, max_modes=8)
 

@@ -9,13 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import FieldRegressor
-from kerode.fields import regressor, search
-from kerode.fields.front import calibrated, front_zones
-from kerode.fields.guards import Guards
-from kerode.fields.mesh import Mesh
-from kerode.fields.policy import Policy
-from kerode.fields.training import Trainer
-from kerode.fields.trial import held_out
+from kerode.estimators.field import regressor, search
+from kerode.estimators.field.front import calibrated, front_zones
+from kerode.estimators.field.guards import Guards
+from kerode.estimators.field.mesh import Mesh
+from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.training import Trainer
+from kerode.estimators.field.trial import held_out
 from kerode.tuning import gaussian_process
 
 

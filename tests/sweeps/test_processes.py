@@ -16,8 +16,9 @@ from distributed import Client
 from threadpoolctl import threadpool_info
 
 import kerode
-from kerode.sweeps import cluster, cluster_versions, load_results
-from kerode.sweeps.executors import run_tasks
+from kerode.execution import cluster, cluster_versions
+from kerode.execution.tasks import run_tasks
+from kerode.sweeps import load_results
 
 N_RUNS = 100
 STUDY = f"""

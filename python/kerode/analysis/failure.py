@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from kerode._checks import Array, require_flag
+from kerode._base.checks import Array, require_flag
 from kerode.analysis.importance import Mixture, blend, broad, draw, search
 from kerode.analysis.inputs import Inputs, normal_points
 from kerode.analysis.question import (
@@ -17,7 +17,7 @@ from kerode.analysis.question import (
     Question,
     interval_ends,
 )
-from kerode.estimator import KerODERegressor
+from kerode.estimators.regressor import KerODERegressor
 
 _BATCH = 2**14
 _N_BATCHES = 8  # Independent ones, whose scatter gives the sampling error.

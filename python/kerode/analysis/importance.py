@@ -14,7 +14,7 @@ from scipy.special import logsumexp
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.analysis.inputs import normal_points
 
 _MOST_STEPS = 12

@@ -11,8 +11,8 @@ from pandas.api.types import is_list_like
 from scipy import stats
 from scipy.special import ndtr, ndtri
 
-from kerode._checks import Array
-from kerode._columns import input_names
+from kerode._base.checks import Array
+from kerode.data.columns import input_names
 
 Inputs = Mapping[Any, Any]
 Marginal = Callable[[Array], Array]

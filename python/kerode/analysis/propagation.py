@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_floats
+from kerode._base.checks import Array, as_floats
 from kerode.analysis.inputs import Inputs, normal_points
 from kerode.analysis.question import N_JOINT_POINTS, Question, interval_ends
-from kerode.estimator import KerODERegressor
+from kerode.estimators.regressor import KerODERegressor
 
 _N_SAMPLES = 2**16
 _PERCENTILES = 1, 5, 25, 50, 75, 95, 99

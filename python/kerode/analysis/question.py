@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array, require_count, require_number
-from kerode._columns import target_names
+from kerode._base.checks import Array, require_count, require_number
 from kerode.analysis.inputs import Inputs, Marginal, marginals
-from kerode.estimator import KerODERegressor
-from kerode.surrogates import Predictor
+from kerode.data.columns import target_names
+from kerode.estimators.regressor import KerODERegressor
+from kerode.predictors import Predictor
 
 N_FUNCTIONS = 1000  # Drawn from the posterior, for an interval.
 N_JOINT_POINTS = 1024  # At which they are drawn. The cost is its cube.

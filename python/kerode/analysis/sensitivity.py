@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from kerode._checks import Array, require_count, require_memory
+from kerode._base.checks import Array, require_count, require_memory
 from kerode.analysis.inputs import Inputs, normal_points
 from kerode.analysis.question import Question
-from kerode.estimator import KerODERegressor
+from kerode.estimators.regressor import KerODERegressor
 
 
 def sobol_indices(

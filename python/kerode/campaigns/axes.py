@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array, require_number
+from kerode._base.checks import Array, require_number
 from kerode.campaigns.names import require_text
 
 MAX_LEVELS = 10

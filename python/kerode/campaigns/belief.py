@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode.surrogates import Predictor
+from kerode._base.checks import Array
+from kerode.predictors import Predictor
 
 _ROUNDING = 1e-8  # Eigenvalues below this share of the largest teach nothing.
 

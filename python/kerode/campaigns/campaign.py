@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kerode._checks import require_count, require_number
-from kerode._progress import Advance, progress_bar
+from kerode._base.checks import require_count, require_number
+from kerode._base.progress import Advance, progress_bar
 from kerode.campaigns.attempt import Outcome, Simulator, require_simulator
 from kerode.campaigns.goals import Accuracy, Goal
 from kerode.campaigns.ledger import Ledger
@@ -27,7 +27,7 @@ from kerode.campaigns.told import (
 )
 from kerode.campaigns.workers import Inputs, Workers, width_of
 from kerode.errors import TooLarge
-from kerode.estimator import KerODERegressor, _seed
+from kerode.estimators.regressor import KerODERegressor, _seed
 
 MAX_PENDING = 1000
 _MOST_CLOSING = 3  # The last runs of a budget, which have no later ones to inform.

@@ -6,12 +6,12 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.axes import Fidelities
 from kerode.campaigns.belief import Belief
 from kerode.campaigns.goals import Beliefs
 from kerode.campaigns.situation import SAME
-from kerode.estimator import KerODERegressor
+from kerode.estimators.regressor import KerODERegressor
 
 # However cheap, a run must remove this share of the doubt: a refit has its cost too.
 _LEAST_SHARE = 0.1

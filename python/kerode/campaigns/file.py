@@ -16,7 +16,7 @@ from typing import Any
 
 import pandas as pd
 
-from kerode._files import atomic_write, is_replaced, require_writable
+from kerode._base.files import atomic_write, is_replaced, require_writable
 from kerode.campaigns.names import OK, STATUS, without_slopes
 from kerode.campaigns.reading import read_inputs, read_results
 from kerode.campaigns.runs import Runs, failure

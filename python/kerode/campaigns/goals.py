@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import log_ndtr, ndtr
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.belief import Belief
 from kerode.campaigns.improvement import log_improvement, maximiser
 from kerode.campaigns.learning import most_informative

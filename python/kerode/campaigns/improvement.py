@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import erfcx, ndtr
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.situation import Situation
 
 _POOL, _STARTS, _TRIALS = 1024, 6, 40

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.belief import Belief
 from kerode.campaigns.situation import Situation
 

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.file import CampaignFile, History
 from kerode.campaigns.lock import locked
 from kerode.campaigns.runs import Runs

@@ -10,16 +10,16 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
-from kerode._checks import Array
-from kerode._native import serial_blas
+from kerode._base.checks import Array
+from kerode._base.native import serial_blas
 from kerode.campaigns.belief import Belief
 from kerode.campaigns.fidelity import best_levels, first_levels
 from kerode.campaigns.goals import Beliefs, Goal
 from kerode.campaigns.runs import Runs
 from kerode.campaigns.situation import SAME, Situation
 from kerode.campaigns.space import Space
-from kerode.estimator import KerODERegressor
-from kerode.surrogates import Predictor
+from kerode.estimators.regressor import KerODERegressor
+from kerode.predictors import Predictor
 from kerode.tuning.tuned import Tuned
 
 _GAP_POOL = 2048

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.names import (
     FIDELITY,
     OK,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.space import Space
 
 SAME = 2e-6  # Points this close in the unit cube are one run.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.campaigns.axes import Axis, Fidelities, Levels, axis_of, fidelity_axis
 from kerode.campaigns.names import FIDELITY, require_names
 

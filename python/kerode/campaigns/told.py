@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kerode._checks import as_floats
+from kerode._base.checks import as_floats
 from kerode.campaigns.names import slope_names
 from kerode.campaigns.space import Space
 

@@ -4,12 +4,12 @@ from typing import Annotated, Any
 
 import typer
 
-from kerode._columns import input_names, target_names
-from kerode._text import printable
+from kerode._base.text import printable
 from kerode.cli import options as o
 from kerode.cli.plot import require_picture, save_picture
 from kerode.cli.saved import load_estimator
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, print_table
+from kerode.data.columns import input_names, target_names
 from kerode.tables.layout import name_key
 
 _FORMS = (

@@ -2,7 +2,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kerode._checks import require_memory
+from kerode._base.checks import require_memory
 from kerode.cli import field_fit, richer
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
@@ -43,8 +43,8 @@ def cv(
     sheet: o.Sheet = None,
 ) -> None:
     """Cross-validate: errors on unseen rows, and how often the intervals hold."""
-    from kerode import comparison, peers
     from kerode.tables.richer import Roles, read_richer_table
+    from kerode.validation import comparison, peers
 
     if field_fit.is_asked(context):
         return field_fit.cv(context, folds, compare, jobs)

@@ -6,7 +6,7 @@ import numpy as np
 import typer
 
 import kerode
-from kerode._native import serial_blas
+from kerode._base.native import serial_blas
 from kerode.cli.plot import require_picture, save_picture
 from kerode.cli.terminal import (
     NO_MATPLOTLIB,
@@ -25,7 +25,7 @@ def demo(
     ] = Path("kerode-demo.png"),
 ) -> None:
     """Fit a curved front beside scikit-learn's Gaussian process, and draw both."""
-    from kerode.peers import GaussianProcess
+    from kerode.validation.peers import GaussianProcess
 
     if can_plot():
         require_picture(output)

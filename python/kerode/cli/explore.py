@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import kerode
-from kerode._checks import require_number
+from kerode._base.checks import require_number
 from kerode.cli import campaign_options as c
 from kerode.cli import options as o
 from kerode.cli.terminal import as_text, note

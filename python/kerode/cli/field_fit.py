@@ -11,13 +11,13 @@ import numpy as np
 import typer
 
 import kerode
-from kerode._columns import input_names
-from kerode._progress import progress_bar
+from kerode._base.progress import progress_bar
 from kerode.cli.terminal import note, print_table, require_output, shows_progress
+from kerode.data.columns import input_names
 from kerode.tables import TableOptions
 
 if TYPE_CHECKING:
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
     from kerode.tables.fields import FieldRuns
 
 _READING = "sep", "decimal", "header_row", "encoding", "sheet"
@@ -65,8 +65,8 @@ def fit(context: typer.Context, output: Path) -> None:
 
 
 def cv(context: typer.Context, n_folds: int, compare: bool, jobs: int | None) -> None:
-    from kerode import comparison, peers
-    from kerode.sweeps.executors import run_tasks
+    from kerode.execution.tasks import run_tasks
+    from kerode.validation import comparison, peers
 
     runs, field = _prepared(context, "Predicting")
     x, y = runs.x.to_numpy(), runs.snapshots

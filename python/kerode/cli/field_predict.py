@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
-from kerode._columns import as_queries, input_names
-from kerode._files import atomic_write
+from kerode._base.checks import Array, require_memory
+from kerode._base.files import atomic_write
 from kerode.cli.saved import input_columns
 from kerode.cli.terminal import note
+from kerode.data.columns import as_queries, input_names
 from kerode.tables import MAX_COLUMNS, TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
     from kerode.tables.reader import Table
 
 _FLOATS_A_CELL = 16  # On a value's way to text.

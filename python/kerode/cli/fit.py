@@ -9,15 +9,15 @@ import numpy as np
 import typer
 
 import kerode
-from kerode._checks import Array
-from kerode._files import is_replaced
-from kerode._known import Known
-from kerode._progress import progress_bar
+from kerode._base.checks import Array
+from kerode._base.files import is_replaced
+from kerode._base.progress import progress_bar
 from kerode.cli import field_fit, richer
 from kerode.cli import options as o
 from kerode.cli.targets import check_targets
 from kerode.cli.terminal import note, require_output, shows_progress
 from kerode.cli.trust import print_assessment
+from kerode.data.known import Known
 from kerode.tables import TableOptions
 
 
@@ -117,7 +117,7 @@ def _fit(estimator: Any, x: Any, y: Any, known: Known) -> None:
 def _assess(
     estimator: Any, x: Array, y: Array, known: Known, seconds: float, *, cv: bool
 ) -> None:
-    from kerode import assessment
+    from kerode.validation import assessment
 
     start, seed = time.perf_counter(), estimator.random_state
     effects = assessment.effects(estimator, x, seed)
@@ -139,8 +139,8 @@ def _cross_validated(
     seconds_a_fit: float,
     seconds_left: float,
 ) -> list[Any] | None:
-    from kerode import assessment
-    from kerode.comparison import TooFewRows
+    from kerode.validation import assessment
+    from kerode.validation.comparison import TooFewRows
 
     title = "cross-validating (--no-cv skips this)"
     try:

@@ -7,11 +7,11 @@ import numpy as np
 import typer
 
 import kerode
-from kerode import _native
-from kerode._columns import target_names
+from kerode._base import native
 from kerode.cli import field_fit, richer
 from kerode.cli.terminal import as_text, print_table
 from kerode.cli.trust import print_assessment
+from kerode.data.columns import target_names
 
 
 def info(
@@ -42,9 +42,9 @@ def _describe_installation() -> None:
         "kerode": kerode.__version__,
         "Python": platform.python_version(),
         "CPU": cpu_name(),
-        "instruction set": _native.INSTRUCTION_SET,
-        "available": ", ".join(_native.instruction_sets()),
-        "threads": _native.core.max_threads(),
+        "instruction set": native.INSTRUCTION_SET,
+        "available": ", ".join(native.instruction_sets()),
+        "threads": native.core.max_threads(),
     }
     print_table(None, rows.items())
 
@@ -72,7 +72,7 @@ def _describe_estimator(estimator: Any) -> None:
 
 
 def _repeat_assessment(estimator: Any, path: Path) -> None:
-    from kerode.assessment import Assessment
+    from kerode.validation.assessment import Assessment
 
     if estimator._assessment is None:
         return

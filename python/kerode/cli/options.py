@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Option
 import kerode
 
 if TYPE_CHECKING:
-    from kerode.estimator import KerODERegressor
+    from kerode.estimators.regressor import KerODERegressor
 
 
 class Transform(StrEnum):

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import kerode
-from kerode._checks import Array
-from kerode._columns import as_queries, input_names, target_names
-from kerode._files import atomic_write
+from kerode._base.checks import Array
+from kerode._base.files import atomic_write
 from kerode.cli import field_predict, richer
 from kerode.cli import options as o
 from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
+from kerode.data.columns import as_queries, input_names, target_names
 from kerode.tables import TableOptions
 
 if TYPE_CHECKING:

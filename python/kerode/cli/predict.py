@@ -8,19 +8,19 @@ import numpy as np
 import typer
 
 import kerode
-from kerode._checks import Array
-from kerode._columns import as_queries, input_names, target_names
-from kerode._progress import Advance, progress_bar
+from kerode._base.checks import Array
+from kerode._base.progress import Advance, progress_bar
 from kerode.cli import options as o
 from kerode.cli import richer
 from kerode.cli.field_predict import FieldColumns, is_array_output
 from kerode.cli.saved import input_columns, load_fitted
 from kerode.cli.terminal import note, require_output, shows_progress, stdout_as_file
+from kerode.data.columns import as_queries, input_names, target_names
 from kerode.tables import TableOptions
 from kerode.tables.layout import name_key
 
 if TYPE_CHECKING:
-    from kerode.estimator import KerODERegressor
+    from kerode.estimators.regressor import KerODERegressor
     from kerode.tables.reader import Table
 
 

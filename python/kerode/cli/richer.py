@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from typer import Option
 
-from kerode._columns import input_names
-from kerode._known import Known
 from kerode.cli.terminal import note
+from kerode.data.columns import input_names
+from kerode.data.known import Known
 from kerode.tables import Rows, TableError
 from kerode.tables.layout import name_key
 

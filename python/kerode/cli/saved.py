@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import kerode
-from kerode._columns import input_names
+from kerode.data.columns import input_names
 from kerode.tables import TableError
 
 if TYPE_CHECKING:
-    from kerode.estimator import KerODERegressor
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
+    from kerode.estimators.regressor import KerODERegressor
     from kerode.tables.reader import Table
 
 

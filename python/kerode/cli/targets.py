@@ -14,7 +14,7 @@ def check_targets(y: "pd.DataFrame", estimator: Any, ranks: Any = 0) -> None:
 
     Rows are compared only with others of their rank of fidelity.
     """
-    from kerode.intake import suspects_by_rank
+    from kerode.estimators.intake import suspects_by_rank
     from kerode.tables.reader import listed
     from kerode.tuning import Policy
 

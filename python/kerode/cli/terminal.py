@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kerode._files import naming_a_full_disk, require_writable
-from kerode._text import printable
+from kerode._base.files import naming_a_full_disk, require_writable
+from kerode._base.text import printable
 
 
 def note(message: str) -> None:

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, TextIO
 
-from kerode._columns import input_names, target_names
-from kerode._text import printable
+from kerode._base.text import printable
 from kerode.cli.terminal import print_table
+from kerode.data.columns import input_names, target_names
 
 if TYPE_CHECKING:
-    from kerode.assessment import Assessment
+    from kerode.validation.assessment import Assessment
 
 _MOST_INPUTS = 10
 

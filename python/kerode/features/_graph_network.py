@@ -9,8 +9,8 @@ from scipy.optimize import minimize
 from sklearn.preprocessing import LabelBinarizer, scale
 from sklearn.utils import check_array, check_random_state
 
-from kerode._checks import require_memory, require_number
-from kerode._native import serial_blas
+from kerode._base.checks import require_memory, require_number
+from kerode._base.native import serial_blas
 from kerode.features._base import BATCH_SAMPLES, Array, BatchTransformer, as_count
 from kerode.features._graph import Diffusion
 from kerode.features._graph_layers import Activation, GraphLayers

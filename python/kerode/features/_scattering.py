@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
-from kerode._checks import require_flag
+from kerode._base.checks import require_flag
 from kerode.features._base import (
     BATCH_SAMPLES,
     Array,

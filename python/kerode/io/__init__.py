@@ -12,11 +12,11 @@ from kerode.io import format1
 from kerode.io.archive import VERSION, Entry, Reader, Writer
 from kerode.io.models import read_model, write_model
 from kerode.model import Model
-from kerode.result import Result
+from kerode.solvers.result import Result
 
 if TYPE_CHECKING:
-    from kerode.estimator import KerODERegressor
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
+    from kerode.estimators.regressor import KerODERegressor
 
 __all__ = ["load", "save"]
 
@@ -44,8 +44,10 @@ def save(
     if isinstance(fitted, Model):
         out.write(Path(path), {"model": write_model(fitted, out, "model")})
         return
-    from kerode.estimator import KerODERegressor  # A plain model needs no scikit-learn.
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
+    from kerode.estimators.regressor import (
+        KerODERegressor,  # A plain model needs no scikit-learn.
+    )
     from kerode.io.estimator import write_estimator
     from kerode.io.fields import write_field
 

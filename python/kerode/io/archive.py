@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from kerode._checks import Array, require_memory
-from kerode._files import atomic_write
+from kerode._base.checks import Array, require_memory
+from kerode._base.files import atomic_write
 
 FORMAT, VERSION = "kerode-model", 2
 

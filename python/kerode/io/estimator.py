@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kerode.estimator import KerODERegressor
-from kerode.input_map import InputMap
+from kerode.estimators.regressor import KerODERegressor
 from kerode.io.archive import Entry, Reader, Writer
 from kerode.io.models import (
     read_input_map,
@@ -18,8 +17,9 @@ from kerode.io.models import (
 )
 from kerode.io.predictors import PREDICTORS
 from kerode.kernels import Kernel
-from kerode.linesearch import Backtracking
+from kerode.model.input_map import InputMap
 from kerode.solvers import SOLVERS, Solver
+from kerode.solvers.linesearch import Backtracking
 from kerode.tuning import Tuned
 from kerode.tuning.tuned import Start
 

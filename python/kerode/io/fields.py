@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from kerode._checks import require_count, require_number
-from kerode.fields import FieldRegressor
-from kerode.fields.front import Front
-from kerode.fields.mesh import as_coordinates
-from kerode.fields.modes import Modes
+from kerode._base.checks import require_count, require_number
+from kerode.estimators.field import FieldRegressor
+from kerode.estimators.field.front import Front
+from kerode.estimators.field.mesh import as_coordinates
+from kerode.estimators.field.modes import Modes
 from kerode.io.archive import Entry, Reader, Writer
 from kerode.io.estimator import read_estimator, write_estimator
 from kerode.io.models import read_model, write_model

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import require_count, require_number
-from kerode.encoding import Encoding
-from kerode.flow import Field, Flow, Layer
-from kerode.heads import HEADS
-from kerode.input_map import InputMap, Ramp
+from kerode._base.checks import require_count, require_number
 from kerode.integrators import Tableau
 from kerode.io.archive import Entry, Reader, Writer
 from kerode.kernels import SCALAR_KERNELS, Kernel
 from kerode.kernels.base import KernelSum
 from kerode.model import Model
+from kerode.model.encoding import Encoding
+from kerode.model.flow import Field, Flow, Layer
+from kerode.model.heads import HEADS
+from kerode.model.input_map import InputMap, Ramp
 
 
 def write_named(value: Any, table: dict[str, Any], out: Writer, prefix: str) -> Entry:

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import Array, require_number
+from kerode._base.checks import Array, require_number
 from kerode.io.archive import Entry, Reader, Writer
 from kerode.io.codecs import Codec, Family
 from kerode.io.models import read_model, write_model
 from kerode.model import Model
-from kerode.posterior import ExactPosterior, LandmarkPosterior, Posterior
-from kerode.surrogates import (
+from kerode.predictors import (
     BetweenLevels,
     Encoded,
     Floored,
@@ -22,8 +21,9 @@ from kerode.surrogates import (
     WithGaps,
     WithoutErrorBars,
 )
-from kerode.surrogates.levels import Span
-from kerode.surrogates.predictor import Wrapper
+from kerode.predictors.levels import Span
+from kerode.predictors.posterior import ExactPosterior, LandmarkPosterior, Posterior
+from kerode.predictors.predictor import Wrapper
 
 
 def _write_shared(posterior: Posterior, out: Writer, prefix: str) -> Entry:

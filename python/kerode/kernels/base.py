@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import (
+from kerode._base.checks import (
     Array,
     as_floats,
     as_points,
@@ -16,7 +16,7 @@ from kerode._checks import (
     require_memory,
     require_number,
 )
-from kerode._native import HoldsNative, core
+from kerode._base.native import HoldsNative, core
 
 
 class Term(NamedTuple):

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import Array, as_points, require_count, require_number
-from kerode._native import core
-from kerode._polynomials import bounding_box, exponents
+from kerode._base.checks import Array, as_points, require_count, require_number
+from kerode._base.native import core
+from kerode._base.polynomials import bounding_box, exponents
 from kerode.kernels.base import ScalarKernel
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from kerode._checks import require_number
-from kerode._native import core
+from kerode._base.checks import require_number
+from kerode._base.native import core
 from kerode.kernels.base import ScalarKernel
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kerode._text import printable
+from kerode._base.text import printable
 
 try:
     from matplotlib.figure import Figure as Figure

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kerode._text import printable
+from kerode._base.text import printable
 from kerode.plots._canvas import Figure, FigureBase, label, name_levels
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_floats
+from kerode._base.checks import Array, as_floats
 from kerode.plots._canvas import legend, subplots
-from kerode.result import Result
+from kerode.solvers.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

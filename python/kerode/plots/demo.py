@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.datasets import midpoint_grid
 from kerode.plots.surrogate import draw_warp
 

@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from kerode._checks import Array, as_floats
-from kerode._columns import as_queries, input_names
-from kerode._text import printable
-from kerode.fields.mesh import paired
+from kerode._base.checks import Array, as_floats
+from kerode._base.text import printable
+from kerode.data.columns import as_queries, input_names
+from kerode.estimators.field.mesh import paired
 from kerode.model import Model
 
 if TYPE_CHECKING:
-    from kerode.fields import FieldRegressor
+    from kerode.estimators.field import FieldRegressor
 
 _LEVEL = 0.9
 _SHOWN_RUNS = 3

@@ -13,11 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_points, require_count
-from kerode._polynomials import bounding_box
+from kerode._base.checks import Array, as_points, require_count
+from kerode._base.polynomials import bounding_box
 from kerode.model import Model
 from kerode.plots._canvas import subplots
-from kerode.result import Result
+from kerode.solvers.result import Result
 
 
 def trajectories(

@@ -8,13 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_rows, require_count
-from kerode._columns import as_queries, input_names, target_names
-from kerode._text import printable
+from kerode._base.checks import Array, as_rows, require_count
+from kerode._base.text import printable
+from kerode.data.columns import as_queries, input_names, target_names
 from kerode.plots._canvas import label, name_levels
 
 if TYPE_CHECKING:
-    from kerode.estimator import KerODERegressor
+    from kerode.estimators.regressor import KerODERegressor
 
 __all__ = ["overview", "parity", "slices", "warp_map"]
 

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from kerode._checks import Array
-from kerode._text import printable
+from kerode._base.checks import Array
+from kerode._base.text import printable
 from kerode.sweeps.records import load_results
 
 __all__ = ["time_to_accuracy"]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import Array, as_points, as_row_weights, as_rows, require_count
-from kerode._native import core
-from kerode.flow import Field, Flow, Layer
-from kerode.heads import Head
-from kerode.input_map import InputMap
+from kerode._base.checks import Array, as_points, as_row_weights, as_rows, require_count
+from kerode._base.native import core
 from kerode.kernels import Kernel
 from kerode.model import Model
+from kerode.model.flow import Field, Flow, Layer
+from kerode.model.heads import Head
+from kerode.model.input_map import InputMap
 from kerode.problems.head_fit import HeadFit
 
 

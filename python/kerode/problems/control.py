@@ -6,19 +6,19 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kerode._checks import (
+from kerode._base.checks import (
     Array,
     as_floats,
     require_count,
     require_memory,
     require_number,
 )
-from kerode._native import core
-from kerode.flow import Field, Layer
-from kerode.heads import Head
+from kerode._base.native import core
 from kerode.integrators import Tableau, as_tableau
 from kerode.kernels import Kernel
 from kerode.model import Model
+from kerode.model.flow import Field, Layer
+from kerode.model.heads import Head
 from kerode.problems.base import Regression
 from kerode.problems.head_fit import HeadFit
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kerode._algebra import observe
-from kerode._checks import Array
-from kerode._native import core
-from kerode.heads import Head
+from kerode._base.algebra import observe
+from kerode._base.checks import Array
+from kerode._base.native import core
+from kerode.model.heads import Head
 
 
 class HeadFit:

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
-from kerode._native import core
-from kerode.flow import Field, Flow
+from kerode._base.checks import Array, require_memory
+from kerode._base.native import core
 from kerode.model import Model
+from kerode.model.flow import Field, Flow
 from kerode.problems.control import ControlProblem, Trajectory
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.base import Regression
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 
 
 class Solver(ABC):

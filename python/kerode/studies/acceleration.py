@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from kerode import datasets
-from kerode._checks import Array
-from kerode.driver import solve
-from kerode.heads import PaddedReadout
+from kerode._base.checks import Array
 from kerode.kernels import Gaussian
-from kerode.linesearch import Backtracking
+from kerode.model.heads import PaddedReadout
 from kerode.plots import fitted_order
 from kerode.problems import Problem
 from kerode.solvers import BregmanAcceleration, RiemannianGradient, Solver
+from kerode.solvers.driver import solve
+from kerode.solvers.linesearch import Backtracking
 from kerode.studies import rivals
 from kerode.studies.base import Claim, Findings, Jobs, Study, panels
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from kerode import datasets
-from kerode._checks import Array
-from kerode.heads import Polynomial
+from kerode._base.checks import Array
 from kerode.kernels import Gaussian
 from kerode.model import Model
+from kerode.model.heads import Polynomial
 from kerode.problems import ControlProblem, Problem
-from kerode.result import Result
+from kerode.solvers.result import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

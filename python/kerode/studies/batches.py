@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kerode.diagnostics import kernel_condition
-from kerode.driver import solve
-from kerode.result import Iterate
+from kerode.solvers.driver import solve
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian import StochasticRiemannianGradient
 from kerode.studies.base import (
     Claim,

@@ -8,11 +8,11 @@ import pandas as pd
 
 from kerode import datasets
 from kerode.diagnostics import jacobian_condition, kernel_condition
-from kerode.driver import solve
-from kerode.heads import Polynomial
 from kerode.kernels import Gaussian
+from kerode.model.heads import Polynomial
 from kerode.problems import ControlProblem
-from kerode.result import Iterate
+from kerode.solvers.driver import solve
+from kerode.solvers.result import Iterate
 from kerode.studies.base import (
     Claim,
     Findings,

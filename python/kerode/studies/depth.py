@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.diagnostics import squared_norms
-from kerode.driver import solve
 from kerode.model import Model
 from kerode.plots import convergence, fitted_order
+from kerode.solvers.driver import solve
 from kerode.studies.base import Claim, Findings, Jobs, Setting, Study, listing, panels
 
 _SETTING = Setting("arctan", 1, "V¹", 10)

@@ -11,7 +11,7 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.features import DiffusionScattering, GraphNetwork
 from kerode.studies.base import Claim, Findings, Jobs, Study, listing, panels
 

@@ -10,13 +10,13 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.datasets import Dataset, load_front
-from kerode.driver import solve
-from kerode.heads import PaddedReadout
 from kerode.kernels import Gaussian
+from kerode.model.heads import PaddedReadout
 from kerode.plots import fitted_order
 from kerode.problems import ControlProblem
+from kerode.solvers.driver import solve
 from kerode.studies.base import Claim, Findings, Jobs, Study, listing, panels
 
 _RATE, _RIDGE = 5.0, 1e-3

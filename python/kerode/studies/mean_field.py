@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from kerode import datasets
-from kerode.driver import solve
-from kerode.heads import PaddedReadout
 from kerode.kernels import Gaussian
-from kerode.linesearch import Backtracking
+from kerode.model.heads import PaddedReadout
 from kerode.plots import fitted_order
 from kerode.problems import Problem
 from kerode.solvers import ParticleDescent, Solver
+from kerode.solvers.driver import solve
+from kerode.solvers.linesearch import Backtracking
 from kerode.solvers.riemannian.particles import draw_units
 from kerode.studies import rivals
 from kerode.studies.base import Claim, Findings, Jobs, Study, listing, panels

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.kernel_ridge import KernelRidge
 
-from kerode._checks import Array
-from kerode.driver import solve
+from kerode._base.checks import Array
 from kerode.plots import convergence
+from kerode.solvers.driver import solve
 from kerode.studies.base import Findings, Jobs, Setting, Study, panels
 from kerode.studies.order_claims import judge
 

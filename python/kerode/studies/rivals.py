@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from kerode.driver import solve
 from kerode.solvers import Solver
+from kerode.solvers.driver import solve
 from kerode.studies.base import Claim, Jobs, Setting, listing
 
 

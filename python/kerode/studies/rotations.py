@@ -13,7 +13,7 @@ from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.features import Scattering2D
 from kerode.studies.base import Claim, Findings, Jobs, Study, listing, panels
 

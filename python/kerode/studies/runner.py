@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from kerode._files import atomic_write, require_writable
-from kerode._progress import progress_bar
+from kerode._base.files import atomic_write, require_writable
+from kerode._base.progress import progress_bar
+from kerode.execution.tasks import run_tasks
 from kerode.studies import (
     acceleration,
     batches,
@@ -23,7 +24,6 @@ from kerode.studies import (
     warps,
 )
 from kerode.studies.base import Claim, Findings, Study
-from kerode.sweeps.executors import run_tasks
 
 STUDIES: dict[str, Study] = {
     "training": training.STUDY,

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from kerode.diagnostics import shooting_residual
-from kerode.driver import solve
-from kerode.result import Iterate
 from kerode.solvers import Solver
 from kerode.solvers.control import TimeParallel, TimeParallelMultigrid
+from kerode.solvers.driver import solve
+from kerode.solvers.result import Iterate
 from kerode.studies.base import (
     Claim,
     Findings,

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from kerode import plots
-from kerode.driver import solve
 from kerode.model import Model
+from kerode.solvers.driver import solve
 from kerode.studies.base import (
     Claim,
     Findings,

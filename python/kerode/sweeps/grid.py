@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kerode._checks import require_count
+from kerode._base.checks import require_count
 from kerode.solvers import Solver
 from kerode.sweeps.run import Run
 from kerode.sweeps.settings import (

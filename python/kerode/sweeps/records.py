@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from kerode._files import require_writable
+from kerode._base.files import require_writable
 from kerode.sweeps.record_format import Record, decode, encode, is_cut_short
 
 if TYPE_CHECKING:

@@ -14,12 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode._native import INSTRUCTION_SET
-from kerode.driver import solve
+from kerode._base.checks import Array
+from kerode._base.native import INSTRUCTION_SET
 from kerode.model import Model
-from kerode.result import Iterate
 from kerode.solvers import Solver
+from kerode.solvers.driver import solve
+from kerode.solvers.result import Iterate
 from kerode.sweeps.record_format import Record
 from kerode.sweeps.records import FAILED
 from kerode.sweeps.settings import Settings, changed_options

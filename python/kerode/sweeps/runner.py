@@ -5,8 +5,8 @@ import warnings
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from kerode._progress import progress_bar
-from kerode.sweeps.executors import run_tasks
+from kerode._base.progress import progress_bar
+from kerode.execution.tasks import run_tasks
 from kerode.sweeps.grid import Study, expand
 from kerode.sweeps.record_format import Record
 from kerode.sweeps.records import FAILED, as_frame, open_results

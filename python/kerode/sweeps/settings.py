@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from typing import Any
 
-from kerode._checks import Array, require_count, require_number
-from kerode.heads import HEADS, Head, PaddedReadout, Polynomial
+from kerode._base.checks import Array, require_count, require_number
 from kerode.integrators import as_tableau
 from kerode.kernels import SCALAR_KERNELS, Kernel, Nugget
 from kerode.kernels.radial import RateKernel
+from kerode.model.heads import HEADS, Head, PaddedReadout, Polynomial
 from kerode.problems import ControlProblem, Problem
 from kerode.solvers import SOLVERS, Solver
 

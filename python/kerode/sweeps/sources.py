@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from kerode._checks import Array, as_points, as_rows, require_count, require_number
+from kerode._base.checks import Array, as_points, as_rows, require_count, require_number
 from kerode.datasets import FRONTS, Dataset, Front, arctan, bell, halton
 from kerode.sweeps.settings import require_known
 from kerode.tables import TableOptions

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kerode._checks import require_count
+from kerode._base.checks import require_count
 
 MAX_LINE, MAX_COLUMNS = 4_000_000, 100_000
 Notify = Callable[[str], None]

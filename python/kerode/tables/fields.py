@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.tables import Notify, TableError, TableOptions
 from kerode.tables.positions import (
     is_array_file,

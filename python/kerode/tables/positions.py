@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kerode._checks import Array, as_floats, require_memory
+from kerode._base.checks import Array, as_floats, require_memory
 from kerode.tables import Notify, Rows, TableError, TableOptions
 from kerode.tables.layout import NoHeader, name_key
 from kerode.tables.numbers import is_missing, is_number

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.tables import Notify, Rows, TableError, TableOptions, source
 from kerode.tables.layout import Layout, find_layout, name_key, split_rows, trimmed
 from kerode.tables.numbers import NumberReader, is_missing, is_number

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kerode._checks import Array
-from kerode._known import Known
+from kerode._base.checks import Array
+from kerode.data.known import Known
 from kerode.tables import Notify, Rows, TableError, TableOptions
 from kerode.tables.layout import name_key
 from kerode.tables.levels import coded, find_levels

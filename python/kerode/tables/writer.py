@@ -10,8 +10,8 @@ from typing import Any, TextIO
 import pandas as pd
 from pandas.io.common import get_handle
 
-from kerode._files import atomic_write
-from kerode._text import printable
+from kerode._base.files import atomic_write
+from kerode._base.text import printable
 from kerode.tables.numbers import is_number
 
 _FORMULA = re.compile(r"[\t\r\0]|\s*[=+\-@＝＋－＠]\s*\S")

@@ -1,12 +1,13 @@
 """Each input's range, and a family of bends that holds the line and the logarithm."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode.input_map import InputMap
+from kerode._base.checks import Array
+from kerode.model.input_map import InputMap
 from kerode.tuning.data import standardisation
 
 _IGNORED = 1e-30  # A constant column's weight: no effect, yet the map stays invertible.
@@ -68,12 +69,14 @@ class Axes:
         low, width = self.low[self.varying], self.width[self.varying]
         return np.log1p(width / np.where(low > 1e-30 * width, low, np.inf))
 
-    def as_designed(self, x: Array) -> Self:
-        """With the logarithm of each column whose rows are far more even in it."""
+    def as_designed(self, x: Array, declared: Mapping[int, bool]) -> Self:
+        """Logarithmic as ``declared``, or else where that makes the rows even."""
         u, logs = np.sort(self.unit(x), axis=0), self.logarithmic
         even = np.linspace(0, 1, len(u))[:, None]
         before, after = (np.abs(v - even).mean(axis=0) for v in (u, curved(u, logs)))
-        return replace(self, curvatures=logs * ((logs > 2) & (after < before / 2)))
+        guesses = zip(self.varying, (logs > 2) & (after < before / 2), strict=True)
+        is_log = [declared.get(column, guess) for column, guess in guesses]
+        return replace(self, curvatures=logs * is_log)
 
     def input_map(self, matrix: Array) -> InputMap:
         """The map x → apply(unit(x)) @ matrix, up to a constant."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kerode.model import Model
-from kerode.posterior import Posterior
+from kerode.predictors.posterior import Posterior
 from kerode.tuning.gaussian_process import Process
 from kerode.tuning.probes import Probes
 from kerode.tuning.recipe import Recipe

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode._deadline import Deadline
-from kerode.input_map import Ramp
+from kerode._base.checks import Array
+from kerode._base.deadline import Deadline
+from kerode.model.input_map import Ramp
 
 _ROWS_PER_CUT = 12  # With fewer, cells fit anything.
 _MARGIN = 0.15  # Other cells' rows lie along a ramp, and distort a full one.

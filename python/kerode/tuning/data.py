@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 
 # A known noise enters the evidence as this many replicates for each observation.
 _KNOWN_NOISE_WEIGHT = 1e4

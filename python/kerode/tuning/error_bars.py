@@ -5,19 +5,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from kerode._algebra import factor_with_jitter
-from kerode._native import core
+from kerode._base.algebra import factor_with_jitter
+from kerode._base.native import core
 from kerode.kernels import Matern52
-from kerode.posterior import ExactPosterior, Posterior
-from kerode.posterior.calibration import calibrated
-from kerode.surrogates import (
+from kerode.predictors import (
     BetweenLevels,
     KnownNoise,
     Logarithmic,
     Predictor,
     WithGaps,
 )
-from kerode.surrogates.levels import Span
+from kerode.predictors.levels import Span
+from kerode.predictors.posterior import ExactPosterior, Posterior
+from kerode.predictors.posterior.calibration import calibrated
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe

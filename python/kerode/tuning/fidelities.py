@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import stdtrit
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.solvers import GaussNewton
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations

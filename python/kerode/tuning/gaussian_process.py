@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import Bounds, minimize
 
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.errors import NotPositiveDefinite
 from kerode.kernels import Kernel
 from kerode.tuning.data import Data

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.tuning.policy import Policy
 
 _SWAPPED = "fits them far better in another column"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
-from kerode._deadline import Deadline
-from kerode._workers import side_by_side
+from kerode._base.deadline import Deadline
+from kerode._base.threads import side_by_side
 from kerode.tuning.data import Data
 from kerode.tuning.policy import Policy
 from kerode.tuning.probes import Probes

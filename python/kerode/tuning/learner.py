@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from kerode._deadline import Deadline
+from kerode._base.deadline import Deadline
 from kerode.tuning.job import Job
 from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
@@ -27,7 +27,7 @@ class Learner:
     def __call__(self, seen: Observations, earlier: Tuned | None = None) -> Tuned:
         settings, policy = self.settings, self.policy
         targets = targets_of(seen, settings, policy)
-        probes = Probes.among(targets[0], policy, settings.seed)
+        probes = Probes.among(targets[0], policy, settings)
         job = Job(targets, settings, policy, self.deadline, probes, self.n_threads)
         tuned, interrupted = tune(job, earlier, self.report)
         if interrupted:

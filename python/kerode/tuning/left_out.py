@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.solvers.gauss_newton import ExactSystem
 from kerode.tuning.data import Data
 

@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode.input_map import InputMap, Ramp
+from kerode._base.checks import Array
+from kerode.model.input_map import InputMap, Ramp
 from kerode.tuning.axes import Axes, curved_slope
 
 _LEAST_RATE = 3e-6

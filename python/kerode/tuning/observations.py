@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 
 
 @dataclass(frozen=True, eq=False)

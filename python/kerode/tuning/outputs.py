@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from kerode._deadline import Deadline
-from kerode._native import core, serial_blas
-from kerode._progress import progress_bar
-from kerode._workers import core_threads, side_by_side
-from kerode.encoding import Encoding
-from kerode.surrogates import Encoded
+from kerode._base.deadline import Deadline
+from kerode._base.native import core, serial_blas
+from kerode._base.progress import progress_bar
+from kerode._base.threads import core_threads, side_by_side
+from kerode.model.encoding import Encoding
+from kerode.predictors import Encoded
 from kerode.tuning.fidelities import with_all_fidelities
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.model import Model
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import Data
 from kerode.tuning.policy import Policy
+from kerode.tuning.settings import Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,9 +22,10 @@ class Probes:
     has_all_rows: bool
 
     @classmethod
-    def among(cls, data: Data, policy: Policy, seed: int) -> Self:
+    def among(cls, data: Data, policy: Policy, settings: Settings) -> Self:
+        seed = settings.seed
         x, rng = data.thinned(policy.probed_rows, seed).x, np.random.default_rng(seed)
-        axes = Axes.of(data.x).as_designed(x)
+        axes = Axes.of(data.x).as_designed(x, settings.logarithmic)
         inputs = axes.input_map(np.eye(len(axes.varying)))
         z = inputs(x)
         t, d = z[:, axes.varying], len(axes.varying)

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from kerode.heads import PaddedReadout
-from kerode.input_map import InputMap
 from kerode.kernels import Kernel
 from kerode.model import Model
+from kerode.model.heads import PaddedReadout
+from kerode.model.input_map import InputMap
 from kerode.problems import ControlProblem
 from kerode.tuning.data import Data
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from kerode.driver import solve
 from kerode.errors import OutOfTime
-from kerode.posterior import Posterior
+from kerode.predictors import Laplace, Predictor, WithoutErrorBars
+from kerode.predictors.posterior import Posterior
 from kerode.problems import ControlProblem, Problem
-from kerode.result import Result, Status
-from kerode.surrogates import Laplace, Predictor, WithoutErrorBars
+from kerode.solvers.driver import solve
+from kerode.solvers.result import Result, Status
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 

@@ -1,15 +1,16 @@
 """What the user has fixed by hand; the tuner chooses the rest."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from kerode._checks import Array, as_floats, require_count, require_number
-from kerode.encoding import Encoding
+from kerode._base.checks import Array, as_floats, require_count, require_number
 from kerode.errors import TooLarge
-from kerode.input_map import InputMap
 from kerode.kernels import Gaussian, Kernel, Matern52
+from kerode.model.encoding import Encoding
+from kerode.model.input_map import InputMap
 from kerode.solvers import SOLVERS, GaussNewton, Solver
 
 MAX_FEATURES = 500  # Every layer's Jacobian is a matrix of this size at each point.
@@ -36,6 +37,8 @@ class Settings:
     noise_varies: bool
     transforms: tuple[bool, ...]  # Whether to take the logarithm; both, to choose.
     seed: int
+    # By encoded column: whether its declared range is logarithmic.
+    logarithmic: Mapping[int, bool] = field(default_factory=dict)
 
     @classmethod
     def checked(

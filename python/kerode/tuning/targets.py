@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import listed_rows
+from kerode._base.checks import listed_rows
 from kerode.tuning.data import Data
 from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy

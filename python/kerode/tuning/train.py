@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
+from kerode._base.checks import Array, require_memory
 from kerode.errors import NotPositiveDefinite
 from kerode.model import Model
-from kerode.posterior import Anchors, ExactPosterior
-from kerode.posterior.calibration import calibrated
+from kerode.predictors.posterior import Anchors, ExactPosterior
+from kerode.predictors.posterior.calibration import calibrated
 from kerode.solvers.gauss_newton import ExactSystem, descend
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
-from kerode._checks import Array, require_memory
+from kerode._base.checks import Array, require_memory
 from kerode.model import Model
-from kerode.posterior import LandmarkPosterior
+from kerode.predictors.posterior import LandmarkPosterior
 from kerode.solvers.gauss_newton import LandmarkSystem, descend
 from kerode.solvers.gauss_newton.landmarks import Solution
 from kerode.tuning.candidate import Candidate

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._deadline import Deadline
+from kerode._base.deadline import Deadline
 from kerode.errors import OutOfTime
-from kerode.posterior import ExactPosterior
-from kerode.surrogates import Laplace, Predictor
+from kerode.predictors import Laplace, Predictor
+from kerode.predictors.posterior import ExactPosterior
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.error_bars import (
     as_the_user_sees_it,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kerode.model import Model
-from kerode.surrogates import Predictor
+from kerode.predictors import Predictor
 from kerode.tuning.recipe import Recipe
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.kernels import Matern52
 from kerode.model import Model
+from kerode.predictors import KnownNoise, Logarithmic, Predictor, VaryingNoise
 from kerode.solvers import GaussNewton
-from kerode.surrogates import KnownNoise, Logarithmic, Predictor, VaryingNoise
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
 from kerode.tuning.tuned import Tuned

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kerode._checks import Array
-from kerode.input_map import InputMap
+from kerode._base.checks import Array
 from kerode.model import Model
+from kerode.model.input_map import InputMap
 from kerode.tuning.axes import Axes
 from kerode.tuning.job import Job
 

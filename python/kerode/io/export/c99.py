@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import kerode
-from kerode._files import atomic_write
+from kerode._base.files import atomic_write
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
 

@@ -4,13 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode.encoding import Encoding
-from kerode.flow import Field, Flow, Layer
-from kerode.heads import PaddedReadout
-from kerode.input_map import InputMap
+from kerode._base.checks import Array
 from kerode.kernels import Gaussian, Matern52
 from kerode.model import Model
+from kerode.model.encoding import Encoding
+from kerode.model.flow import Field, Flow, Layer
+from kerode.model.heads import PaddedReadout
+from kerode.model.input_map import InputMap
 
 
 class Column(NamedTuple):

@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import kerode
-from kerode._checks import Array
-from kerode._files import atomic_write
-from kerode.input_map import InputMap
+from kerode._base.checks import Array
+from kerode._base.files import atomic_write
 from kerode.io.export.network import Column, Network
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
+from kerode.model.input_map import InputMap
 
 try:
     import onnx

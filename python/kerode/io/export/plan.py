@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode._columns import as_queries, input_names, target_names
-from kerode.estimator import KerODERegressor
-from kerode.fields import FieldRegressor
-from kerode.fields.mesh import Mesh, paired
+from kerode._base.checks import Array
+from kerode.data.columns import as_queries, input_names, target_names
+from kerode.estimators.field import FieldRegressor
+from kerode.estimators.field.mesh import Mesh, paired
+from kerode.estimators.regressor import KerODERegressor
 from kerode.io.export.network import Network, refusal
 
 _TOLERANCE = 1e-6  # Of the output's range.

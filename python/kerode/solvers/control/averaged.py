@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import (
+from kerode._base.checks import (
     Array,
     require_count,
     require_flag,
     require_memory,
     require_number,
 )
-from kerode._native import core
+from kerode._base.native import core
 from kerode.errors import Diverged
 from kerode.model import Model
 from kerode.problems import ControlProblem
-from kerode.result import Iterate
 from kerode.solvers.base import Solver, require_continuous_kernel, require_euler
 from kerode.solvers.control.subspace import Evaluation, Subspace, starting_fields
+from kerode.solvers.result import Iterate
 
 _MAX_HALVINGS = 20
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from kerode._native import core
+from kerode._base.native import core
 from kerode.errors import NotPositiveDefinite, Stall
 from kerode.solvers.control.shooting import Shot
 

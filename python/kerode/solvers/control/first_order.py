@@ -11,16 +11,16 @@ from functools import partial
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
-from kerode._native import core
+from kerode._base.checks import Array, require_memory
+from kerode._base.native import core
 from kerode.errors import Diverged, NotPositiveDefinite
-from kerode.linesearch import Backtracking
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
 from kerode.problems.warm_start import initial_weights
-from kerode.result import Iterate
 from kerode.solvers.base import Solver
 from kerode.solvers.control.options import require_line_search
+from kerode.solvers.linesearch import Backtracking
+from kerode.solvers.result import Iterate
 
 _PATIENCE = 10  # Steps of MSA that may pass without a better objective or residual.
 

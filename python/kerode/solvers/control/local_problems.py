@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.solvers.control.shooting import Shot, norm
 
 _MAX_STEPS = 20

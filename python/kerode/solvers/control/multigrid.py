@@ -7,12 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import Array, require_count
-from kerode._native import core
+from kerode._base.checks import Array, require_count
+from kerode._base.native import core
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.warm_start import initial_weights
-from kerode.result import Iterate
 from kerode.solvers.control.feasible import FeasibleSteps, staged
 from kerode.solvers.control.local_problems import LocalProblems
 from kerode.solvers.control.options import ShootingSolver
@@ -22,6 +21,7 @@ from kerode.solvers.control.safeguard import (
     guarded_damping,
 )
 from kerode.solvers.control.shooting import Shot, require_blocks_fit
+from kerode.solvers.result import Iterate
 
 _MAX_COARSE_STEPS = 50
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kerode._checks import require_flag
+from kerode._base.checks import require_flag
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.warm_start import initial_weights
-from kerode.result import Iterate
 from kerode.solvers.base import Solver
 from kerode.solvers.control.feasible import FeasibleSteps, staged
 from kerode.solvers.control.shooting import Shot, require_blocks_fit
+from kerode.solvers.result import Iterate
 
 
 @dataclass(frozen=True, kw_only=True)

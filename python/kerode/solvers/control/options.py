@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from kerode._checks import require_flag, require_number
-from kerode.linesearch import Backtracking
+from kerode._base.checks import require_flag, require_number
 from kerode.problems import ControlProblem
 from kerode.solvers.base import Solver
+from kerode.solvers.linesearch import Backtracking
 
 
 def require_line_search(value: Any) -> None:

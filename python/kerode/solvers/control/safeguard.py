@@ -12,13 +12,13 @@ from itertools import chain, islice
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.linesearch import Backtracking
-from kerode.result import Iterate
 from kerode.solvers.control.feasible import STEPS_PER_STAGE, FeasibleSteps, penalties
 from kerode.solvers.control.shooting import Shot, norm
+from kerode.solvers.linesearch import Backtracking
+from kerode.solvers.result import Iterate
 
 _SHORTEST_STEP = 0.2  # Below this, a feasible step gains more.
 _PATIENCE = 3  # Own steps that may pass without a better path.

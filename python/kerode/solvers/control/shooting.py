@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
-from kerode._native import core
+from kerode._base.checks import Array, require_memory
+from kerode._base.native import core
 from kerode.problems.control import ControlProblem, Trajectory
 from kerode.problems.head_fit import HeadFit
-from kerode.result import Iterate
 from kerode.solvers.base import Solver, require_euler
+from kerode.solvers.result import Iterate
 
 _TOLERANCE = 1e-11  # of the residual, relative to the size of (z, p)
 _COSTATE_TOLERANCE = 1e-6  # of the costates' residual, relative to their own size

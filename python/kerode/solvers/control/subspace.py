@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.head_fit import HeadFit
 from kerode.problems.warm_start import initial_weights
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 
 _CHUNK_ROWS = 4096
 

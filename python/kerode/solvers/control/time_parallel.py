@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from kerode._native import core
+from kerode._base.native import core
 from kerode.model import Model
 from kerode.problems import ControlProblem
 from kerode.problems.warm_start import initial_weights
-from kerode.result import Iterate
 from kerode.solvers.control.options import ShootingSolver
 from kerode.solvers.control.safeguard import (
     Safeguard,
@@ -18,6 +17,7 @@ from kerode.solvers.control.safeguard import (
     guarded_damping,
 )
 from kerode.solvers.control.shooting import Shot, require_blocks_fit
+from kerode.solvers.result import Iterate
 
 
 @dataclass(frozen=True, kw_only=True)

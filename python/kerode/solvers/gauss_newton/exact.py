@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
-from kerode._algebra import distribute, observe
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.algebra import distribute, observe
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.errors import Stall
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory

@@ -10,14 +10,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kerode._algebra import LANDMARK_JITTER, factor_with_jitter
-from kerode._checks import Array
-from kerode._deadline import Deadline
-from kerode._native import core
-from kerode.linesearch import Backtracking
+from kerode._base.algebra import LANDMARK_JITTER, factor_with_jitter
+from kerode._base.checks import Array
+from kerode._base.deadline import Deadline
+from kerode._base.native import core
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
 from kerode.solvers.gauss_newton.exact import ExactSystem
+from kerode.solvers.linesearch import Backtracking
 
 _LINE_SEARCH = Backtracking(max_trials=16)
 _CHUNK_FLOATS = 2**20

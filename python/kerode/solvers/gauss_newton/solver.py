@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from kerode._checks import require_flag, require_memory
+from kerode._base.checks import require_flag, require_memory
 from kerode.errors import NotPositiveDefinite, Stall
 from kerode.model import Model
 from kerode.problems import ControlProblem
-from kerode.result import Iterate
 from kerode.solvers.base import Solver, require_continuous_kernel, require_euler
 from kerode.solvers.gauss_newton.exact import ExactSystem
 from kerode.solvers.gauss_newton.staging import descend
+from kerode.solvers.result import Iterate
 
 
 @dataclass(frozen=True, kw_only=True)

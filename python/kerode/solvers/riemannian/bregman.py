@@ -26,13 +26,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import brentq
 
-from kerode._checks import Array, require_count, require_flag
-from kerode._native import core
+from kerode._base.checks import Array, require_count, require_flag
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.cubic import cubic_step
 from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import AdaptiveSolver, Network, squared_norm

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 from scipy.optimize import brentq
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.problems.head_fit import HeadFit
 from kerode.solvers.riemannian.network import squared_norm
 

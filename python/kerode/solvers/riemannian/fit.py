@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from kerode._checks import Array
-from kerode._native import core
-from kerode.heads import Head, Polynomial
+from kerode._base.checks import Array
+from kerode._base.native import core
+from kerode.model.heads import Head, Polynomial
 from kerode.problems.head_fit import HeadFit
 
 

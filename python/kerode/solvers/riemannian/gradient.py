@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kerode.flow import Field
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 
 

@@ -5,7 +5,7 @@ from math import hypot
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 
 _MAX_ITER = 50
 

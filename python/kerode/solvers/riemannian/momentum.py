@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kerode._checks import Array
-from kerode._native import core
+from kerode._base.checks import Array
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field
-from kerode.linesearch import Backtracking
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.linesearch import Backtracking
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network, squared_norm
 

@@ -8,15 +8,15 @@ from math import inf, sqrt
 
 import numpy as np
 
-from kerode._checks import Array, require_flag
-from kerode._native import core
+from kerode._base.checks import Array, require_flag
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field, Flow, Layer
-from kerode.linesearch import Backtracking
 from kerode.model import Model
+from kerode.model.flow import Field, Flow, Layer
 from kerode.problems import Problem
-from kerode.result import Iterate
 from kerode.solvers.base import Solver
+from kerode.solvers.linesearch import Backtracking
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.fit import Fit, fitter
 
 

@@ -6,13 +6,13 @@ from math import inf, sqrt
 
 import numpy as np
 
-from kerode._checks import Array, require_number
-from kerode._native import core
+from kerode._base.checks import Array, require_number
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 from kerode.solvers.riemannian.newton_system import NewtonSystem, system_type

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from kerode._checks import Array, require_memory
-from kerode._native import core
-from kerode.flow import Field
+from kerode._base.checks import Array, require_memory
+from kerode._base.native import core
+from kerode.model.flow import Field
 from kerode.problems import Problem
 from kerode.problems.head_fit import HeadFit
 from kerode.solvers.riemannian.krylov import flexible_gmres

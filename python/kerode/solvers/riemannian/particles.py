@@ -18,13 +18,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kerode._checks import Array, require_count, require_memory
-from kerode._native import core
+from kerode._base.checks import Array, require_count, require_memory
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.fit import Fit
 from kerode.solvers.riemannian.network import AdaptiveSolver, Network
 

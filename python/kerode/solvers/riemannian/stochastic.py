@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kerode._checks import require_count
-from kerode._native import core
+from kerode._base.checks import require_count
+from kerode._base.native import core
 from kerode.errors import Stall
-from kerode.flow import Field
 from kerode.model import Model
+from kerode.model.flow import Field
 from kerode.problems import Problem
-from kerode.result import Iterate
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian.fit import fitter
 from kerode.solvers.riemannian.network import LayerwiseSolver, Network
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._checks import Array
+from kerode._base.checks import Array
 from kerode.model import Model
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job

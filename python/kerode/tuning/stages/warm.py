@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from kerode.input_map import InputMap
+from kerode.model.input_map import InputMap
 from kerode.tuning.axes import ignored_columns
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job

@@ -1,0 +1,1 @@
+"""What every layer uses: checks, the compiled core, threads, time and files."""

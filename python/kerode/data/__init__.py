@@ -1,0 +1,1 @@
+"""One table of runs, and what each of its columns is."""

@@ -1,0 +1,1 @@
+"""The self-tuning estimators, with scikit-learn's conventions."""

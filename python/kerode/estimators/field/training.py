@@ -1,0 +1,120 @@
+"""Training one flow over inputs and position, in rounds that each draw new pairs."""
+
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from scipy.linalg.lapack import dpstrf
+
+from kerode._base.checks import Array
+from kerode._base.deadline import Deadline
+from kerode.estimators.field.guards import Guards
+from kerode.estimators.field.pairs import Pairs
+from kerode.estimators.field.policy import Policy
+from kerode.kernels import Gaussian
+from kerode.model import Model
+from kerode.model.heads import PaddedReadout
+from kerode.model.input_map import InputMap
+from kerode.problems import ControlProblem
+from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
+
+S = TypeVar("S", ExactSystem, LandmarkSystem)
+_IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    pairs: Pairs
+    policy: Policy
+    deadline: Deadline
+    rng: np.random.Generator
+
+    def first(self, metric: Array) -> Model:
+        """A rough flow on a few pairs. ``metric`` maps the standardised columns."""
+        pairs, policy = self.pairs, self.policy
+        center, spread = _moments(pairs.rows, pairs.counts)
+        varies = np.ptp(pairs.rows, axis=0) > 0
+        matrix = np.where(np.outer(varies, varies), metric, 0)
+        matrix /= np.linalg.norm(matrix) * policy.length
+        matrix += np.diag(_IDLE_RATE * ~varies)
+        inputs = InputMap(center, spread, np.zeros(len(varies)), matrix, pad=1)
+        shift, scale = map(float, _moments(pairs.values, pairs.counts))
+        rows, values, _ = pairs.drawn(
+            policy.first_pairs, pairs.roughness, policy, self.rng
+        )
+        problem = self._problem(inputs(rows), (values - shift) / scale, None)
+        system = ExactSystem.at(problem)
+        for ridge in policy.first_ridges:
+            system = self._descended(system, ridge, len(rows), least_gain=0.05)
+        model = problem.model(system.trajectory)
+        return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
+
+    def refined(
+        self, model: Model, ridge: float, guards: Guards | None = None
+    ) -> Model:
+        """One round: new pairs where ``model`` misses, new landmarks, a few steps."""
+        pairs, policy, inputs = self.pairs, self.policy, model.input_map
+        self.deadline.check()
+        misses = np.abs(model.predict(pairs.rows) - pairs.values)
+        rows, values, weights = pairs.drawn(policy.pairs, misses, policy, self.rng)
+        landmarks = inputs(self._landmarks(model, rows))[:, :-1]
+        if guards:
+            between, bounded = guards.active(model, policy, self.rng)
+            rows, values = np.vstack([rows, between]), np.append(values, bounded)
+            weights = np.append(weights, np.full(len(bounded), policy.guard_weight))
+        shift, scale = model.output_shift, model.output_scale
+        problem = self._problem(inputs(rows), (values - shift) / scale, weights)
+        system = LandmarkSystem.at(problem, landmarks, model, self.deadline)
+        model = self._descended(system, ridge, len(rows), least_gain=0.01).model()
+        return replace(model, input_map=inputs, output_shift=shift, output_scale=scale)
+
+    def aligned(self, model: Model) -> Array:
+        """A metric that stretches each direction by how steep ``model`` is along it.
+
+        It is a power of Σ g gᵀ over the gradients g at rough pairs. Each is cut to a
+        typical length, or one steep corner would decide.
+        """
+        pairs, policy = self.pairs, self.policy
+        rows = pairs.drawn(policy.pairs, pairs.roughness, policy, self.rng)[0]
+        slopes = model.predict_gradient(rows) * model.input_map.scale
+        lengths = np.linalg.norm(slopes, axis=1, keepdims=True)
+        slopes /= np.maximum(lengths, max(np.median(lengths), 1e-300))
+        squares, directions = np.linalg.eigh(slopes.T @ slopes)
+        shares = (squares / (squares.max() or 1.0)).clip(1e-8)
+        return (directions * shares ** (policy.alignment / 2)) @ directions.T
+
+    def _landmarks(self, model: Model, rows: Array) -> Array:
+        """Greedily, the rows that those chosen explain least; they crowd at fronts."""
+        most = self.policy.landmarks
+        rows = rows[: 3 * most]
+        theta = replace(model, output_scale=1.0).tangent_kernel(rows)
+        order = dpstrf(theta.T, tol=0.0, overwrite_a=True)[1]
+        return rows[order[:most] - 1]
+
+    def _problem(self, z: Array, y: Array, weights: Array | None) -> ControlProblem:
+        return ControlProblem(
+            z[:, :-1],
+            y,
+            kernel=Gaussian(0.5),
+            head=PaddedReadout(self.policy.readout_scale),
+            gamma=1.0,  # Each step is given its own.
+            n_layers=self.policy.n_layers,
+            weights=weights,
+            pad=1,
+        )
+
+    def _descended(self, system: S, ridge: float, n_rows: int, least_gain: float) -> S:
+        gamma = ridge * self.policy.readout_scale**2 / n_rows
+        most = self.policy.steps_per_round
+        self.deadline.check()
+        steps = descend(system, gamma, max_steps=most, least_gain=least_gain)
+        for system in steps:  # noqa: B007
+            self.deadline.check()
+        return system
+
+
+def _moments(values: Array, counts: Array) -> tuple[Array, Array]:
+    """The weighted mean and std of each column; the std of a constant counts as 1."""
+    mean = np.average(values, axis=0, weights=counts)
+    std = np.sqrt(np.average((values - mean) ** 2, axis=0, weights=counts))
+    return mean, np.where(np.ptp(values, axis=0) > 0, std, 1.0)

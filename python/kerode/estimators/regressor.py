@@ -1,0 +1,402 @@
+"""The self-tuning surrogate, with scikit-learn's conventions and the user's units."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from kerode._base.checks import (
+    Array,
+    as_points,
+    require_count,
+    require_flag,
+    require_memory,
+    require_number,
+)
+from kerode._base.deadline import Deadline
+from kerode.data.categories import find_categories, with_codes
+from kerode.data.columns import input_names
+from kerode.data.gradients import by_name
+from kerode.estimators import intake
+from kerode.kernels import Kernel
+from kerode.model import Model
+from kerode.model.encoding import Encoding
+from kerode.model.input_map import InputMap
+from kerode.predictors import Predictor
+from kerode.predictors.posterior.joint import require_joint_size
+from kerode.solvers import Solver
+from kerode.tuning import Policy, Settings, fit_outputs
+
+
+class KerODERegressor(
+    ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin, BaseEstimator
+):
+    """A Gaussian process that warps its inputs where that explains the data better.
+
+    Each output gets a model of its own. Every "auto" is tuned, and reported in
+    ``tuning_``.
+
+    Args:
+        noise: 0 for a deterministic simulator, the noise's std in the units of y, one
+            for each row, or "varying" to learn how it depends on the inputs.
+        target_transform: "log" fits the logarithm, so that predictions and intervals
+            stay positive. "auto" takes it where it lowers the error in y's own units.
+        kernel: "gaussian", "matern52", or a kernel on inputs divided by
+            ``length_scale``.
+        length_scale: one number, or one for each column, in the units of X.
+        input_map: an earlier fit's, in place of ``length_scale``. The tuner may also
+            rotate the inputs and shorten their tails, and this fixes those too.
+        readout_scale: in standard deviations of y. The smaller, the more the flow
+            warps.
+        ridge: the noise's variance over ``readout_scale`` squared.
+        n_layers: the flow's depth; 1 gives a Gaussian process.
+        solver: any solver or its name. Gauss-Newton tunes; another then trains afresh.
+        n_landmarks: how many rows carry the kernels. By default all, up to 2,000 rows.
+        max_iter: a limit on the solver's iterations for each candidate.
+        max_time: seconds, after which the best model so far is kept.
+        warm_start: go on from the last fit's tuning and warp, until the rows have
+            doubled, or the data or the options no longer suit that tuning.
+        random_state: seeds the choice of subsamples and landmarks.
+        progress: show a bar on stderr.
+
+    Attributes:
+        models_: a ``Model`` for each output, in the user's units.
+        tuning_: for each output, the options that would fix what was chosen.
+        noise_std_: the estimated noise: a number, or one for each output.
+        min_determinant_: the least determinant of any layer at the training points and
+            at probes between them. It is positive unless the warp folds.
+        categories_: the levels of each categorical column, by its place in X. Models
+            and the ranges below hold the number of a level, counted from 0.
+        fidelities_: the levels of ``fidelity``, or None.
+        data_min_, data_median_, data_max_: of each column of the training rows.
+    """
+
+    def __init__(
+        self,
+        *,
+        noise: ArrayLike | str = "auto",
+        target_transform: str | None = "auto",
+        kernel: Kernel | str = "auto",
+        length_scale: ArrayLike | str = "auto",
+        input_map: InputMap | str = "auto",
+        readout_scale: float | str = "auto",
+        ridge: float | str = "auto",
+        n_layers: int | str = "auto",
+        solver: Solver | str = "gauss-newton",
+        n_landmarks: int | str = "auto",
+        max_iter: int | None = None,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        random_state: int | np.random.RandomState | None = 0,
+        progress: bool = False,
+    ) -> None:
+        self.noise = noise
+        self.target_transform = target_transform
+        self.kernel = kernel
+        self.length_scale = length_scale
+        self.input_map = input_map
+        self.readout_scale = readout_scale
+        self.ridge = ridge
+        self.n_layers = n_layers
+        self.solver = solver
+        self.n_landmarks = n_landmarks
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        gradients: ArrayLike | None = None,
+        fidelity: ArrayLike | None = None,
+    ) -> Self:
+        """Tune and train. After Ctrl-C the estimator holds the best model so far.
+
+        Args:
+            X: numbers, or a DataFrame that may have categorical and text columns.
+            gradients: shaped like ``predict_gradient``'s, with NaN where unknown. A
+                DataFrame's columns go by name: INPUT, or d_TARGET_d_INPUT.
+            fidelity: each row's level. The highest is the one that is predicted.
+        """
+        before = dict(vars(self))
+        try:
+            interrupted = self._fit(X, y, sample_weight, gradients, fidelity)
+        except BaseException:
+            self.__dict__ = before  # A failed fit leaves the last one whole.
+            raise
+        if interrupted:
+            raise KeyboardInterrupt
+        for message in dict.fromkeys(t for o in self.outputs_ for t in o.warnings):
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(
+        self,
+        X: ArrayLike,
+        return_std: bool = False,
+        include_noise: bool = True,
+        return_cov: bool = False,
+    ) -> Array | tuple[Array, Array]:
+        """The mean, and its std if asked: each (n,), or (n, q), like y.
+
+        The covariance, in place of the std, is (n, n) or (n, n, q).
+        """
+        if return_std and return_cov:
+            raise ValueError(
+                "Ask for return_std or return_cov, not both. The std is the square "
+                "root of the covariance's diagonal."
+            )
+        x = self._queries(X)
+        mean = self._joined([each.mean(x) for each in self._predictors])
+        if return_cov:
+            require_joint_size(len(x), self.n_outputs_, "return_cov")
+            matrices = [
+                p.joint_covariance(x, include_noise=include_noise)
+                for p in self._predictors
+            ]
+            return mean, self._joined(matrices, axis=2)
+        if not return_std:
+            return mean
+        stds = [p.spread(x, include_noise=include_noise) for p in self._predictors]
+        return mean, self._joined(stds)
+
+    def predict_interval(
+        self, X: ArrayLike, level: float = 0.9, include_noise: bool = True
+    ) -> tuple[Array, Array]:
+        """The low and high ends that hold a new run with probability ``level``."""
+        require_number("level, a probability such as 0.9,", level, below=1)
+        x, n_stds = self._queries(X), -float(ndtri((1 - level) / 2))
+        ends = [
+            p.interval(x, n_stds, include_noise=include_noise) for p in self._predictors
+        ]
+        low, high = (self._joined(list(end)) for end in zip(*ends, strict=True))
+        return low, high
+
+    def predict_gradient(self, X: ArrayLike) -> Array:
+        """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
+        x = self._queries(X)
+        return self._joined([each.gradient(x) for each in self._predictors])
+
+    def predict_std_gradient(self, X: ArrayLike, include_noise: bool = True) -> Array:
+        """The gradient of ``predict``'s std, shaped like ``predict_gradient``."""
+        x = self._queries(X)
+        return self._joined(
+            [
+                p.spread_gradient(x, include_noise=include_noise)
+                for p in self._predictors
+            ]
+        )
+
+    def sample_y(
+        self,
+        X: ArrayLike,
+        n_samples: int = 1,
+        random_state: int | np.random.RandomState | None = 0,
+        include_noise: bool = True,
+    ) -> Array:
+        """Joint draws from the posterior: (n, n_samples), or (n, q, n_samples)."""
+        require_count("n_samples", n_samples)
+        x, rng = self._queries(X), np.random.default_rng(_seed(random_state))
+        require_joint_size(len(x), 1, "sample_y")
+        require_memory(
+            (2 * self.n_outputs_ + 2) * len(x) * int(n_samples),
+            f"Drawing {n_samples:,} samples of {len(x):,} rows",
+            "Draw fewer at a time.",
+        )
+        return self._joined(
+            [
+                p.sample(x, n_samples, rng, include_noise=include_noise)
+                for p in self._predictors
+            ]
+        )
+
+    def transform(self, X: ArrayLike) -> Array:
+        """Each output's d + 1 warped coordinates, side by side, in the warp's units."""
+        x = self._queries(X)
+        return np.hstack([model.warp(x) for model in self.models_])
+
+    def inverse_transform(self, X: ArrayLike) -> Array:
+        """The inputs that ``transform`` maps to X, by the first output's warp."""
+        check_is_fitted(self)
+        z = as_points("X", X, self._n_features_out)
+        return self.models_[0].inverse(z[:, : self.models_[0].flow.dimension])
+
+    @property
+    def models_(self) -> list[Model]:
+        return [predictor.model for predictor in self._predictors]
+
+    @property
+    def tuning_(self) -> list[dict[str, Any]]:
+        return [output.summary() for output in self.outputs_]
+
+    @property
+    def n_outputs_(self) -> int:
+        return len(self.outputs_)
+
+    @property
+    def n_iter_(self) -> int:
+        return sum(output.n_iter for output in self.outputs_)
+
+    @property
+    def noise_std_(self) -> float | Array:
+        levels = [predictor.noise_std for predictor in self._predictors]
+        return levels[0] if self.flat_output_ else np.array(levels)
+
+    @property
+    def min_determinant_(self) -> float:
+        return min(output.min_determinant for output in self.outputs_)
+
+    @property
+    def _predictors(self) -> list[Predictor]:
+        return [output.predictor for output in self.outputs_]
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(model.flow.dimension for model in self.models_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "outputs_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, gradients: Any, fidelity: Any
+    ) -> bool:
+        """Whether Ctrl-C cut it short."""
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None.")
+        if self.max_time is not None:
+            require_number("max_time, unless None,", self.max_time)
+        require_flag("warm_start", self.warm_start)
+        require_flag("progress", self.progress)
+        deadline, policy = Deadline.after(self.max_time), Policy()
+        earlier = getattr(self, "outputs_", None) if self.warm_start else None
+        known, self.categories_ = getattr(self, "categories_", {}), find_categories(X)
+        x = self._validated(X, reset=earlier is None)
+        intake.warn_of_row_order(
+            X,
+            y=y,
+            sample_weight=sample_weight,
+            gradients=gradients,
+            fidelity=fidelity,
+            noise=self.noise,
+        )
+        rows = intake.counted_rows(x, intake.masked_rows(X), y, sample_weight)
+        if earlier is not None and len(earlier) != len(rows.weights):
+            raise ValueError(
+                f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
+                f"shape {rows.targets.shape}. Set warm_start=False."
+            )
+        levels, ranks = (
+            (None, None)
+            if fidelity is None
+            else intake.fidelity_levels(fidelity, len(x))
+        )
+        counts = (len(self.categories_.get(j, ())) for j in range(x.shape[1]))
+        encoding = Encoding(tuple(counts), adds_fidelity=ranks is not None)
+        labels = getattr(self, "feature_names_in_", None), _target_names(y)
+        gradients = by_name(gradients, *labels, len(rows.weights))
+        seen = intake.observations_of(rows, encoding, ranks, gradients, self.noise)
+        seed, names = _seed(self.random_state), input_names(self)
+        settings = Settings.checked(self.get_params(), seen[0].x, seed, encoding)
+        self.outputs_, interrupted = fit_outputs(
+            intake.screened(seen, [repr(names[j]) for j in encoding.sources], policy),
+            encoding,
+            settings=settings,
+            policy=policy,
+            earlier=earlier if known == self.categories_ else None,
+            deadline=deadline,
+            progress=self.progress,
+        )
+        self.flat_output_, self.target_names_ = rows.targets.ndim == 1, _target_names(y)
+        self.n_samples_ = len(x)
+        self.fidelities_ = None if levels is None else levels.tolist()
+        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
+            rows.x[rows.weights.any(axis=0)], [0, 0.5, 1], axis=0
+        )
+        for column in self.categories_:  # The commonest level stands for the median.
+            self.data_median_[column] = np.bincount(
+                rows.x[:, column].astype(int)
+            ).argmax()
+        self._assessment: dict[str, Any] | None = None  # Set by `kerode fit`.
+        return interrupted
+
+    def _validated(self, X: Any, *, reset: bool) -> Array:
+        intake.refuse_dates(X)
+        if self.categories_:
+            if not reset and hasattr(
+                X, "columns"
+            ):  # Its names first, and then its levels.
+                validate_data(self, X, reset=False, skip_check_array=True)
+            X = with_codes(
+                X, self.categories_, np.shape(X)[1] if reset else self.n_features_in_
+            )
+        try:
+            x = validate_data(
+                self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
+            )
+        except ValueError as error:  # scikit-learn's message leaves out the argument.
+            raise ValueError(
+                f"X must be a table of numbers, a row for each point: {error}"
+            ) from None
+        return x
+
+    def _queries(self, X: Any) -> Array:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        # scikit-learn's validation takes longer than predicting one row.
+        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
+        if (
+            is_plain
+            and X.shape[1:] == (self.n_features_in_,)
+            and "feature_names_in_" not in vars(self)
+            and not self.categories_
+        ):
+            return as_points("X", X)
+        if masked := intake.masked_rows(X):
+            raise ValueError(
+                f"X is masked in row {masked[0]}, so there is nothing to predict "
+                "from. Leave out or fill in the masked rows."
+            )
+        return as_points("X", self._validated(X, reset=False))
+
+    def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
+        return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)
+
+
+def _seed(random_state: Any) -> int:
+    # None asks for fresh randomness, which must not come from the global generator.
+    state = np.random.RandomState() if random_state is None else random_state
+    try:
+        return int(check_random_state(state).randint(2**31 - 1))
+    except ValueError:
+        raise ValueError(
+            "random_state must be None, a whole number from 0 to 2**32 - 1, or a "
+            f"numpy.random.RandomState; got {random_state!r}."
+        ) from None
+
+
+def _target_names(y: Any) -> list[str] | None:
+    names: list[Any] = (
+        list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    )
+    return names if all(isinstance(name, str) for name in names) else None

@@ -1,0 +1,47 @@
+"""Doubt where the design has a gap, which no tuning on its rows can have tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kerode._base.checks import Array
+from kerode.predictors.posterior import Posterior
+from kerode.predictors.predictor import Wrapper, hypot_gradient, root_gradient
+
+
+@dataclass(frozen=True, eq=False)
+class WithGaps(Wrapper):
+    """Adds the variance of ``sceptic``, as far as that exceeds ``tested``.
+
+    The sceptic is a rough process that knows only where the rows are. Rows that were
+    left out had a variance of up to ``tested`` under it, so that far the error bars
+    have been checked.
+    """
+
+    sceptic: Posterior
+    tested: float
+
+    def std(self, x: Array) -> Array:
+        return np.hypot(self.inner.std(x), self._doubt(x))
+
+    def std_gradient(self, x: Array) -> Array:
+        slopes = root_gradient(self._excess(x), self.sceptic.variance_gradient(x))
+        return hypot_gradient(
+            (self.inner.std(x), self.inner.std_gradient(x)),
+            (self._doubt(x), self.sceptic.model.output_scale * slopes),
+        )
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        covariance = self.inner.covariance(a, b, unit)
+        left, right = self._doubt(a) / unit, self._doubt(b) / unit
+        if left.any() and right.any():
+            i, j = np.flatnonzero(left), np.flatnonzero(right)
+            shape = self.sceptic.correlation(a[i], b[j])
+            covariance[np.ix_(i, j)] += np.outer(left[i], right[j]) * shape
+        return covariance
+
+    def _excess(self, x: Array) -> Array:
+        return np.maximum(self.sceptic.spread(x).variance - self.tested, 0)
+
+    def _doubt(self, x: Array) -> Array:
+        return self.sceptic.model.output_scale * np.sqrt(self._excess(x))
