@@ -16,6 +16,14 @@ SIMULATOR_OUTPUTS = {
     "foil": ["CL", "CD", "CM"],
     "rotor": ["shock_x"],
 }
+OUTSIDE_OUTPUTS = {  # docs/benchmarks.md credits their authors.
+    "rodeject": ["max_power", "burst_width", "max_Tf"],
+    "mitr": ["A-2", "B-1", "C-1"],
+    "flyer": ["s104_V4", "s105_V8", "s106_V6"],
+    "crashbox": ["Peak_Impact_Force_KN", "Deformation_CB_mm", "Mean_impact_force_KN"],
+    "wildfire": ["burned_area"],
+    "buckling": ["sigma_crit"],
+}
 
 
 def read_table(folder: Path, name: str) -> tuple[Array, Array]:
@@ -37,13 +45,19 @@ def splits(
 
 def simulator_tables(folder: Path) -> dict[str, Dataset]:
     """A case for each scalar output of the tables in ``folder``/simulators."""
+    return _cases(folder / "simulators", SIMULATOR_OUTPUTS)
+
+
+def outside_tables(folder: Path) -> dict[str, Dataset]:
+    """The same for ``folder``/outside: published runs of other people's simulators."""
+    return _cases(folder / "outside", OUTSIDE_OUTPUTS)
+
+
+def _cases(folder: Path, tables: dict[str, list[str]]) -> dict[str, Dataset]:
     cases = {}
-    for name, outputs in SIMULATOR_OUTPUTS.items():
-        parts = [
-            pd.read_csv(folder / "simulators" / f"{name}_{part}.csv")
-            for part in ("train", "test")
-        ]
-        x, x_test = (np.ascontiguousarray(p.drop(columns=outputs)) for p in parts)
+    for name, outputs in tables.items():
+        parts = [pd.read_csv(folder / f"{name}_{p}.csv") for p in ("train", "test")]
+        x, x_test = (p.drop(columns=outputs).to_numpy(float) for p in parts)
         for output in outputs:
             y, y_test = (np.array(part[output]) for part in parts)
             cases[f"{name}.{output}"] = Dataset(x, y, x_test, y_test)

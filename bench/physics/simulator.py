@@ -26,14 +26,21 @@ class Simulator:
 
     def cases(self) -> dict[str, Dataset]:
         """For each output, Sobol runs to train on and uniform ones to test."""
+        return {name: each[0] for name, each in self.designs(1).items()}
+
+    def designs(self, count: int, n_test: int = N_TEST) -> dict[str, list[Dataset]]:
+        """For each output, several Sobol designs that share their test runs."""
         d, n = len(self.bounds), self.n_train
         with warnings.catch_warnings(action="ignore"):  # n is no power of two.
-            design = qmc.Sobol(d, rng=0).random(n)
-        unit = np.vstack([design, np.random.default_rng(1).random((N_TEST, d))])
+            designs = [qmc.Sobol(d, rng=seed).random(n) for seed in range(count)]
+        unit = np.vstack([*designs, np.random.default_rng(1).random((n_test, d))])
         x = qmc.scale(unit, *np.transpose(list(self.bounds.values())))
         outputs = self.solve(**dict(zip(self.bounds, x.T, strict=True)))
+        parts, test = np.split(np.arange(count * n), count), slice(count * n, None)
         return {
-            f"{self.solve.__name__}.{name}": Dataset(x[:n], y[:n], x[n:], y[n:])
+            f"{self.solve.__name__}.{name}": [
+                Dataset(x[rows], y[rows], x[test], y[test]) for rows in parts
+            ]
             for name, y in outputs.items()
         }
 

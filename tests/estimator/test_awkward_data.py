@@ -79,7 +79,7 @@ def test_a_constant_is_predicted(step, n, value):
     mean, std = estimator.predict(step.x_test, return_std=True)
 
     assert (mean == value).all()
-    assert (std == 0).all()
+    assert ((std == 0) == (n == 40)).all()  # One or two runs do not show a constant.
     assert (estimator.predict_gradient(step.x_test) == 0).all()
 
 

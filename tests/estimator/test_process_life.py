@@ -64,7 +64,7 @@ def interruptible():
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
     with monkeypatch.context() as patch:
-        stages = (*tune.SEARCH[:4], lambda *_: signal.raise_signal(signal.SIGINT))
+        stages = (*tune.SEARCH[:2], lambda *_: signal.raise_signal(signal.SIGINT))
         patch.setattr(tune, "SEARCH", stages)
         with pytest.raises(KeyboardInterrupt):
             estimator.fit(step.x, step.y)
@@ -91,7 +91,7 @@ def test_ctrl_c_ends_the_work_on_every_thread(openmp, monkeypatch, n_outputs):
     def stage(job, known):
         return job.all_of([lambda: endless(job.deadline)] * 2)
 
-    monkeypatch.setattr(tune, "SEARCH", (tune.SEARCH[0], stage))
+    monkeypatch.setattr(tune, "SEARCH", (stage,))
     estimator = KerODERegressor()
     with openmp.limit(limits=2), pytest.raises(KeyboardInterrupt):
         estimator.fit(x, np.tile(y[:, None], n_outputs))

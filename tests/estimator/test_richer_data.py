@@ -91,7 +91,7 @@ def test_beyond_the_budget_each_row_gives_its_best_directions(monkeypatch):
         return np.sin(x @ np.linspace(0, 1, 8)) + (x @ np.linspace(1, -1, 8)) ** 2 / 4
 
     x, new = np.split(np.random.default_rng(0).uniform(-1, 1, (530, 8)), [30])
-    policy = kerode.tuning.Policy(max_particles=150, least_pairs=1)
+    policy = kerode.tuning.Policy(max_pairs=60)
     monkeypatch.setattr(kerode.estimators.regressor, "Policy", lambda: policy)
 
     both = KerODERegressor().fit(x, bowl(x), gradients=slopes(bowl, x))

@@ -1,7 +1,6 @@
-"""Marks, scores and the choice among candidates."""
+"""What is measured of a candidate, and the choice among several."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,95 +9,85 @@ import kerode
 from kerode._base.deadline import Deadline
 from kerode.model.input_map import InputMap
 from kerode.tuning import Policy, Settings
+from kerode.tuning.candidate import best
 from kerode.tuning.data import Data
 from kerode.tuning.job import Job
 from kerode.tuning.probes import Probes
 from kerode.tuning.recipe import Recipe
-from kerode.tuning.score import Marks, score
-from kerode.tuning.select import select
-from kerode.tuning.train import train_process
+from kerode.tuning.stages.warps import unfolded
+from kerode.tuning.train import train_process, train_warp
 
-PROCESS = Marks(
-    n_rows=100,
-    n_layers=1,
-    surprise=-1,
-    leave_one_out=0.1,
-    probe_std=0.1,
-    user_error=0.1,
-)
-WARP = replace(PROCESS, n_layers=6, surprise=-2, leave_one_out=0.05, user_error=0.05)
+PROCESS = Recipe(kerode.Gaussian(2.0), InputMap.identity(2, pad=1), 1.0, 1, 0.01)
 
 
-def winner(*marks, n_layers=None, determinant=1.0):
-    candidates = [SimpleNamespace(marks=m, min_determinant=determinant) for m in marks]
-    return select(candidates, Policy(), n_layers).marks
+def job_of(x, y, weights=None, **options):
+    data = Data.merged(x, y, np.ones(len(y)) if weights is None else weights)
+    settings = Settings.checked(kerode.KerODERegressor(**options).get_params(), x, 0)
+    probes = Probes.among(data, Policy(), settings)
+    return Job(data, settings, Policy(), Deadline(), probes)
 
 
-@pytest.mark.parametrize("mark", ["surprise", "leave_one_out", "probe_std"])
-def test_each_mark_counts(mark):
-    worse = replace(WARP, **{mark: getattr(WARP, mark) + 0.01})
+def test_a_mark_that_is_not_a_number_loses(step):
+    sound = train_process(job_of(step.x, step.y), PROCESS)
 
-    assert winner(worse, WARP) == winner(WARP, worse) == WARP
-
-
-def test_a_mark_that_is_not_a_number_loses():
-    assert score(replace(WARP, surprise=np.nan), Policy()) == np.inf
+    assert best([replace(sound, surprise=np.nan), sound]) is sound
 
 
-def test_a_slight_lead_in_evidence_does_not_excuse_worse_rows_left_out():
-    doubtful = replace(WARP, surprise=-1.5, leave_one_out=0.11, probe_std=0.01)
+def test_only_the_last_round_is_compared(step):
+    job = job_of(step.x, step.y)
+    on_few = replace(train_process(job.on(20), PROCESS), surprise=-100.0)
+    on_all = train_process(job, PROCESS)
 
-    assert winner(PROCESS, doubtful) == PROCESS
-    assert winner(PROCESS, replace(doubtful, surprise=-3)).is_warp
-
-
-def test_a_refined_map_pays_for_its_parameters():
-    refined = replace(PROCESS, surprise=-1.2, n_refinements=1)
-
-    assert winner(PROCESS, refined) == refined
-    assert winner(PROCESS, replace(refined, n_refinements=5)) == PROCESS
+    assert best([on_few, on_all]) is on_all
 
 
-def test_a_warp_that_beats_the_plain_process_is_trusted_over_a_refined_one():
-    refined = replace(WARP, n_layers=1, surprise=-2.5, n_refinements=1)
+def test_a_fold_is_deepened_or_else_loses():
+    x, y, _, _ = kerode.datasets.load_front("ring", n_train=100)
+    job, shallow = job_of(x, y), Recipe(kerode.Gaussian(0.5), PROCESS.input_map, 0.5, 3)
+    known = [train_process(job, PROCESS), train_warp(job, shallow)]
+    assert known[1].folds
+    assert known[1].score < known[0].score
+    assert best(known) is known[0]
 
-    assert winner(WARP, refined) == refined
-    assert winner(PROCESS, WARP, refined) == WARP
+    known += unfolded(job, known)
 
-
-def test_a_fold_loses_unless_the_asked_depth_leaves_no_choice():
-    assert winner(PROCESS, WARP, determinant=-0.1) == PROCESS
-    assert winner(PROCESS, WARP, determinant=-0.1, n_layers=6) == WARP
-
-
-def test_a_logarithm_is_judged_in_the_users_units():
-    logged = replace(WARP, is_log=True, surprise=-9, leave_one_out=1e-4)
-
-    assert winner(WARP, logged) == WARP
-    assert winner(WARP, replace(logged, user_error=0.02)).is_log
+    assert best(known).recipe.n_layers > 3
+    assert best(known).model.min_layer_determinant(x).min() > 0
 
 
-def test_only_the_last_round_is_compared():
-    on_more_rows = replace(PROCESS, n_rows=800)
+def test_options_that_leave_two_recipes_alike_leave_one(step):
+    recipes = [replace(PROCESS, readout_scale=s, n_layers=6) for s in (2.0, 8.0)]
 
-    assert winner(WARP, on_more_rows) == on_more_rows
+    def allowed(**options):
+        found = job_of(step.x, step.y, **options).allowed(recipes)
+        return [(recipe.readout_scale, recipe.n_layers) for recipe in found]
+
+    assert allowed(n_layers=3) == [(2.0, 3), (8.0, 3)]
+    assert allowed(readout_scale=1.0) == [(1.0, 6)]
+    assert allowed(n_layers=1) == []
+
+
+def test_a_slight_logarithm_scores_as_no_transform_does(step):
+    """Of 1e6 + y the logarithm is linear, so only its price may differ."""
+    y = 1e6 + step.y
+    plain, logged = job_of(step.x, y), job_of(step.x, np.log(y))
+    logged = replace(logged, data=replace(logged.data, is_log=True))
+
+    a, b = (train_process(job, PROCESS).user_score for job in (plain, logged))
+
+    assert b - a == pytest.approx(Policy().log_price, abs=1e-4)
 
 
 def test_leave_one_out_equals_refitting_without_each_row(step):
-    data = Data.merged(step.x, step.y, np.linspace(0.5, 2, 40))
-    settings = Settings.checked(kerode.KerODERegressor().get_params(), step.x, 0)
-    job = Job(
-        (data,), settings, Policy(), Deadline(), Probes.among(data, Policy(), settings)
-    )
-    recipe = Recipe(kerode.Gaussian(2.0), InputMap.identity(2, pad=1), 1.0, 1, 0.01)
+    job = job_of(step.x, step.y, np.linspace(0.5, 2, 40))
 
-    marks = train_process(job, recipe).marks
+    found, data = train_process(job, PROCESS), job.data
 
-    k = recipe.kernel.gram(data.x) + np.diag(0.01 / data.weights)
+    k = PROCESS.kernel.gram(data.x) + np.diag(0.01 / data.weights)
     y = data.y - np.linalg.solve(k, data.y).sum() / np.linalg.inv(k).sum()
     errors = [
         y[i] - k[i, rest] @ np.linalg.solve(k[np.ix_(rest, rest)], y[rest])
         for i, rest in enumerate(~np.eye(40, dtype=bool))
     ]
     expected = np.sqrt(np.mean(data.weights * np.square(errors)))
-    assert marks.leave_one_out == pytest.approx(expected, rel=1e-8)
+    assert found.leave_one_out == pytest.approx(expected, rel=1e-8)

@@ -81,6 +81,9 @@ KINDS = {
         X, FRONT, n_layers=3, kernel="matern52", n_landmarks=20
     ),
     "one column": lambda: fitted(0.1 * X[:, :1] + 7, np.sin(3 * X[:, :1]), n_layers=1),
+    "negative and logarithmic": lambda: fitted(
+        X, -np.exp(FRONT), target_transform="log", n_layers=1
+    ),
     "bent, logarithmic and constant": several_outputs,
     "ramped": ramped,
 }

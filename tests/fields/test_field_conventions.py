@@ -58,12 +58,14 @@ def test_two_values_in_one_place_draw_a_warning():
         FieldRegressor([0, 1, 0]).fit([[0], [1]], [[1, 2, 3], [2, 3, 4]])
 
 
-@pytest.mark.parametrize("n_runs", [1, 2, 3, 6])
+@pytest.mark.parametrize("n_runs", [1, 2, 3, 8])
 @pytest.mark.parametrize("n_cells", [1, 5])
 def test_a_field_that_never_changes_is_returned(n_runs, n_cells):
     s = np.arange(float(n_cells))
     field = FieldRegressor(s).fit(np.arange(n_runs)[:, None], np.tile(s, (n_runs, 1)))
-    np.testing.assert_allclose(field.predict([[0.5]], True), [[s], [0 * s]], atol=1e-12)
+    mean, std = field.predict([[0.5]], True)
+    np.testing.assert_allclose(mean, [s], atol=1e-12)
+    assert ((std == 0) == (n_runs == 8)).all()  # A few runs do not show that it stays.
 
 
 def test_a_failed_fit_leaves_the_last_one(tube):

@@ -59,7 +59,7 @@ class Distribution:
             statistics(self._functions), interval_ends(self.confidence), axis=1
         )
         if self.is_logarithmic:
-            ends *= value / np.where(of_few > 0, of_few, np.inf)
+            ends *= value / np.where(of_few != 0, of_few, np.inf)
         else:
             ends += value - of_few
         low, high = np.minimum(ends[0], value), np.maximum(ends[1], value)

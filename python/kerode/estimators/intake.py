@@ -174,7 +174,7 @@ def suspects_by_rank(
 
 def _contradictions(seen: Observations, policy: Policy) -> dict[int, str]:
     own = seen.take(seen.weights > 0)
-    if own.gradients is None or len(own.y) > policy.max_gradient_rows:
+    if own.gradients is None or len(own.y) > policy.max_exact_rows:
         return {}
     return contradictions(own.x, own.y, own.gradients, policy)
 

@@ -1,6 +1,6 @@
 """Kernels, heads and models, to and from the manifest of docs/model-format.md."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,7 @@ def write_model(model: Model, out: Writer, prefix: str) -> Entry:
         "output_shift": float(model.output_shift),
         "output_scale": float(model.output_scale),
         "log_output": bool(model.log_output),
+        "negative_output": bool(model.negative_output),
     }
 
 
@@ -121,6 +122,7 @@ def read_model(entry: Entry, source: Reader) -> Model:
     shift, scale = float(entry["output_shift"]), float(entry["output_scale"])
     flat, is_log = bool(entry["flat_output"]), bool(entry.get("log_output", False))
     model = Model(inputs, flow, head, coefficients, flat, shift, scale, is_log)
+    model = replace(model, negative_output=bool(entry.get("negative_output", False)))
     # Parts that do not fit together fail here.
     model.predict(
         np.zeros((1, inputs.n_features)) if inputs.encoding else inputs.shift[None]

@@ -123,13 +123,16 @@ def _read_floored(entry: Entry, source: Reader, model: Model) -> Floored:
 
 def _write_gaps(predictor: WithGaps, out: Writer, prefix: str) -> Entry:
     sceptic = _write_process(predictor.sceptic, out, f"{prefix}.sceptic")
-    return _write_inner(predictor, out, prefix) | sceptic | {"tested": predictor.tested}
+    numbers = {"tested": predictor.tested, "distrust": predictor.distrust}
+    return _write_inner(predictor, out, prefix) | sceptic | numbers
 
 
 def _read_gaps(entry: Entry, source: Reader, model: Model) -> WithGaps:
-    require_number("tested", entry["tested"], zero_ok=True)
+    tested, distrust = entry["tested"], entry.get("distrust", 0.0)
+    require_number("tested", tested, zero_ok=True)
+    require_number("distrust", distrust, zero_ok=True)
     inner = PREDICTORS.read(entry["inner"], source, model)
-    return WithGaps(inner, _read_process(entry, source), entry["tested"])
+    return WithGaps(inner, _read_process(entry, source), tested, distrust)
 
 
 def _write_levels(predictor: BetweenLevels, out: Writer, prefix: str) -> Entry:
@@ -161,8 +164,9 @@ def _read_known_noise(entry: Entry, source: Reader, model: Model) -> KnownNoise:
 def _read_logarithmic(entry: Entry, source: Reader, model: Model) -> Logarithmic:
     if entry["noise_std"] is not None:
         require_number("noise_std", entry["noise_std"])
-    inner = PREDICTORS.read(entry["inner"], source, replace(model, log_output=False))
-    return Logarithmic(inner, entry["noise_std"])
+    bare = replace(model, log_output=False, negative_output=False)
+    inner = PREDICTORS.read(entry["inner"], source, bare)
+    return Logarithmic(inner, entry["noise_std"], model.negative_output)
 
 
 def _read_encoded(entry: Entry, source: Reader, model: Model) -> Encoded:

@@ -57,7 +57,8 @@ class Model:
     flat_output: bool = True
     output_shift: float = 0.0
     output_scale: float = 1.0
-    log_output: bool = False  # Whether all that gives the logarithm of the prediction.
+    log_output: bool = False  # Whether all that gives the logarithm of the prediction,
+    negative_output: bool = False  # or, if this is set too, of its negative.
 
     def __repr__(self) -> str:
         return f"Model({self.flow!r}, {self.head!r})"
@@ -72,7 +73,7 @@ class Model:
 
     def predict(self, x: ArrayLike) -> Array:
         def predict_rows(rows: Array) -> Array:
-            z = self.flow.native.forward(self.input_map(rows))
+            z = self.flow.forward(self.input_map(rows))
             return self.head.values(z, self.coefficients[-1])
 
         values = by_chunks(predict_rows, self._inputs(x))
@@ -209,7 +210,9 @@ class Model:
 
     def _outputs(self, values: Array) -> Array:
         scaled = self.output_shift + self.output_scale * values
-        return positive_exp(scaled) if self.log_output else scaled
+        if not self.log_output:
+            return scaled
+        return -positive_exp(scaled) if self.negative_output else positive_exp(scaled)
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self.flat_output else values

@@ -15,17 +15,21 @@ class WithGaps(Wrapper):
 
     The sceptic is a rough process that knows only where the rows are. Rows that were
     left out had a variance of up to ``tested`` under it, so that far the error bars
-    have been checked.
+    have been checked. Very few rows check little, so ``distrust`` times the sceptic's
+    whole variance is added too.
     """
 
     sceptic: Posterior
     tested: float
+    distrust: float = 0.0
 
     def std(self, x: Array) -> Array:
         return np.hypot(self.inner.std(x), self._doubt(x))
 
     def std_gradient(self, x: Array) -> Array:
-        slopes = root_gradient(self._excess(x), self.sceptic.variance_gradient(x))
+        shares = self.distrust + (self.sceptic.spread(x).variance > self.tested)
+        slopes = shares[:, None] * self.sceptic.variance_gradient(x)
+        slopes = root_gradient(self._excess(x), slopes)
         return hypot_gradient(
             (self.inner.std(x), self.inner.std_gradient(x)),
             (self._doubt(x), self.sceptic.model.output_scale * slopes),
@@ -41,7 +45,8 @@ class WithGaps(Wrapper):
         return covariance
 
     def _excess(self, x: Array) -> Array:
-        return np.maximum(self.sceptic.spread(x).variance - self.tested, 0)
+        variance = self.sceptic.spread(x).variance
+        return np.maximum(variance - self.tested, 0) + self.distrust * variance
 
     def _doubt(self, x: Array) -> Array:
         return self.sceptic.model.output_scale * np.sqrt(self._excess(x))

@@ -1,24 +1,32 @@
-"""A recipe, the model that it led to, and its marks."""
+"""A recipe, the model that it led to, its marks, and the choice among several."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from kerode.model import Model
 from kerode.predictors.posterior import Posterior
 from kerode.tuning.gaussian_process import Process
-from kerode.tuning.probes import Probes
+from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
-from kerode.tuning.score import Marks
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Candidate:
+    """Errors are root mean squares, in standard deviations of the fitted target."""
+
+    job: Job  # With the rows that it was trained on.
     recipe: Recipe
     posterior: Posterior
-    marks: Marks
-    probes: Probes
-    n_steps: int
+    surprise: float  # Minus the log evidence, for each observation.
+    leave_one_out: float
+    probe_std: float  # The predicted std between the rows.
+    user_error: float  # Those two again, in stds of the user's target.
+    user_std: float
+    n_steps: int = 0
     cut_short: bool = False  # By max_iter.
+    on_landmarks: bool = False
     process: Process | None = None  # The fit that gave the recipe its input map.
 
     @property
@@ -26,11 +34,63 @@ class Candidate:
         return self.posterior.model
 
     @property
-    def has_found_jumps(self) -> bool:
-        """As opposed to having been given them."""
-        return bool(self.recipe.input_map.ramps and self.marks.n_refinements)
+    def is_warp(self) -> bool:
+        return self.recipe.n_layers > 1
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.job.data) + self.job.data.n_pairs
+
+    @property
+    def n_refinements(self) -> int:
+        """The parameters of its input map beyond a length scale for each column."""
+        return self.process.metric.n_refinements if self.process else 0
+
+    @property
+    def score(self) -> float:
+        """Less is better. Three logarithms of an error, each blind to another fault.
+
+        A warp can raise the evidence by shrinking flat regions while it fits the front
+        badly. Leave-one-out forgets that the warp has seen the row. The predicted std
+        alone notices gaps and edges that no row tests.
+        """
+        return self._score(self.leave_one_out * self.probe_std)
+
+    @property
+    def user_score(self) -> float:
+        """The same of the user's target, so that its transforms can be compared."""
+        data = self.job.data
+        price = self.job.policy.log_price * data.is_log
+        return self._score(self.user_error * self.user_std) + data.log_unit + price
+
+    def _score(self, errors: float) -> float:
+        # All three terms flatter a map that was fitted to every row.
+        price = self.job.policy.parameter_price * self.n_refinements / self.n_rows
+        value = self.surprise + math.log(max(errors, 1e-300)) + price
+        return value if math.isfinite(value) else math.inf
+
+    @property
+    def has_asked_depth(self) -> bool:
+        return self.job.settings.n_layers in (None, self.recipe.n_layers)
 
     @cached_property
     def min_determinant(self) -> float:
         """It costs several steps, so only a leader is asked."""
-        return self.probes.min_determinant(self.model)
+        return self.job.probes.min_determinant(self.model)
+
+    @property
+    def folds(self) -> bool:
+        return not self.min_determinant > self.job.policy.fold_margin
+
+
+def ranked(known: Sequence[Candidate]) -> list[Candidate]:
+    """The last round, best first. Scores on different rows cannot be compared."""
+    last = known[-1].n_rows, known[-1].on_landmarks
+    rivals = (c for c in known if (c.n_rows, c.on_landmarks) == last)
+    return sorted(rivals, key=lambda c: (not c.has_asked_depth, c.score))
+
+
+def best(known: Sequence[Candidate]) -> Candidate:
+    """The first of the asked depth that does not fold, unless all of them do."""
+    order = ranked(known)
+    return next((c for c in order if c.has_asked_depth and not c.folds), order[0])

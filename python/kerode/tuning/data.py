@@ -40,6 +40,7 @@ class Data:
     differences: Differences | None = None  # Those gradients, once they are trained on.
     has_fidelities: bool = False  # In the last column, which is 0 at the highest.
     is_log: bool = False  # Whether the target is the logarithm of the user's.
+    is_negative: bool = False  # Then it is that of the user's negated.
     noise: float = 0.0  # The target's std at weight 1, if that is known and positive.
 
     @classmethod
@@ -151,13 +152,23 @@ class Data:
             order = np.concatenate([order[fine], np.delete(order, fine)])
         return order[:size]
 
+    def user_slopes(self, y: Array) -> Array:
+        """At these y, the user's target for each unit of y, in its own stds."""
+        rate, top = self.scale * self.is_log, self.y.max()
+        seen = np.exp(rate * (self.y - top)) / rate if rate else self.y
+        return np.exp(rate * (y - top)) / (seen[self.is_judged].std() or 1.0)
+
     def in_user_units(self, errors: Array) -> Array:
-        """Errors y - prediction, as shares of the std of the user's own targets."""
-        if not self.is_log:
-            return errors / (self.y[self.is_judged].std() or 1.0)
-        values = np.exp(self.scale * (self.y - self.y.max()))
-        spread = values[self.is_judged].std() or 1.0
-        return -values * np.expm1(-self.scale * errors) / spread
+        """The rows' errors y - prediction, in stds of the user's target."""
+        if self.is_log:
+            errors = -np.expm1(-self.scale * errors) / self.scale
+        return self.user_slopes(self.y) * errors
+
+    @property
+    def log_unit(self) -> float:
+        """What turns a surprise of y into one of the user's target."""
+        size = self.shift + self.scale * self.y.mean() if self.is_log else 0.0
+        return float(np.log(self.scale) + size)
 
     def surprise(
         self, misfit: float, log_determinant: float, penalty: float

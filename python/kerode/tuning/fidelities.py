@@ -12,8 +12,11 @@ from kerode.solvers import GaussNewton
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
 from kerode.tuning.settings import KERNELS
+from kerode.tuning.targets import has_one_sign
 from kerode.tuning.tuned import Tuned
 from kerode.tuning.uneven_noise import with_its_noise
+
+_UNTESTABLE = 3  # Fine rows; a line through so few leaves one to test it.
 
 
 def with_all_fidelities(
@@ -34,7 +37,7 @@ def with_all_fidelities(
             kept[rows], factors[rows] = True, slope
     if not ranks[kept].any():
         return alone
-    if learner.settings.transforms == (True,) and (y[kept] <= 0).any():
+    if learner.settings.transforms == (True,) and not has_one_sign(y[kept]):
         y, factors = seen.y, np.ones(len(ranks))
     gradients, stds = seen.gradients, seen.noise_stds
     matched = replace(
@@ -44,7 +47,9 @@ def with_all_fidelities(
         noise_stds=None if stds is None else stds * np.abs(factors),
     )
     together = with_its_noise(learner, matched.take(kept), None)
-    is_worse = together.error > learner.policy.fidelity_margin * alone.error
+    is_worse = (
+        len(fine.y) > _UNTESTABLE and together.error > learner.policy.tie * alone.error
+    )
     return replace(alone if is_worse else together, tuned_rows=0)
 
 
@@ -66,7 +71,7 @@ def _match(
     x = fine.x.copy()
     x[:, -1] = coarse.x[0, -1]
     guesses, n = model.predict(x), len(x)
-    if n <= 3:  # Too few to tell, so the levels are taken as they are.
+    if n <= _UNTESTABLE:  # The levels are taken as they are.
         return 1.0, 0.0
     if np.ptp(guesses) == 0 or np.ptp(fine.y) == 0:
         return None

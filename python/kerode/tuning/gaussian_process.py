@@ -43,7 +43,7 @@ def evaluate(process: Process, data: Data, u: Array) -> tuple[Process, Array]:
     return Process(kernel, metric, ratio, value, np.sqrt(misfit / count)), gradient
 
 
-def optimise(job: Job, start: Process, max_evaluations: int) -> Process:
+def optimise(job: Job, start: Process) -> Process:
     """The best process that L-BFGS meets, which stops once the gains are slight."""
     data, policy = job.data, job.policy
     u, n = start.metric.unit(data.x), len(data)
@@ -75,7 +75,7 @@ def optimise(job: Job, start: Process, max_evaluations: int) -> Process:
 
     def stop_when_flat(intermediate_result: object) -> None:
         trail.append(best.surprise)
-        if trail[-4] - trail[-1] < max(policy.flat_gain, policy.flat_gain_per_row * n):
+        if trail[-4] - trail[-1] < policy.flat_gain:
             raise StopIteration
 
     minimize(
@@ -85,7 +85,7 @@ def optimise(job: Job, start: Process, max_evaluations: int) -> Process:
         method="L-BFGS-B",
         bounds=Bounds(bounds[:, 0], bounds[:, 1]),
         callback=stop_when_flat,
-        options={"maxfun": max_evaluations, "maxls": 8, "maxcor": 20},
+        options={"maxfun": policy.max_evaluations, "maxls": 8, "maxcor": 20},
     )
     return best
 
@@ -98,21 +98,20 @@ def _price(metric: Metric | FixedMetric, policy: Policy, n: int) -> tuple[float,
     """
     use = np.exp(2 * metric.log_rates) / policy.free_rate**2
     excess, per_bend = metric.excess_curvatures(), policy.bend_price * n
-    price = policy.column_price * np.log1p(use).sum() + per_bend * excess @ excess
-    by_rate = 2 * policy.column_price * use / (1 + use)
+    price = np.log1p(use).sum() / 2 + per_bend * excess @ excess
+    by_rate = use / (1 + use)
     return float(price), np.concatenate([by_rate, 2 * per_bend * excess])
 
 
 def least_surprise(job: Job, process: Process, *ratios: float) -> Process:
-    """The process with the best of these noise ratios and the policy's first ones."""
+    """The process with the best of these noise ratios and a loud and a quiet one."""
     data, (low, high) = job.data, job.noise_ratios
     job.deadline.check()
     z = process.metric.apply(process.metric.unit(data.x))
     gram = core.gram(process.kernel.native(z.shape[1]), z, z, True)
     best = replace(process, surprise=np.inf)
-    for ratio in sorted(
-        {min(max(r, low), high) for r in (*ratios, *job.policy.first_noise_ratios)}
-    ):
+    ratios += job.policy.loud_ratio, job.policy.quiet_ratio
+    for ratio in sorted({min(max(r, low), high) for r in ratios}):
         try:
             factor = core.Cholesky(gram, ratio / data.weights)
         except NotPositiveDefinite:

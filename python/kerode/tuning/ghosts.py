@@ -9,7 +9,7 @@ from kerode.tuning.job import Job
 
 def differences_of(job: Job) -> Differences:
     """A pair along each known axis or, beyond the budget, along the best directions."""
-    data, policy, axes = job.data, job.policy, job.probes.axes
+    data, policy, axes = job.data, job.policy, job.axes
     assert data.gradients is not None
     x, rng = data.x, np.random.default_rng(job.settings.seed)
     straight = axes.input_map(np.eye(len(axes.varying)))
@@ -19,7 +19,7 @@ def differences_of(job: Job) -> Differences:
     is_known = ~np.isnan(data.gradients) & (units > 0)
     slopes = np.where(is_known, data.gradients, 0) * units
 
-    budget = max((policy.max_particles - len(x)) // 2, policy.least_pairs)
+    budget = policy.max_pairs
     rows = np.flatnonzero(is_known.any(axis=1))
     rows = np.sort(rng.permutation(rows)[:budget])
     each = x.shape[1] if is_known.sum() <= budget else budget // len(rows)

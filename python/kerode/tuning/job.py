@@ -1,14 +1,18 @@
 """What every stage of one output's tuning is given."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypeVar
 
+import numpy as np
+
 from kerode._base.deadline import Deadline
 from kerode._base.threads import side_by_side
+from kerode.tuning.axes import Axes
 from kerode.tuning.data import Data
 from kerode.tuning.policy import Policy
 from kerode.tuning.probes import Probes
+from kerode.tuning.recipe import Recipe
 from kerode.tuning.settings import Settings
 
 T = TypeVar("T")
@@ -16,7 +20,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    targets: tuple[Data, ...]  # The same rows under each transform that may be chosen.
+    data: Data
     settings: Settings
     policy: Policy
     deadline: Deadline
@@ -24,8 +28,12 @@ class Job:
     n_threads: int = 1
 
     @property
-    def data(self) -> Data:
-        return self.targets[0]
+    def axes(self) -> Axes:
+        return self.probes.axes
+
+    @property
+    def chooses_map(self) -> bool:
+        return self.settings.input_map is None and len(self.axes.varying) > 0
 
     @property
     def uses_landmarks(self) -> bool:
@@ -33,41 +41,48 @@ class Job:
         return len(self.data) > most
 
     @property
-    def search_rows(self) -> int:
-        policy = self.policy
-        is_large = len(self.data) > policy.max_exact_rows
-        return policy.search_rows_when_large if is_large else policy.search_rows
+    def sample(self) -> Self:
+        """The same job on the rows that the search sees."""
+        is_large = len(self.data) > self.policy.max_exact_rows
+        return self.on(self.policy.sample_rows if is_large else self.policy.search_rows)
 
     @property
     def search_is_final(self) -> bool:
-        return len(self.data) <= self.search_rows and not self.uses_landmarks
+        return len(self.data) <= self.policy.search_rows and not self.uses_landmarks
+
+    @property
+    def rounding_ratio(self) -> float:
+        """The rounding in the eigenvalues of a unit kernel matrix."""
+        return float(np.finfo(float).eps) * len(self.data)
 
     @property
     def noise_ratios(self) -> tuple[float, float]:
-        """The least and the greatest that may be chosen."""
-        settings, policy = self.settings, self.policy
-        if settings.ridge is not None:
-            return settings.ridge, settings.ridge
-        most = policy.interpolating_ratio if settings.noise == 0 else policy.most_ratio
-        least = policy.rounding_per_row * len(self.data)
-        return min(least * (policy.log_rounding if self.data.is_log else 1), most), most
+        """The least and the greatest. N rows show no signal under N times the noise."""
+        if (ridge := self.settings.ridge) is not None:
+            return ridge, ridge
+        is_exact = self.settings.noise == 0
+        most = self.policy.noiseless_ratio if is_exact else float(len(self.data))
+        return min(self.rounding_ratio, most), most
 
     def on(self, n_rows: int) -> Self:
         """The same job on at most that many of its rows."""
-        seed = self.settings.seed
-        return replace(
-            self, targets=tuple(t.thinned(n_rows, seed) for t in self.targets)
-        )
+        return replace(self, data=self.data.thinned(n_rows, self.settings.seed))
 
-    def transformed(self, is_log: bool) -> Self:
-        """The same job with only this transform of the target."""
-        return replace(
-            self, targets=tuple(t for t in self.targets if t.is_log == is_log)
-        )
+    def allowed(self, warps: Iterable[Recipe]) -> list[Recipe]:
+        """These recipes as the user's options change them, each once."""
+        settings, kept = self.settings, {}
+        for warp in warps:
+            recipe = replace(
+                warp,
+                readout_scale=settings.readout_scale or warp.readout_scale,
+                n_layers=settings.n_layers or warp.n_layers,
+            )
+            if recipe.n_layers > 1:
+                kept[recipe.input_map, recipe.readout_scale] = recipe
+        return list(kept.values())
 
     def all_of(self, tasks: Sequence[Callable[[], T | None]]) -> Iterator[T]:
         """What these independent tasks find, in order."""
-        # On few rows most of the time is the interpreter's, which threads cannot share.
         n_threads = self.n_threads if len(self.data) >= self.policy.threaded_rows else 1
         results = side_by_side(tasks, n_threads, self.deadline)
         return (result for result in results if result is not None)

@@ -28,8 +28,9 @@ class Learner:
         settings, policy = self.settings, self.policy
         targets = targets_of(seen, settings, policy)
         probes = Probes.among(targets[0], policy, settings)
-        job = Job(targets, settings, policy, self.deadline, probes, self.n_threads)
-        tuned, interrupted = tune(job, earlier, self.report)
+        shared = settings, policy, self.deadline, probes, self.n_threads
+        jobs = [Job(data, *shared) for data in targets]
+        tuned, interrupted = tune(jobs, earlier, self.report)
         if interrupted:
             self.on_interrupt()
         return tuned

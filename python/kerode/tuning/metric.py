@@ -54,6 +54,10 @@ class Metric:
             mixing=np.zeros(len(units)),
         )
 
+    def reframed(self) -> Self:
+        """The same distances, with any rotation starting afresh from here."""
+        return self.with_mixing(0.0) if self.frame else self
+
     def revived(self) -> Self:
         """A column that was dropped has no gradient to come back by."""
         revived = replace(self, log_rates=np.maximum(self.log_rates, -1.0))
@@ -165,6 +169,8 @@ class FixedMetric:
 
     def revived(self) -> Self:
         return self
+
+    reframed = revived
 
     def with_parameters(self, values: Array) -> Self:
         return self

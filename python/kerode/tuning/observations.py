@@ -32,11 +32,11 @@ class Observations:
         )
 
     def logarithm(self) -> Self:
-        """The same rows with log y as their target."""
+        """The same rows with log |y| as their target."""
         y = self.y
         return replace(
             self,
-            y=np.log(y),
+            y=np.log(np.abs(y)),
             gradients=None if self.gradients is None else self.gradients / y[:, None],
-            noise_stds=None if self.noise_stds is None else self.noise_stds / y,
+            noise_stds=None if self.noise_stds is None else self.noise_stds / np.abs(y),
         )

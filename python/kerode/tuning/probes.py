@@ -19,18 +19,17 @@ class Probes:
     axes: Axes  # Logarithmic where the design is.
     nearby: Array  # Stand-ins for future queries: rows moved by about their spacing.
     between: Array  # The rows, those, and points on chords, which fill their hull.
-    has_all_rows: bool
 
     @classmethod
     def among(cls, data: Data, policy: Policy, settings: Settings) -> Self:
         seed = settings.seed
-        x, rng = data.thinned(policy.probed_rows, seed).x, np.random.default_rng(seed)
+        x, rng = data.thinned(policy.sample_rows, seed).x, np.random.default_rng(seed)
         axes = Axes.of(data.x).as_designed(x, settings.logarithmic)
         inputs = axes.input_map(np.eye(len(axes.varying)))
         z = inputs(x)
         t, d = z[:, axes.varying], len(axes.varying)
         spread = np.where(t.std(axis=0) > 0, t.std(axis=0), 1.0)
-        rows = np.resize(rng.permutation(len(x)), policy.n_nearby_probes)
+        rows = np.resize(rng.permutation(len(x)), policy.n_probes)
         distances = np.sort(cdist(t[rows] / spread, t / spread), axis=1)
         moves = rng.normal(size=(len(rows), d)) * spread / np.sqrt(max(d, 1))
         moves *= distances[:, [min(2, len(x) - 1)]]
@@ -38,13 +37,13 @@ class Probes:
         moved[:, axes.varying] = np.clip(
             t[rows] + moves, t.min(axis=0) - margin, t.max(axis=0) + margin
         )
-        start, end = z[rng.integers(len(x), size=(2, policy.n_chord_probes))]
+        start, end = z[rng.integers(len(x), size=(2, 2 * policy.n_probes))]
         chords = start + rng.uniform(size=(len(start), 1)) * (end - start)
         nearby = inputs.invert(moved)
         between = np.vstack([x, nearby, inputs.invert(chords)])
-        most = max(policy.probe_entries // x.shape[1] ** 2, policy.least_probes)
-        has_all_rows = len(x) == len(data) and len(between) <= most
-        return cls(axes, nearby, rng.permutation(between)[:most], has_all_rows)
+        # Each carries a d × d Jacobian, so with many columns there are fewer.
+        most = policy.n_probes**2 // x.shape[1]
+        return cls(axes, nearby, rng.permutation(between)[:most])
 
     def min_determinant(self, model: Model) -> float:
         if model.n_layers == 1:  # It only shears the padded coordinate.

@@ -35,6 +35,11 @@ class Recipe:
             noise_ratio,
         )
 
+    def finer(self, factor: float) -> Self:
+        """With length scales that are shorter by this factor."""
+        inputs = replace(self.input_map, matrix=factor * self.input_map.matrix)
+        return replace(self, input_map=inputs)
+
     def problem(self, data: Data) -> ControlProblem:
         particles = self.input_map(data.particles)[:, :-1]
         problem = ControlProblem(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._base.checks import listed_rows
+from kerode._base.checks import Array, listed_rows
 from kerode.tuning.data import Data
 from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
@@ -16,16 +16,16 @@ def require_suited(seen: Observations, settings: Settings, policy: Policy) -> No
     """Refuse what the options contradict. Rows of weight 0 are still among these."""
     counts = seen.weights > 0
     bad = np.flatnonzero(counts & (seen.y <= 0))
-    if settings.transforms == (True,) and bad.size:
+    if settings.transforms == (True,) and not has_one_sign(seen.y[counts]):
         raise ValueError(
-            f"target_transform='log' needs positive targets, but y is "
-            f"{seen.y[bad[0]]:g} in {listed_rows(bad)}. Leave those out, or use "
+            "target_transform='log' needs positive targets, or only negative ones, but "
+            f"y is {seen.y[bad[0]]:g} in {listed_rows(bad)}. Leave those out, or use "
             "target_transform=None."
         )
     if seen.has_fidelities and not (seen.x[counts, -1] == 0).any():
         raise ValueError("An output has no row at the highest fidelity. Give it some.")
     if seen.gradients is not None:
-        most = min(policy.max_gradient_rows, settings.n_landmarks or np.inf)
+        most = min(policy.max_exact_rows, settings.n_landmarks or np.inf)
         if counts.sum() > most or settings.retrains:
             raise ValueError(
                 f"gradients need a kernel on every row, at most {most:,} rows, and the "
@@ -34,12 +34,17 @@ def require_suited(seen: Observations, settings: Settings, policy: Policy) -> No
             )
 
 
+def has_one_sign(y: Array) -> bool:
+    return bool((y > 0).all() or (y < 0).all())
+
+
 def targets_of(
     seen: Observations, settings: Settings, policy: Policy
 ) -> tuple[Data, ...]:
     x, y = with_copies_restored(seen.x, seen.y, policy)
     transforms = settings.transforms
-    if len(transforms) > 1 and not y.max() > policy.log_range * y.min() > 0:
+    is_wide = np.abs(y).max() > policy.log_range * np.abs(y).min()
+    if len(transforms) > 1 and not (is_wide and has_one_sign(y)):
         transforms = (False,)
     seen = replace(seen, x=x, y=y)
     return tuple(_data(seen, is_log, settings, policy) for is_log in transforms)
@@ -49,7 +54,7 @@ def _data(seen: Observations, is_log: bool, settings: Settings, policy: Policy) 
     noise, weights, y = settings.noise or 0.0, seen.weights, seen.y
     if is_log and noise:  # The same error is a smaller share of a larger value.
         weights = weights / np.median(weights) * (y / np.median(y)) ** 2
-        noise = noise / np.median(y) / np.median(weights) ** 0.5
+        noise = noise / abs(np.median(y)) / np.median(weights) ** 0.5
     seen = seen.logarithm() if is_log else seen
     data = Data.merged(seen.x, seen.y, weights, seen.gradients)
     if settings.noise == 0:
@@ -61,5 +66,9 @@ def _data(seen: Observations, is_log: bool, settings: Settings, policy: Policy) 
             )
         data = replace(data, scatter=0 * data.scatter, counts=np.ones(len(data)))
     return replace(
-        data, is_log=is_log, noise=float(noise), has_fidelities=seen.has_fidelities
+        data,
+        is_log=is_log,
+        is_negative=bool(is_log and y[0] < 0),
+        noise=float(noise),
+        has_fidelities=seen.has_fidelities,
     )

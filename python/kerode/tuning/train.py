@@ -15,7 +15,6 @@ from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 from kerode.tuning.left_out import left_out
 from kerode.tuning.recipe import Recipe
-from kerode.tuning.score import Marks
 
 
 class _Stage(NamedTuple):
@@ -35,29 +34,27 @@ def train_process(job: Job, recipe: Recipe) -> Candidate:
             solved = origin.full_step(recipe.gamma(ratio, job.data))
             return _candidate(job, _assessed(job, solved, recipe, 1))
         except NotPositiveDefinite:
-            if ratio > job.policy.most_ratio:
+            if ratio > len(job.data):
                 raise
-            ratio = max(10 * ratio, job.policy.rounding_per_row * len(job.data))
+            ratio = max(10 * ratio, job.rounding_ratio)
             recipe = replace(recipe, noise_ratio=ratio)
 
 
 def train_warp(
-    job: Job,
-    recipe: Recipe,
-    start: Model | None = None,
-    *,
-    least_ratio: float = 0.0,
-    polish: bool = False,
+    job: Job, recipe: Recipe, start: Model | None = None, *, least_ratio: float = 0.0
 ) -> Candidate | None:
-    """The best stage of a path down from the recipe's noise, if any could be solved."""
+    """The best stage of a path down from the recipe's noise, if any could be solved.
+
+    A trial stops at ``least_ratio``, and is not polished.
+    """
     policy, (low, high) = job.policy, job.noise_ratios
     last = min(max(10 * low, least_ratio), high)
     here = _Stage(_linearised(job, recipe, start), recipe, np.inf, 1.0, 0)
     best, ratio = here, max(recipe.noise_ratio, last)
-    while reached := _advanced(job, here, ratio, policy.stage_gain):
-        is_tiny = ratio <= policy.tiny_ratio
-        needed = policy.evidence_gain_when_tiny if is_tiny else policy.evidence_gain
-        may_dip = best is here and start is None and ratio > policy.patient_ratio
+    needed = policy.stage_gain * (recipe.n_layers > 1)  # A process costs one step.
+    while reached := _advanced(job, here, ratio, policy.step_gain):
+        # While a new warp takes shape, the evidence may dip once and recover.
+        may_dip = best is here and start is None and ratio >= policy.quiet_ratio
         is_forced, here = best.recipe.noise_ratio > 1.001 * high, reached
         if is_forced or best.surprise - here.surprise > needed:
             best = here
@@ -69,7 +66,7 @@ def train_warp(
     if not best.surprise < np.inf:
         return None
     best = best._replace(n_steps=here.n_steps)
-    return _candidate(job, _polished(job, best) if polish else best)
+    return _candidate(job, best if least_ratio else _polished(job, best))
 
 
 def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
@@ -108,18 +105,11 @@ def _advanced(job: Job, stage: _Stage, ratio: float, gain: float) -> _Stage | No
 
 def _polished(job: Job, best: _Stage) -> _Stage:
     """Converge further, and move the noise off the path's coarse grid."""
-    policy = job.policy
-    is_tiny = best.recipe.noise_ratio <= policy.tiny_ratio
-    for _ in range(1 if is_tiny else 2):
-        ratio = best.recipe.noise_ratio
-        if job.settings.ridge is None and not is_tiny:
-            ratio = _balanced_ratio(job, best)
-        gain = policy.polish_gain_when_tiny if is_tiny else policy.polish_gain
-        stage = _advanced(job, best, ratio, gain)
-        if stage is None or not stage.surprise < best.surprise:
-            break
-        best = stage
-    return best
+    if best.recipe.noise_ratio <= job.policy.noiseless_ratio:
+        return best
+    ratio = float(np.clip(_balanced_ratio(job, best), *job.noise_ratios))
+    stage = _advanced(job, best, ratio, job.policy.stage_gain)
+    return stage if stage and stage.surprise < best.surprise else best
 
 
 def _balanced_ratio(job: Job, stage: _Stage) -> float:
@@ -164,18 +154,24 @@ def _candidate(job: Job, stage: _Stage) -> Candidate:
         data.all_weights,
     )
     anchors = Anchors(system.trajectory.states, system.covectors, system.factor(gamma))
-    between = posterior.spread(job.probes.nearby, anchors).variance
-    marks = Marks(
-        n_rows=len(data) + data.n_pairs,
-        n_layers=recipe.n_layers,
+    probes = job.probes.nearby
+    stds = np.sqrt(
+        posterior.spread(probes, anchors).variance + posterior.noise_variance
+    )
+    levels = (model.predict(probes) - data.shift) / data.scale
+    squares = data.in_user_units(errors) ** 2 * data.weights
+    return Candidate(
+        job=job,
+        recipe=recipe,
+        posterior=posterior,
         surprise=stage.surprise,
         leave_one_out=_root_mean(errors**2 * data.weights),
-        probe_std=_root_mean(between + posterior.noise_variance),
-        user_error=_root_mean((data.in_user_units(errors) ** 2 * data.weights)[judged]),
-        is_log=data.is_log,
+        probe_std=_root_mean(stds**2),
+        user_error=_root_mean(squares[judged]),
+        user_std=_root_mean((stds * data.user_slopes(levels)) ** 2),
+        n_steps=stage.n_steps,
+        cut_short=recipe.n_layers > 1 and _steps_left(job, stage) <= 0,
     )
-    cut_short = marks.is_warp and _steps_left(job, stage) <= 0
-    return Candidate(recipe, posterior, marks, job.probes, stage.n_steps, cut_short)
 
 
 def _root_mean(squares: Array) -> float:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg.lapack import dpstrf
 
+from kerode._base.algebra import LANDMARK_JITTER
 from kerode._base.checks import Array, require_memory
 from kerode.model import Model
 from kerode.predictors.posterior import LandmarkPosterior
@@ -13,7 +14,8 @@ from kerode.solvers.gauss_newton.landmarks import Solution
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
-from kerode.tuning.score import Marks
+
+_LEAST_RATIO = LANDMARK_JITTER / 10  # Much less would be lost beside it.
 
 
 def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Array:
@@ -22,13 +24,13 @@ def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Arr
     They are to serve a table of ``n_rows``, and are fewer as a pass gets dearer.
     """
     asked, policy = job.settings.n_landmarks, job.policy
-    most = policy.warp_landmarks if recipe.n_layers > 1 else policy.process_landmarks
-    affordable = max(most * np.sqrt(10_000 / n_rows), policy.least_landmark_budget)
+    most = policy.warp_landmarks if recipe.n_layers > 1 else policy.max_exact_rows
+    affordable = max(most * np.sqrt(policy.round_rows / n_rows), policy.least_landmarks)
     budget = asked or int(min(affordable, most))
     require_memory(
         12 * budget**2, f"A fit with {budget:,} landmarks", "Lower n_landmarks."
     )
-    pool = job.on(max(job.policy.landmark_pool, budget)).data.x
+    pool = job.on(budget + policy.max_exact_rows).data.x
     job.deadline.check(len(pool) ** 3 / 3 / policy.slowest_flops)
     theta = replace(start, output_scale=1.0).tangent_kernel(pool)
     # What is left unexplained need only be small beside the error of the whole fit.
@@ -47,13 +49,13 @@ def train_on_landmarks(
     job.deadline.check()
     landmarks = recipe.input_map(points)[:, :-1]
     system = LandmarkSystem.at(recipe.problem(data), landmarks, start, job.deadline)
-    ratio = settings.ridge or max(recipe.noise_ratio, job.policy.least_landmark_ratio)
+    ratio = settings.ridge or max(recipe.noise_ratio, _LEAST_RATIO)
     best, limit = None, settings.max_iter or job.policy.max_landmark_steps
     for step in range(limit + 1):
         recipe, gamma = replace(recipe, noise_ratio=ratio), recipe.gamma(ratio, data)
         solution = system.solve(gamma)
         now = _candidate(job, recipe, points, system, solution)
-        gain = np.inf if best is None else best.marks.surprise - now.marks.surprise
+        gain = np.inf if best is None else best.surprise - now.surprise
         if best is None or gain > 0:
             best = now
         is_solved = recipe.n_layers == 1 and step == 1
@@ -97,7 +99,7 @@ def _balanced_ratio(
     for remaining in range(5 if recipe.n_layers == 1 else 0, -1, -1):
         before = ratio
         penalty = job.data.balanced_penalty(ratio * unit, *solution[:3])
-        ratio = max(penalty / unit, job.policy.least_landmark_ratio)
+        ratio = max(penalty / unit, _LEAST_RATIO)
         if not remaining or 0.8 < ratio / before < 1.25:
             break
         solution = system.solve(recipe.gamma(ratio, job.data))
@@ -121,14 +123,14 @@ def _candidate(
     # since a table that needs landmarks has few gaps.
     spare = max(1 - solution.n_used / len(data), 1e-3)
     error = float(np.sqrt(system.misfit / len(data)) / spare)
-    marks = Marks(
-        n_rows=len(data),
-        n_layers=recipe.n_layers,
+    return Candidate(
+        job=job,
+        recipe=recipe,
+        posterior=posterior,
         surprise=surprise,
         leave_one_out=error,
         probe_std=error,
         user_error=error,  # The transform was chosen before there were landmarks.
+        user_std=error,
         on_landmarks=True,
-        is_log=data.is_log,
     )
-    return Candidate(recipe, posterior, marks, job.probes, 0)

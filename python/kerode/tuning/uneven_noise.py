@@ -23,7 +23,7 @@ def with_its_noise(
     settings = learner.settings
     if seen.noise_stds is None and not settings.noise_varies:
         return learner(seen, earlier)
-    is_log = settings.transforms == (True,)
+    is_log, is_negative = settings.transforms == (True,), bool(seen.y[0] < 0)
     seen = seen.logarithm() if is_log else seen
     learner = learner.with_settings(transforms=(False,))
     if seen.noise_stds is None:
@@ -31,13 +31,13 @@ def with_its_noise(
     else:
         tuned, loudness = _stated(learner, seen, seen.noise_stds)
     predictor: Predictor = VaryingNoise(tuned.predictor, loudness)
-    predictor = Logarithmic(predictor) if is_log else predictor
+    predictor = Logarithmic(predictor, None, is_negative) if is_log else predictor
     return replace(tuned, predictor=predictor, tuned_rows=0)
 
 
 def _stated(learner: Learner, seen: Observations, stds: Array) -> tuple[Tuned, Model]:
     """New runs are taken to be as noisy as the stated ones near them."""
-    stds = stds.clip(learner.policy.quietest * stds.max())
+    stds = stds.clip(learner.policy.quiet_ratio * stds.max())
     weights = seen.weights / np.median(seen.weights) * (np.median(stds) / stds) ** 2
     typical = float(np.median(stds) / np.sqrt(np.median(weights)))
     loudness = _smoothed(learner.within(4), seen.x, np.log(stds / typical), None)

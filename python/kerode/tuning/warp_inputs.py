@@ -14,10 +14,12 @@ from kerode.tuning.job import Job
 
 def spread_to(job: Job, inputs: InputMap, spread: float) -> InputMap:
     """The same map, scaled until the rows lie about that far from their center."""
-    varying, matrix = job.probes.axes.varying, inputs.matrix.copy()
-    spreads = inputs(job.data.x)[:, varying].std(axis=0).clip(1e-300)
-    wanted = spreads * spread / np.linalg.norm(spreads)
-    matrix[:, varying] *= np.maximum(wanted, job.policy.least_rate) / spreads
+    varying, matrix = job.axes.varying, inputs.matrix.copy()
+    spreads, reaches = (
+        inputs(x)[:, varying].std(axis=0) for x in (job.data.x, job.probes.nearby)
+    )
+    least = job.policy.least_rate / np.maximum(spreads, reaches)
+    matrix[:, varying] *= np.maximum(spread / np.linalg.norm(spreads), least)
     return replace(inputs, matrix=matrix)
 
 

@@ -68,9 +68,8 @@ def fit_modes(
                 raise
             on_interrupt()
     missed = _missed(u, sizes, shapes, count)
-    return Modes(
-        center, shapes[:count].copy(), missed, amplitudes, policy.mode_widening
-    )
+    kept = shapes[:count] * (sizes[0] > 0)  # Equal runs leave no shape to doubt.
+    return Modes(center, kept, missed, amplitudes, policy.mode_widening)
 
 
 def _missed(u: Array, sizes: Array, shapes: Array, count: int) -> Array:

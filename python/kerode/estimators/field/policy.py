@@ -50,6 +50,7 @@ class Policy:
     last_rounds: int = 3  # Repeated with the held-out runs.
 
     # Error bars.
+    runs_per_input: int = 4  # Fewer, with one input to spare, cannot test the bars.
     level: float = 0.9
     front_level: float = 0.95  # Higher, since the same runs chose the flow.
     front_share: float = 0.05  # Of the cells, which count as near a front.

@@ -32,6 +32,15 @@ class Found(NamedTuple):
     modes: Modes | None
     errors: dict[str, float]  # The RMSE on held-out runs of each model that was tried.
 
+    def doubted(self, std: float) -> "Found":
+        """With this much more doubt in every cell."""
+        if modes := self.modes:
+            missed = np.hypot(modes.missed, std)
+            return self._replace(modes=replace(modes, missed=missed))
+        assert self.front is not None
+        floor = float(np.hypot(self.front.floor, std / self.front.widening))
+        return self._replace(front=replace(self.front, floor=floor))
+
 
 class Path(NamedTuple):
     model: Model | None
@@ -66,7 +75,7 @@ class Search:
                 ConvergenceWarning,
                 stacklevel=4,
             )
-        return found
+        return found.doubted(_untested(runs, policy))
 
     def _with_flow(self, runs: Runs, held: np.ndarray, mesh: Mesh) -> Found:
         """A flow, alone or with modes for what it leaves, if it beats modes alone."""
@@ -220,6 +229,15 @@ class Search:
             raise KeyboardInterrupt
         self.interrupted = True
         self.deadline.cancel()
+
+
+def _untested(runs: Runs, policy: Policy) -> float:
+    """The std of what so few runs cannot have shown. One shows only its own size."""
+    n, d = np.unique(runs.x, axis=0).shape
+    share = max(1 - n / (policy.runs_per_input * (d + 1)), 0.0) ** 2
+    values = runs.snapshots
+    sizes = _variation(values), np.nanstd(values), np.nanmax(np.abs(values)), 1.0
+    return share * float(next(size for size in sizes if size > 0))
 
 
 def _variation(snapshots: Array) -> float:

@@ -98,7 +98,7 @@ def _tables(plan: Plan) -> dict[str, object]:
             len(layers),
             len(network.layers),
             int(isinstance(network.kernel, Matern52)),
-            int(network.is_logarithmic),
+            network.log_sign,
             *map(float, (network.kernel.rate, network.offset, network.slope)),
         )
         entries.append(f"  {{{', '.join(map(repr, fields))}}},")

@@ -27,7 +27,8 @@ class Column(NamedTuple):
 class Network(NamedTuple):
     """z = input_map(columns), then z += Σ_j k(z, c_j) w_j for each layer.
 
-    The output is ``offset + slope`` times z's last coordinate, or its exponential.
+    The output is ``offset + slope`` times z's last coordinate, or ``log_sign``
+    times the exponential of that.
     """
 
     columns: list[Column]
@@ -36,7 +37,7 @@ class Network(NamedTuple):
     layers: list[Field]  # Their weights include the step.
     offset: float
     slope: float
-    is_logarithmic: bool
+    log_sign: int  # 0 for no exponential.
 
     @classmethod
     def of(cls, model: Model, target: str) -> Self:
@@ -66,7 +67,7 @@ class Network(NamedTuple):
             ],
             model.output_shift + model.output_scale * model.coefficients[-1].item(),
             model.output_scale * head.scale,
-            model.log_output,
+            -1 if model.negative_output else int(model.log_output),
         )
 
     def predict(self, x: Array) -> Array:
@@ -78,7 +79,8 @@ class Network(NamedTuple):
             np.zeros((1, 1, 1)),
             output_shift=self.offset,
             output_scale=self.slope,
-            log_output=self.is_logarithmic,
+            log_output=self.log_sign != 0,
+            negative_output=self.log_sign < 0,
         )
         return model.predict(np.column_stack([c.of(x) for c in self.columns]))
 

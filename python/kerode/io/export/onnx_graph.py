@@ -123,7 +123,8 @@ def _output(g: _Graph, network: Network, x: str) -> str:
         z = g("Add", z, g("MatMul", _kernel(g, network, squares), weights))
     last = g.column(z, network.input_map.n_features)
     y = g("Add", g("Mul", last, float(network.slope)), float(network.offset))
-    return g("Exp", g("Clip", y, -700.0, 700.0)) if network.is_logarithmic else y
+    y = g("Exp", g("Clip", y, -700.0, 700.0)) if network.log_sign else y
+    return g("Neg", y) if network.log_sign < 0 else y
 
 
 def _column(g: _Graph, column: Column, x: str) -> str:

@@ -11,16 +11,9 @@ from kerode.tuning.stages.gradients import gradients
 from kerode.tuning.stages.jumps import jumps
 from kerode.tuning.stages.more_rows import more_rows
 from kerode.tuning.stages.processes import processes
-from kerode.tuning.stages.warps import deeper, scouts, warps
+from kerode.tuning.stages.warps import deeper, scout, unfolded, warps
 
 Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
 
-SEARCH: tuple[Stage, ...] = (
-    processes,
-    scouts,
-    jumps,
-    warps,
-    deeper,
-    more_rows,
-    gradients,
-)
+OPENING: tuple[Stage, ...] = (processes, scout)  # For each transform of the target.
+SEARCH: tuple[Stage, ...] = (jumps, warps, deeper, unfolded, more_rows, gradients)

@@ -3,103 +3,98 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
-from kerode.tuning.candidate import Candidate
+from kerode.model.input_map import InputMap
+from kerode.tuning.candidate import Candidate, best, ranked
+from kerode.tuning.data import Differences
 from kerode.tuning.ghosts import differences_of
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
-from kerode.tuning.select import folds, ranked, select
-from kerode.tuning.stages.processes import is_tuned, metric_of
-from kerode.tuning.stages.warps import warp_recipe
+from kerode.tuning.stages.processes import metric_of, scanned_spreads
+from kerode.tuning.stages.warps import Task, unfolded, warp
 from kerode.tuning.train import train_process, train_warp
 from kerode.tuning.warp_inputs import aligned, spread_to
 
+_SURPRISE = attrgetter("surprise")
+
 
 def gradients(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    policy, fixed = job.policy, job.settings.n_layers
-    on_values = select(known, policy, fixed)
-    job = job.transformed(on_values.marks.is_log)
-    if (
-        job.data.gradients is None
-        or not (differences := differences_of(job)).owners.size
-    ):
+    if job.data.gradients is None or not (pairs := differences_of(job)).owners.size:
         return
-    job = replace(job, targets=(replace(job.data, differences=differences),))
-    smooth = [c for c in known if c.marks.is_log == job.data.is_log and c.process]
-    smooth = [c for c in smooth if not (c.marks.is_warp or c.has_found_jumps)]
-    base = ranked(smooth, policy)[0]
+    policy, on_values = job.policy, best(known)
+    job = replace(job, data=replace(job.data, differences=pairs))
+    smooth = [c for c in known if c.process and not c.is_warp]
+    if job.chooses_map:
+        smooth = [c for c in smooth if not c.recipe.input_map.ramps]
+    base = ranked(smooth)[0]
     inputs = base.recipe.input_map
-    if is_tuned(job):
+    if job.chooses_map:
         inputs = aligned(job, metric_of(base).axes, on_values.model, job.data.gradients)
-
-    shape = policy.warp_length, policy.readout_scale
-    warp = warp_recipe(job, inputs, shape, fixed or policy.final_layers)
-    tasks = [partial(_process, job, base.recipe, warp)] * (fixed in (None, 1))
-    tasks += [partial(train_warp, job, warp, polish=True)] * (fixed != 1)
+    deep = warp(job, inputs, policy.usual_warp, 2 * policy.search_layers)
+    tasks: list[Task] = [partial(_process, job, base.recipe, inputs)]
+    tasks += [partial(train_warp, job, recipe) for recipe in job.allowed([deep])]
     yield from job.all_of(tasks)
-    if known[-1].marks.n_rows == on_values.marks.n_rows:
+    yield from unfolded(job, known)
+
+    first = best(known)
+    if not (lighter := [*_reweighted(first, 1 / policy.gradient_factor)]):
+        yield from _reweighted(first, policy.gradient_factor)
         return
-    best = ranked(known, policy, fixed)[0]
-    if best.marks.is_warp and not fixed and folds(best, policy):
-        deeper = replace(warp, n_layers=policy.max_layers)
-        yield from job.all_of([partial(train_warp, job, deeper, polish=True)])
-    first, last = select(known, policy, fixed), known[-1]
-    lighter = 1 / policy.gradient_factor
-    yield from _reweighted(job, first, lighter)
-    is_rough = known[-1] is not last
-    if not is_rough:
-        yield from _reweighted(job, first, policy.gradient_factor)
-    elif on_values.marks.is_warp:
-        # Rough gradients can lead a new warp astray, so the values' own goes on too.
-        recipe = replace(on_values.recipe, noise_ratio=policy.resumed_ratio)
-        if resumed := train_warp(job, recipe, on_values.model, polish=True):
-            yield resumed
-            yield from _reweighted(job, resumed, lighter)
-    best = select(known, policy, fixed)
-    is_close = is_rough and policy.rough_margin * _errors(best) > _errors(on_values)
-    if is_close or not best.marks.user_error < on_values.marks.user_error:
-        yield replace(on_values, n_steps=0)
+    yield from lighter
+    # Rough gradients can lead a new warp astray, so the values' own goes on too.
+    recipe = replace(on_values.recipe, noise_ratio=10 * policy.quiet_ratio)
+    if on_values.is_warp and (resumed := train_warp(job, recipe, on_values.model)):
+        yield resumed
+        yield from _reweighted(resumed, 1 / policy.gradient_factor)
+    winner, tie = best(known), policy.tie
+    is_no_surer = tie * winner.probe_std > on_values.probe_std
+    if is_no_surer and _miss(on_values, pairs) < tie**2 * _miss(winner, pairs):
+        yield replace(on_values, n_steps=0)  # The gradients had nothing to teach.
 
 
-def _errors(candidate: Candidate) -> float:
-    """At the rows and between them. Unlike evidence, it suits any kind of data."""
-    return candidate.marks.leave_one_out * candidate.marks.probe_std
+def _miss(candidate: Candidate, pairs: Differences) -> float:
+    ahead, behind = np.split(candidate.model.predict(pairs.points), 2)
+    return float(np.linalg.norm((ahead - behind) / candidate.job.data.scale - pairs.y))
 
 
-def _process(job: Job, on_values: Recipe, warp: Recipe) -> Candidate | None:
-    """The values' own map or the gradients', at the scale that the evidence prefers."""
-    policy = job.policy
-    ratio = float(np.clip(on_values.noise_ratio, policy.gradient_ratio, None))
-    ratio = float(np.clip(ratio, *job.noise_ratios))
-    found = [train_process(job, replace(on_values, noise_ratio=ratio))]
-
-    def at(base: Recipe, spread: float) -> Candidate:
-        inputs = spread_to(job, base.input_map, spread)
-        return train_process(job, replace(found[0].recipe, input_map=inputs))
-
-    if is_tuned(job):
-        found += [at(r, s) for r in (on_values, warp) for s in policy.gradient_spreads]
-    best = min(found, key=lambda candidate: candidate.marks.surprise)
-    start = replace(best.recipe, noise_ratio=max(100 * ratio, policy.patient_ratio))
-    return train_warp(job, start, polish=True) or best
+def _process(job: Job, on_values: Recipe, steepest: InputMap) -> Candidate:
+    """Values alone may take a wave for noise, so scales and noise are sought anew."""
+    policy, starts = job.policy, [on_values]
+    if job.chooses_map:
+        quiet = float(np.clip(policy.quiet_ratio, *job.noise_ratios))
+        kernel, scale = job.settings.kernels[0], on_values.readout_scale
+        starts.append(Recipe(kernel, steepest, scale, 1, quiet))
+    return min((_rescaled(job, start) for start in starts), key=_SURPRISE)
 
 
-def _reweighted(job: Job, best: Candidate, factor: float) -> Iterator[Candidate]:
+def _rescaled(job: Job, start: Recipe) -> Candidate:
+    """The best of a scan of the scales, then its noise, then the scales beside it."""
+    policy, scan = job.policy, [start]
+    if job.chooses_map:
+        maps = (spread_to(job, start.input_map, s) for s in scanned_spreads(job))
+        scan = [replace(start, input_map=inputs) for inputs in maps]
+    found = min((train_process(job, recipe) for recipe in scan), key=_SURPRISE)
+    ratio = max(found.recipe.noise_ratio, policy.quiet_ratio) * 10
+    found = train_warp(job, replace(found.recipe, noise_ratio=ratio)) or found
+    steps = policy.rate_factor ** np.array([-0.5, 0.5] * job.chooses_map)
+    beside = (train_process(job, found.recipe.finer(step)) for step in steps)
+    return min([found, *beside], key=_SURPRISE)
+
+
+def _reweighted(last: Candidate, factor: float) -> Iterator[Candidate]:
     """The gradients' own noise level, by a walk over their weight."""
-    policy, data = job.policy, job.data
-    for _ in range(policy.gradient_moves):
-        assert data.differences is not None
-        weights = factor * data.differences.weights
-        data = replace(data, differences=data.differences._replace(weights=weights))
-        ratio = best.recipe.noise_ratio * max(factor, 1)
-        recipe = replace(best.recipe, noise_ratio=ratio)
-        found = train_warp(replace(job, targets=(data,)), recipe, best.model)
-        gain = best.marks.surprise - found.marks.surprise if found else 0.0
-        if found is None or not gain > policy.reweighting_gain:
+    while pairs := last.job.data.differences:
+        job, pairs = last.job, pairs._replace(weights=factor * pairs.weights)
+        job = replace(job, data=replace(job.data, differences=pairs))
+        ratio = last.recipe.noise_ratio * max(factor, 1)
+        found = train_warp(job, replace(last.recipe, noise_ratio=ratio), last.model)
+        if not (found and last.surprise - found.surprise > job.policy.stage_gain):
             return
         # The pairs outnumber the values, so the evidence can rise as the values suffer.
-        if factor > 1 and _errors(found) > _errors(best):
+        errors = [c.leave_one_out * c.probe_std for c in (found, last)]
+        if factor > 1 and errors[0] > errors[1]:
             return
-        yield (best := found)
+        yield (last := found)

@@ -11,26 +11,23 @@ from kerode.tuning.cuts import find_cuts
 from kerode.tuning.gaussian_process import least_surprise, optimise
 from kerode.tuning.job import Job
 from kerode.tuning.metric import Metric
-from kerode.tuning.select import ranked
-from kerode.tuning.stages.processes import as_candidate, first_guess, is_tuned
+from kerode.tuning.stages.processes import as_candidate, first_guess
 
 
 def jumps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     """Only where a few cuts explain the rows far better than any process does."""
-    if not is_tuned(job):
+    if not job.chooses_map:
         return
     policy, axes = job.policy, job.probes.axes
-    order = ranked(known, policy)
-    job = job.transformed(order[0].marks.is_log)
-    data = job.on(policy.jump_rows).data
-    bar = min(c.marks.leave_one_out for c in order if not c.marks.is_warp)
+    data = job.on(policy.round_rows).data
+    bar = min(c.leave_one_out for c in known if not c.is_warp)
     columns = axes.apply(axes.unit(data.x))
     ramps = find_cuts(
         columns, data.y, policy.max_jumps, policy.jump_gain * bar, job.deadline
     )
     if not ramps:
         return
-    job = job.on(job.search_rows)
+    job = job.sample
     metric = Metric(axes, np.full(len(axes.varying), -1.0), ramps=ramps)
 
     def fitted(kernel_index: int) -> Candidate:
@@ -38,7 +35,7 @@ def jumps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         start = least_surprise(
             job, replace(first_guess(job), kernel=kernel, metric=metric)
         )
-        return as_candidate(job, optimise(job, start, policy.refined_evaluations))
+        return as_candidate(job, optimise(job, start))
 
     yield from job.all_of(
         [partial(fitted, k) for k in range(len(job.settings.kernels))]

@@ -1,11 +1,14 @@
 """The first stage: Gaussian processes. Later ones refine their input maps."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
+from kerode._base.checks import Array
 from kerode.kernels import Kernel
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.gaussian_process import Process, least_surprise, optimise
@@ -14,43 +17,74 @@ from kerode.tuning.metric import FixedMetric, Metric
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.train import train_process
 
+_SURPRISE = attrgetter("surprise")
+
 
 def processes(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """For each transform and kernel, a process with a length scale for each column."""
-    job = job.on(job.search_rows)
-    return job.all_of(
-        [
-            partial(plain, job.transformed(target.is_log), kernel)
-            for target in job.targets
-            for kernel in job.settings.kernels
-        ]
-    )
+    """For each kernel, a process with a length scale for each column."""
+    job = job.sample
+    return job.all_of([partial(plain, job, kernel) for kernel in job.settings.kernels])
 
 
-def first_guess(job: Job) -> Process:
-    axes, settings = job.probes.axes, job.settings
-    kernel, d = settings.kernels[-1], len(axes.varying)
-    ratio = float(np.clip(job.policy.first_noise_ratios[-1], *job.noise_ratios))
-    if not is_tuned(job):
-        given = settings.input_map or axes.input_map(np.eye(0))
+def plain(job: Job, kernel: Kernel) -> Candidate:
+    """The evidence has several maxima, so a scan of the scales picks the start."""
+    spreads = scanned_spreads(job) if job.chooses_map else [1.0]
+    guesses = [replace(first_guess(job, spread), kernel=kernel) for spread in spreads]
+    starts = [least_surprise(job, guess) for guess in guesses]
+    start = min(starts, key=_SURPRISE)
+    fit = optimise(job, start)
+    if fit.noise_ratio > job.policy.loud_ratio and start is not starts[-1]:
+        fit = min(fit, optimise(job, starts[-1]), key=_SURPRISE)  # Noise, or a wave?
+    return as_candidate(job, fit)
+
+
+def scanned_spreads(job: Job) -> Array:
+    """The rows' spread in length scales: from under one, until they lie one apart."""
+    factor, columns = job.policy.rate_factor, job.data.x.T
+    d = max(sum(len(np.unique(c)) > job.policy.few_levels for c in columns), 1)
+    finest = max(len(job.data) ** (1 / d) / 12**0.5, 1.0)  # 12 is range² over variance.
+    return np.geomspace(1 / factor, finest, 2 + math.ceil(math.log(finest, factor)))
+
+
+def first_guess(job: Job, spread: float = 1.0) -> Process:
+    axes, kernel = job.axes, job.settings.kernels[-1]
+    ratio = float(np.clip(job.policy.loud_ratio, *job.noise_ratios))
+    if not job.chooses_map:
+        given = job.settings.input_map or axes.input_map(np.eye(0))
         return Process(kernel, FixedMetric(given), ratio)
-    spreads = axes.apply(axes.unit(job.data.x)).std(axis=0).clip(0.03)
-    return Process(kernel, Metric(axes, -np.log(spreads * np.sqrt(d))), ratio)
+    stds = axes.apply(axes.unit(job.data.x)).std(axis=0).clip(0.03)
+    rates = spread / (stds * np.sqrt(len(stds)))
+    return Process(kernel, Metric(axes, np.log(rates)), ratio)
 
 
-def is_tuned(job: Job) -> bool:
-    """Whether there is an input map to choose."""
-    return job.settings.input_map is None and len(job.probes.axes.varying) > 0
+def bent(job: Job, base: Candidate) -> Candidate | None:
+    return _refined(job, base, replace(metric_of(base), bends_freely=True))
+
+
+def mixed(job: Job, base: Candidate) -> Candidate | None:
+    """A rotation, which lets a front lie across the axes."""
+    metric, policy = metric_of(base), job.policy
+    if len(metric.log_rates) == 1:
+        return None
+    if base.recipe.noise_ratio > policy.loud_ratio:
+        # Along the axes it all looks like noise, which leaves no gradient to follow.
+        guess = first_guess(job, np.sqrt(policy.rate_factor))
+        metric = replace(metric, log_rates=guess.metric.parameters)
+    return _refined(job, base, metric.with_mixing(1 / policy.rate_factor))
+
+
+def refitted(job: Job, process: Process) -> Candidate:
+    """The process fitted on more rows, which may reveal a column that it dropped."""
+    if process.noise_ratio > job.policy.noiseless_ratio:
+        process = replace(process, metric=process.metric.revived())
+    return as_candidate(job, optimise(job, process))
 
 
 def as_candidate(job: Job, process: Process) -> Candidate:
     scale = float(job.settings.readout_scale or process.signal_std)
     inputs = process.metric.input_map()
-    found = train_process(
-        job, Recipe(process.kernel, inputs, scale, 1, process.noise_ratio)
-    )
-    marks = replace(found.marks, n_refinements=process.metric.n_refinements)
-    return replace(found, marks=marks, process=process)
+    recipe = Recipe(process.kernel, inputs, scale, 1, process.noise_ratio)
+    return replace(train_process(job, recipe), process=process)
 
 
 def metric_of(candidate: Candidate) -> Metric:
@@ -59,87 +93,20 @@ def metric_of(candidate: Candidate) -> Metric:
     return candidate.process.metric
 
 
-def bent(job: Job, base: Candidate) -> Candidate | None:
-    metric = replace(metric_of(base), bends_freely=True)
-    return _if_it_pays(job, base, _refined(job, base, metric))
-
-
-def mixed(job: Job, base: Candidate) -> Candidate | None:
-    """A rotation, in rounds that start from the last one's principal directions."""
-    metric, policy = metric_of(base), job.policy
-    if not 1 < len(metric.log_rates) <= policy.max_mixed_columns:
+def _refined(job: Job, base: Candidate, metric: Metric) -> Candidate | None:
+    """The richer map, in rounds. While it gains much, another kernel may suit it."""
+    policy, n, plainer = job.policy, len(job.data), base.process
+    assert plainer is not None
+    if policy.rows_per_parameter * len(metric.parameters) > n:
         return None
-    if base.recipe.noise_ratio > policy.hopeless_ratio:
-        # Along the axes it all looks like noise, which leaves no gradient to follow.
-        rates = first_guess(job).metric.parameters + np.log(policy.rate_factor) / 2
-        metric = replace(metric, log_rates=rates)
-    fit = _refined(job, base, metric.with_mixing(policy.first_tilt))
-    assert base.process is not None
-    before = base.process.surprise
-    for _ in range(policy.mixing_rounds - 1):
-        if not (fit and before - fit.surprise > policy.round_gain * len(job.data)):
-            break
-        assert isinstance(fit.metric, Metric)
-        before, again = fit.surprise, replace(fit, metric=fit.metric.with_mixing(0.0))
+    ratio = min(plainer.noise_ratio, policy.loud_ratio)
+    before = plainer
+    fit = optimise(job, replace(plainer, metric=metric, noise_ratio=ratio))
+    while before.surprise - fit.surprise > policy.round_gain * n:
+        before, again = fit, replace(fit, metric=fit.metric.reframed())
         starts = [
             least_surprise(job, replace(again, kernel=kernel), fit.noise_ratio)
             for kernel in job.settings.kernels
         ]
-        start = min(starts, key=_surprise)
-        fit = min(fit, optimise(job, start, policy.refined_evaluations), key=_surprise)
-    return _if_it_pays(job, base, fit)
-
-
-def _refined(job: Job, base: Candidate, metric: Metric) -> Process | None:
-    assert base.process is not None
-    policy = job.policy
-    if policy.rows_per_parameter * len(metric.parameters) > len(job.data):
-        return None
-    ratio = min(base.process.noise_ratio, policy.first_noise_ratios[-1])
-    start = replace(base.process, metric=metric, noise_ratio=ratio)
-    return optimise(job, start, policy.refined_evaluations)
-
-
-def _if_it_pays(job: Job, base: Candidate, fit: Process | None) -> Candidate | None:
-    assert base.process is not None
-    if fit is None:
-        return None
-    n_more = fit.metric.n_refinements - base.marks.n_refinements
-    price = job.policy.refinement_price + n_more * np.log(len(job.data)) / 4
-    return (
-        as_candidate(job, fit) if fit.surprise + price < base.process.surprise else None
-    )
-
-
-def _surprise(process: Process) -> float:
-    return process.surprise
-
-
-def refitted(job: Job, process: Process) -> Candidate:
-    """The process fitted on more rows, which may reveal a column that it dropped."""
-    if process.noise_ratio > job.policy.noiseless_ratio:
-        process = replace(process, metric=process.metric.revived())
-    policy = replace(job.policy, flat_gain_per_row=job.policy.refit_gain_per_row)
-    fit = optimise(replace(job, policy=policy), process, policy.refit_evaluations)
-    return as_candidate(job, fit)
-
-
-def plain(job: Job, kernel: Kernel) -> Candidate:
-    """The evidence has several maxima, so a scan of the scales picks the start."""
-    guess, policy = replace(first_guess(job), kernel=kernel), job.policy
-    metrics = [guess.metric]
-    if is_tuned(job):
-        rates, factor = guess.metric.parameters, policy.rate_factor
-        finest = 0.3 * len(job.data) ** (1 / len(rates))  # The rows' spacing, in stds.
-        count = max(int(np.ceil(np.log(finest / 0.4) / np.log(factor))) + 1, 2)
-        metrics = [
-            guess.metric.with_parameters(rates + np.log(scale))
-            for scale in np.geomspace(0.4, max(finest, 1.2), count)
-        ]
-    starts = [least_surprise(job, replace(guess, metric=m)) for m in metrics]
-    start = min(starts, key=_surprise)
-    fit = optimise(job, start, policy.plain_evaluations)
-    if fit.noise_ratio > policy.hopeless_ratio and start is not starts[-1]:
-        finer = optimise(job, starts[-1], policy.plain_evaluations)
-        fit = min(fit, finer, key=_surprise)
-    return as_candidate(job, fit)
+        fit = min(fit, optimise(job, min(starts, key=_SURPRISE)), key=_SURPRISE)
+    return as_candidate(job, fit) if fit.surprise < plainer.surprise else None
