@@ -196,8 +196,8 @@ def test_unnamed_columns_go_by_number_or_else_in_order(names):
     [
         ({"inputs": {"a": (0, 1)}}, "says nothing of b"),
         ({"inputs": UNIT | {"c": 1}}, "no input 'c'"),
-        ({"inputs": UNIT | {"a": (1, 0)}}, "'a' must be .low, high."),
-        ({"inputs": UNIT | {"a": (0, np.inf)}}, "'a' must be .low, high."),
+        ({"inputs": UNIT | {"a": (1, 0)}}, "'a' must be finite, with low below"),
+        ({"inputs": UNIT | {"a": (0, np.inf)}}, "'a' must be finite"),
         ({"inputs": UNIT | {"a": "wide"}}, "'a' must be .low, high."),
         ({"inputs": UNIT | {"a": stats.norm(0, -1)}}, "'a' has the median nan"),
         ({"inputs": UNIT | {"a": stats.gamma}}, "'a' needs its parameters"),

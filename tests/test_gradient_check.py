@@ -80,11 +80,11 @@ def test_slopes_of_a_constant_are_not_dropped_in_silence():
 
 
 @pytest.mark.parametrize("name", ["y", "gradients", "fidelity", "sample_weight"])
-def test_rows_in_another_order_than_x_draw_a_warning(name):
+def test_rows_in_another_order_than_x_are_refused(name):
     x = pd.DataFrame({"a": np.linspace(0, 1, 4)})
     given = {"y": x.a, "gradients": 1 + 0 * x, "fidelity": 0 * x.a}
     given["sample_weight"] = 1 + x.a
     given[name] = given[name][::-1]
 
-    with pytest.warns(UserWarning, match=rf"{name}\.loc\[X\.index\]"):
+    with pytest.raises(ValueError, match=rf"{name}\.loc\[X\.index\]"):
         KerODERegressor(n_layers=1).fit(x, **given)

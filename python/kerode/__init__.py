@@ -14,11 +14,14 @@ from kerode.solvers.result import Result, Status
 
 if TYPE_CHECKING:
     from kerode.campaigns.campaign import Campaign
+    from kerode.data.runs import Runs
     from kerode.estimators.field import FieldRegressor
     from kerode.estimators.regressor import KerODERegressor
+    from kerode.execution.program import Program
     from kerode.io import load, save
     from kerode.io.export import export
     from kerode.sweeps import sweep
+    from kerode.tables.runs import read_runs
 
 __version__ = "0.1.0"
 
@@ -35,7 +38,9 @@ __all__ = [
     "PaddedReadout",
     "Polynomial",
     "Problem",
+    "Program",
     "Result",
+    "Runs",
     "Status",
     "datasets",
     "errors",
@@ -43,6 +48,7 @@ __all__ = [
     "integrators",
     "kernels",
     "load",
+    "read_runs",
     "save",
     "solve",
     "solvers",
@@ -56,6 +62,9 @@ _LAZY_NAMES = {
     "KerODERegressor": "estimators.regressor",
     "export": "io.export",
     "load": "io",
+    "Program": "execution.program",
+    "Runs": "data.runs",
+    "read_runs": "tables.runs",
     "save": "io",
     "sweep": "sweeps",
 }
@@ -68,6 +77,7 @@ _LAZY_MODULES = {
     "plots",
     "studies",
     "sweeps",
+    "validation",
 }
 
 

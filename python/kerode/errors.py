@@ -29,3 +29,11 @@ class NotPositiveDefinite(ArithmeticError):
 
 class OutOfTime(Exception):
     """The core was cancelled by a time limit. Whoever set the limit catches this."""
+
+
+class Mishap(Exception):
+    """A simulator raises it to have a run made again, at no cost in budget."""
+
+
+class CampaignStopped(RuntimeError):
+    """Runs keep failing, and their inputs do not explain it. They will be retried."""

@@ -1,5 +1,5 @@
 """What a ``Campaign`` chooses its runs for."""
 
-from kerode.campaigns.goals import Accuracy, Minimize, Threshold
+from kerode.campaigns.choosing.goals import Accuracy, Minimize, Threshold
 
 __all__ = ["Accuracy", "Minimize", "Threshold"]

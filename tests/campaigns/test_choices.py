@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from scipy.spatial.distance import cdist, pdist
 
 import kerode
-from kerode.campaigns.improvement import log_improvement
+from kerode.campaigns.choosing.improvement import log_improvement
 from kerode.goals import Minimize, Threshold
 
 SQUARE = {"a": (0, 1), "b": (0, 1)}

@@ -41,7 +41,7 @@ def test_a_time_out_is_a_failure_that_frees_its_worker():
     assert (runs.status[runs.a < 0.75] == "ok").all()
 
 
-def test_ctrl_c_keeps_what_has_finished_and_leaves_nothing_pending():
+def test_ctrl_c_keeps_what_has_finished_and_the_rest_is_made_next():
     def simulator(a, b):
         if len(campaign.runs) == 2:
             raise KeyboardInterrupt
@@ -50,7 +50,9 @@ def test_ctrl_c_keeps_what_has_finished_and_leaves_nothing_pending():
     campaign = Campaign(SQUARE)
     with pytest.raises(KeyboardInterrupt):
         campaign.run(simulator, 8, batch=4)
-    assert (len(campaign.runs), len(campaign.pending)) == (2, 0)
+    left = campaign.pending
+    assert (len(campaign.runs), len(left)) == (2, 2)
+    assert campaign.run(lambda a, b: a, 4).runs.a[2:].tolist() == left.a.tolist()
 
 
 def test_a_broken_pool_is_not_blamed_on_the_inputs():

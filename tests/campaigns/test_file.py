@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 
 from kerode import Campaign
-from kerode.campaigns import lock
 
 FILES = Path(__file__).parent.parent / "files"
 SQUARE = {"a": (0, 1), "b": (0, 1)}
@@ -119,17 +118,6 @@ def test_two_processes_keep_each_others_runs(path):
     assert len(pd.read_csv(path).drop_duplicates()) == 50
 
 
-def test_a_second_run_on_one_file_is_refused(path, monkeypatch):
-    code = "c.run(lambda a, b: print(flush=True) or float(input()), 1)"
-    process = python(code, path, stdin=-1, stdout=-1)
-    process.stdout.readline()
-    monkeypatch.setattr(lock, "PATIENCE", 0.05)
-    with pytest.raises(ValueError, match="Another process"):
-        Campaign(SQUARE, path=path).run(lambda a, b: 0, 1)
-    process.communicate(b"7\n")
-    assert Campaign(SQUARE, path=path).runs.y.tolist() == [7]
-
-
 @pytest.mark.parametrize(
     ("bounds", "outputs", "message"),
     [
@@ -172,7 +160,6 @@ def test_a_users_table_keeps_its_notes_and_its_decimal_commas(path):
     [
         ("a,c,y\n0.1,0.2,1\n", "no column 'b'"),
         ("a,b,y\n0.1,20,1\n", "row 2 has b = 20, outside"),
-        ("Wind tunnel\na,b,y\n0.1,0.2,1\n", "would lose that"),
     ],
 )
 def test_a_table_that_does_not_fit_is_left_alone(path, text, message):
@@ -182,10 +169,14 @@ def test_a_table_that_does_not_fit_is_left_alone(path, text, message):
     assert [p.read_text() for p in path.parent.iterdir()] == [text]
 
 
-def test_a_row_that_was_cut_short_is_not_believed(path):
-    path.write_text("a,b,y,status\n0.1,0.2,1.5,ok\n0.3,0.4,12")
-    with pytest.warns(UserWarning, match="ends within row 3"):
-        assert Campaign(SQUARE, path=path).runs.y.tolist() == [1.5]
+def test_a_last_row_without_a_line_break_is_kept_unless_it_was_cut(path):
+    Campaign(SQUARE, path=path).tell([[0.1, 0.2], [0.3, 0.4]], [1.5, 12.75])
+    whole = path.read_text()
+    path.write_text(whole[: whole.index(".75")])
+    assert Campaign(SQUARE, path=path).runs.y.tolist() == [1.5, 12.75]
+    path.write_text(whole + "0.5,0.6,7")
+    Campaign(SQUARE, path=path).tell([0.7, 0.8], 8)
+    assert pd.read_csv(path).y.tolist() == [1.5, 12.75, 7, 8]
 
 
 def test_failures_and_a_bare_header_resume(path):
@@ -234,9 +225,12 @@ def test_a_users_table_is_kept_as_it_was_and_its_counter_is_no_output(path):
 
 def test_a_status_that_disagrees_with_the_results(path):
     path.write_text("a,b,y,status\n0.1,0.2,9,diverged\n0.3,0.4,,ok\n")
-    with pytest.warns(UserWarning, match="status of row 2 says failed"):
-        runs = Campaign(SQUARE, path=path).runs
-    assert runs.status.tolist() == ["diverged", "failed: no finite result"]
+    runs = Campaign(SQUARE, path=path).runs
+    assert runs.y.isna().all()
+    assert runs.status.tolist() == [
+        "failed: diverged; y = 9",
+        "failed: no finite result",
+    ]
 
 
 def test_failed_runs_without_any_number_resume(path):
@@ -253,7 +247,7 @@ def test_runs_that_are_told_again_after_a_full_disk_count_once(path, monkeypatch
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", full)
         for y in (7, 8):
-            with pytest.raises(OSError, match=r"not on disk yet:\n.*\n0.5,0.7,7"):
+            with pytest.raises(OSError, match="saves them on its next call"):
                 campaign.tell([0.5, y / 10], y)
     campaign.tell([0.5, 0.8], 8)
     assert pd.read_csv(path).y.tolist() == [7, 8]

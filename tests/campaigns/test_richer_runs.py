@@ -21,7 +21,7 @@ def test_the_best_level_is_found_and_one_that_fails_is_left(tmp_path):
     assert campaign.best.alloy == "none"
     assert campaign.best.y < 0.501
     assert (campaign.runs.alloy[11:] == "clay").sum() <= 1
-    with pytest.raises(ValueError, match=r"one of \['steel'.*'Steel'"):
+    with pytest.raises(ValueError, match=r"one of .*'steel'.*'Steel'"):
         campaign.tell({"alloy": "Steel", "x": 0.5}, 1)
 
 

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist, pdist
 
 from kerode import Campaign
-from kerode.campaigns.planner import Planner
+from kerode.campaigns.choosing.planner import Planner
 from kerode.goals import Accuracy, Minimize, Threshold
 
 SQUARE = {"a": (0, 1), "b": (0, 1)}

@@ -66,7 +66,7 @@ def test_a_run_outside_the_bounds_is_kept_with_a_warning():
         (lambda: Campaign({"a": (0, 1, "log")}), "positive"),
         (lambda: Campaign({"a": (0, 1.5, "int")}), "whole numbers"),
         (lambda: Campaign({"a": (0, 1, 2)}), r"must be \(low, high\)"),
-        (lambda: Campaign({"=a": (0, 1)}), "line of text"),
+        (lambda: Campaign({"a\nb": (0, 1)}), "line of text"),
         (lambda: Campaign({"Status": (0, 1)}), "too like"),
         (lambda: Campaign(SQUARE, outputs="a"), "too like"),
         (lambda: Campaign(SQUARE, Minimize), "goal must be"),
@@ -84,7 +84,6 @@ def test_a_run_outside_the_bounds_is_kept_with_a_warning():
         (lambda: Campaign(SQUARE).best, "Only Minimize"),
         (lambda: Campaign(SQUARE).run(lambda x: 0, 5), "as keywords"),
         (lambda: Campaign(SQUARE).run(lambda a, b: 0, 5, executor=4), "executor"),
-        (lambda: Campaign(SQUARE).run(lambda a, b: "high", 5), "returned 'high'"),
     ],
 )
 def test_bad_input_names_its_cause(call, message):
@@ -125,10 +124,10 @@ def test_what_else_a_simulator_returns_is_kept_and_not_learned(tmp_path):
     def simulator(a, b):
         return {"y": a, "steps": 7, "status": "fine\n(1 2 3)", "field": np.ones(3)}
 
-    with pytest.warns(UserWarning, match="'field'.*not kept"):
-        Campaign(SQUARE, path=tmp_path / "r.csv", outputs="y").run(simulator, 3)
+    Campaign(SQUARE, path=tmp_path / "r.csv", outputs="y").run(simulator, 3)
     resumed = Campaign(SQUARE, path=tmp_path / "r.csv")
-    assert resumed.runs.iloc[2, 3:].tolist() == ["7.0", "fine [1 2 3]", "ok"]
+    assert resumed.runs.iloc[2, 3:].tolist() == [7, "fine [1 2 3]", "ok"]
+    assert resumed.arrays[2]["field"].tolist() == [1, 1, 1]
     assert resumed.surrogate.target_names_ == ["y"]
 
 
@@ -146,9 +145,17 @@ def test_a_simulator_may_say_that_it_failed(result, reason):
     assert {*runs.runs.status} == {"ok", f"failed: {reason}"}
 
 
-def test_a_misspelled_output_stops_the_campaign_and_is_shown():
-    with pytest.raises(ValueError, match=r"returned \{'Y': 2"):
-        Campaign(SQUARE, outputs="y").run(lambda a, b: {"Y": 2, "log": "x"}, 2)
+def test_a_misspelled_output_stops_the_campaign_and_its_run_is_kept(tmp_path):
+    path, calls = tmp_path / "r.csv", []
+
+    def simulator(a, b):
+        calls.append(a)
+        return {"drag": a, "log": "x"}
+
+    with pytest.raises(ValueError, match=r"'darg'.*names found are drag"):
+        Campaign(SQUARE, path=path, outputs="darg").run(simulator, 9)
+    runs = Campaign(SQUARE, path=path, outputs="drag").run(simulator, 2).runs
+    assert runs.drag.tolist() == calls
 
 
 def test_results_in_another_order_are_not_paired_in_silence():

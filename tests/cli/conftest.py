@@ -7,8 +7,6 @@ import pytest
 
 import kerode
 from kerode.cli import main
-from kerode.tables import TableOptions
-from kerode.tables.richer import Roles, read_richer_table
 
 
 class Outcome(NamedTuple):
@@ -39,13 +37,11 @@ def read(tmp_path):
         if not isinstance(content, Path):
             path = tmp_path / "runs.csv"
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        x, y, _ = read_richer_table(
-            path,
-            TableOptions(**options),
-            Roles(list(targets), list(inputs), list(ignore), gradients=False),
-            notify=notes.append,
+        runs = kerode.read_runs(
+            path, targets, inputs=inputs, ignore=ignore, notify=notes.append, **options
         )
-        return np.hstack([x, y]).tolist(), " ".join(notes)
+        rows = np.hstack([runs.x, runs.values])[~runs.has_failed]
+        return rows.tolist(), " ".join(notes)
 
     return read
 

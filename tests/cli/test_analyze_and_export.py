@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import kerode
-from kerode.cli.analyze import _variation
+from kerode.data.grammar import from_texts
 
 
 @pytest.fixture(scope="module")
@@ -41,9 +41,12 @@ def test_analyze_takes_levels(run, runs):
 
 
 def test_the_spellings_of_a_distribution():
-    assert _variation("lognormal", "3", "2").stats() == pytest.approx((3, 4))
-    assert _variation("uniform", "1", "2") == _variation("1", "2") == (1, 2)
-    assert _variation("expon", "1", "2").mean() == _variation("3") == 3
+    def how(text):
+        return from_texts("--input", [f"a={text}"])["a"]
+
+    assert how("lognormal:3:2").stats() == pytest.approx((3, 4))
+    assert how("uniform:1:2") == how("1:2") == (1, 2)
+    assert how("expon:1:2").mean() == how("3") == 3
 
 
 @pytest.mark.parametrize(
@@ -53,8 +56,8 @@ def test_the_spellings_of_a_distribution():
         ("speed=1", "one of mach, alpha"),
         ("mach=normal:1", "normal:MEAN:STD"),
         ("mach=bell:0:1", "normal:MEAN:STD"),
-        ("mach=0,8", "normal:MEAN:STD"),
-        ("mach=2:1", "low ≤ high"),
+        ("mach=0,8", "has no levels"),
+        ("mach=2:1", "low below high"),
     ],
 )
 def test_a_bad_input_is_named(run, plane, text, message):

@@ -1,5 +1,6 @@
 """What `fit` says of a model, and `info` repeats."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -9,13 +10,14 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import kerode
-from kerode.validation import assessment
+from kerode.data.arrays import runs_of
+from kerode.validation import Errors, assess, assessment
 
 QUICK = ["-o", "m.npz", "--layers", 1]
 
 
 def stored():
-    return kerode.load("m.npz")._assessment
+    return kerode.load("m.npz").assessment_
 
 
 def test_fit_gives_the_errors_of_cv_and_info_repeats_them(run, table):
@@ -23,10 +25,10 @@ def test_fit_gives_the_errors_of_cv_and_info_repeats_them(run, table):
     report = err[err.index("target ") : err.index("Saved")]
     assert code == 0
     assert run("info", "m.npz").out.endswith(report)
-    (errors,) = stored()["errors"]
+    (errors,) = stored().errors
     out = run("cv", table, "-t", "drag", "--layers", 1, "-j", 1).out
     rmse, _, largest, _, coverage = map(float, out.splitlines()[1].split()[2:7])
-    found = errors["n_rows"], errors["rmse"], errors["max_error"], errors["coverage"]
+    found = errors.n_rows, errors.rmse, errors.max_error, errors.coverage
     assert found == pytest.approx((40, rmse, largest, coverage), rel=1e-2)
 
 
@@ -37,8 +39,8 @@ def test_noise_is_not_trusted(run):
 
 
 def test_narrow_intervals_are_told_from_chance():
-    assert not list(assessment.Errors(10, 1, 2, 10, coverage=0.9).doubts())
-    assert "too narrow" in next(assessment.Errors(100, 1, 2, 10, 0.85).doubts())
+    assert not list(Errors(10, 1, 2, 10, coverage=0.9).doubts())
+    assert "too narrow" in next(Errors(100, 1, 2, 10, 0.85).doubts())
 
 
 def test_the_effects_are_sobols_total_indices():
@@ -47,7 +49,9 @@ def test_the_effects_are_sobols_total_indices():
     fitted = kerode.KerODERegressor(n_layers=1).fit(x, y)
     expected = [[0.8, 0.2, 0], [1, 0, 1], [0, 0, 0]]
     # The sampling error of 2,000 pairs is about 0.04.
-    np.testing.assert_allclose(assessment.effects(fitted, x, 0), expected, atol=0.1)
+    np.testing.assert_allclose(
+        assess(fitted, runs_of(x, y), cv=False).effects, expected, atol=0.1
+    )
 
 
 def test_a_crashed_run_is_left_out_for_its_target_only(run, runs):
@@ -55,7 +59,7 @@ def test_a_crashed_run_is_left_out_for_its_target_only(run, runs):
     holed.loc[:9, "drag"] = np.nan
     holed.to_csv("t.csv", index=False)
     assert run("fit", "t.csv", "-t", "drag,lift", *QUICK).code == 0
-    assert [errors["n_rows"] for errors in stored()["errors"]] == [30, 40]
+    assert [errors.n_rows for errors in stored().errors] == [30, 40]
     fitted, x = kerode.load("m.npz"), holed[["mach", "alpha"]]
     assert fitted.target_names_ == ["drag", "lift"]
     alone = kerode.KerODERegressor(n_layers=1).fit(x[10:], holed.drag[10:])
@@ -73,7 +77,7 @@ def test_a_crashed_run_is_left_out_for_its_target_only(run, runs):
 def test_without_folds_the_effects_remain(run, runs, options, n_rows, told):
     runs[:n_rows].to_csv("t.csv", index=False)
     code, _, err = run("fit", "t.csv", "-t", "drag", *QUICK, *options)
-    assert (code, stored()["errors"]) == (0, [None])
+    assert (code, stored().errors) == (0, [None])
     assert told in err
     assert "What matters for drag: " in run("info", "m.npz").out
 
@@ -89,10 +93,13 @@ def test_the_model_is_saved_before_the_folds(run, table, monkeypatch):
 
 
 class Zero(BaseEstimator):
+    fits = None
+
     def __init__(self, max_time=None, progress=False):
         self.max_time, self.progress = max_time, progress
 
-    def fit(self, x, y):
+    def fit(self, runs):
+        self.fits.append(runs)
         return self
 
     def predict(self, x, return_std):
@@ -102,17 +109,10 @@ class Zero(BaseEstimator):
 @pytest.mark.parametrize(
     ("n", "n_fits", "n_rows"), [(100, 5, 100), (1000, 2, 400), (50_000, 1, 5000)]
 )
-def test_a_large_table_costs_one_more_fit(n, n_fits, n_rows):
+def test_a_large_table_costs_one_more_fit(n, n_fits, n_rows, monkeypatch):
     x, fits = np.arange(float(n))[:, None], []
-    (errors,) = assessment.held_out_errors(
-        Zero(),
-        x,
-        x,
-        seed=0,
-        seconds_left=math.inf,
-        seconds_a_fit=1,
-        advance=fits.append,
-    )
+    monkeypatch.setattr(Zero, "fits", fits)
+    (errors,) = assessment.held_out_errors(Zero(), runs_of(x, x), 0, math.inf, 1, False)
     assert (len(fits), errors.n_rows) == (n_fits, n_rows)
 
 
@@ -131,9 +131,11 @@ ERRORS = {"n_rows": 5, "rmse": 1, "max_error": 2, "spread": 3, "coverage": 1}
     ],
 )
 def test_a_damaged_assessment_is_named(run, model, damaged):
-    fitted = kerode.load(model)
-    fitted._assessment = damaged
-    kerode.save(fitted, "m.npz")
+    arrays = dict(np.load(model))
+    manifest = json.loads(arrays.pop("manifest").tobytes())
+    manifest["estimator"]["assessment"] = damaged
+    text = np.frombuffer(json.dumps(manifest).encode(), np.uint8)
+    np.savez("m.npz", manifest=text, **arrays)
     code, _, err = run("info", "m.npz")
     assert code == 1
     assert "m.npz: its assessment" in err

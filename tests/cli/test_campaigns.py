@@ -4,7 +4,6 @@ import errno
 import io
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,8 +13,7 @@ import pandas as pd
 import pytest
 
 import kerode
-from kerode.campaigns.attempt import RunFailed
-from kerode.campaigns.printed import printed_outputs
+from kerode.execution.printed import Unreadable, printed_outputs
 from kerode.tables.writer import write_table
 
 EXPLORE = "explore", "--input", "a=0:1", "--input", "n=1:9:int", "-o", "runs.csv"
@@ -88,7 +86,8 @@ def test_a_time_out_ends_the_program_and_its_children(run):
 
 def test_sigterm_records_no_failure(run):
     command = script(
-        f"[ -e ../0003 ] && kill -{signal.SIGTERM:d} $PPID && sleep 60; echo 1"
+        "[ -e ../0003 ] && kill -TERM $(cut -d' ' -f2 ../../.*.running-*) && sleep 60; "
+        "echo 1"
     )
     arguments = [sys.executable, "-m", "kerode", *EXPLORE, "--budget", "9", *command]
     assert subprocess.run(arguments, capture_output=True, timeout=50).returncode == 130
@@ -101,7 +100,7 @@ def test_sigterm_records_no_failure(run):
         (["--", "./absent", "{a}", "{n}"], "Cannot run './absent'"),
         (["--", "echo", "{a}", "{m}"], "has {n}"),
         (["--", "echo", "{a}", "{n}", "{a:.2f}"], "Write {a}"),
-        (["--input", "c=1", "--", "echo"], "must look like"),
+        (["--input", "c=x", "--", "echo"], "must look like"),
         (["--input", "a=0:2", "--", "echo"], "twice"),
         (["--constraint", "c=:1", "--", "echo"], "goes with --minimize"),
         (["--result", "../out", "--", "echo"], "within a run's folder"),
@@ -119,18 +118,18 @@ def test_explore_refuses_before_any_run(run, arguments, message):
         ("step 1\nSolver done\n1.5D-3 2\n", [], [1.5e-3, 2]),
         ("x: 1\nconverged\na = 3\nCL = 0.5, CD: 1e-2\n", [], {"CL": 0.5, "CD": 0.01}),
         ("cd = 9\nCD = 2 counts\nbye\n", ["cd"], {"cd": 2}),
-        ('{\n"cd": 2, "mesh": "fine"\n}', [], {"cd": 2}),
+        ('{\n"cd": 2, "mesh": "fine"\n}', [], {"cd": 2, "mesh": "fine"}),
         ("# t cd\n0 9\n1 2\n", ["cd"], {"cd": 2}),
         ("1 2\n", ["cl", "cd"], {"cl": 1, "cd": 2}),
         ("cd = 1\ncd = 0,5\n", ["cd"], "not a plain number"),
         ("0,5\n", [], "decimal comma"),
         ("1 2\n", ["cd"], "2 numbers for 1"),
-        ("cl = 1\n", ["cl", "cd"], "no number for cd"),
+        ("cl = 1\n", ["cl", "cd"], {"cl": 1}),
         ('"CL","CD"\n1,2', ["cd", "cl"], {"cd": 2, "cl": 1}),
         ("cd [-] cl [-]\nm m\n1 2", ["cl", "cd"], {"cl": 2, "cd": 1}),
-        ("cd,cm\n1,2", ["cl", "cd"], "no number for cl"),
+        ("cd,cm\n1,2", ["cl", "cd"], {"cd": 1}),
         ('log\n{\n "CL": 1\n}', ["cl"], {"cl": 1}),
-        ("{'cl': 1.5, 'mesh': None}", [], {"cl": 1.5}),
+        ("{'cl': 1.5, 'mesh': None}", [], {"cl": 1.5, "mesh": None}),
         ('cl = 1\n{"seconds": 3}', ["cl"], {"cl": 1}),
         ("\x1b[32mcl\x1b[0m = \u22120.5", ["cl"], {"cl": -0.5}),
         ("cl = 1\nold.cl = 3", ["cl"], {"cl": 1}),
@@ -142,7 +141,7 @@ def test_explore_refuses_before_any_run(run, arguments, message):
 )
 def test_what_a_program_prints(text, wanted, expected):
     if isinstance(expected, str):
-        with pytest.raises(RunFailed, match=expected):
+        with pytest.raises(Unreadable, match=expected):
             printed_outputs(text, wanted, ["a"])
     else:
         assert printed_outputs(text, wanted, ["a"]) == expected
@@ -168,7 +167,7 @@ def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
 
 def test_a_null_leaves_the_other_outputs():
     found = printed_outputs('{"cl": 1, "cd": null}', ["cl", "cd"], [])
-    assert str(found) == "{'cl': 1.0, 'cd': nan}"
+    assert found == {"cl": 1, "cd": None}
 
 
 def test_a_campaigns_other_outputs_are_no_inputs_and_need_no_goal(run):
@@ -182,7 +181,7 @@ def test_a_campaigns_other_outputs_are_no_inputs_and_need_no_goal(run):
     assert "mass from drag:" in run(*fit, "--inputs", "drag").err
     assert run("suggest", "runs.csv", "-t", "mass", "--input", "A=2:3").out[4] == "2"
     Path("runs.csv.json").write_text("{}")
-    assert "mass from a, n, drag:" in run(*fit).err
+    assert "'drag' may be a result" in run(*fit).err
 
 
 def test_explore_finds_files_after_an_option_or_a_level_and_warns_of_slips(run):
@@ -215,7 +214,7 @@ def test_explore_repeats_no_run_after_a_full_disk(run, monkeypatch):
 
     command = *EXPLORE, "--budget", 8, "-j", 3, *script('echo "y = $1"')
     with monkeypatch.context() as patch:
-        patch.setattr("kerode.campaigns.file.write_table", filling)
+        patch.setattr("kerode.campaigns.store.table.write_table", filling)
         assert "No space left" in run(*command).err
     assert run(*command).code == 0
     runs = pd.read_csv("runs.csv")

@@ -10,8 +10,9 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import kerode
 from kerode._base import native
+from kerode.data.arrays import runs_of
 from kerode.plots import surrogate
-from kerode.validation.comparison import HeldOut, cross_validate
+from kerode.validation.folds import HeldOut, split_into_folds
 
 
 def test_fit_saves_what_the_estimator_would(run, table, runs, estimator):
@@ -26,9 +27,9 @@ def test_fit_saves_what_the_estimator_would(run, table, runs, estimator):
 def test_ctrl_c_keeps_the_best_model_so_far(run, table, monkeypatch, has_model):
     fit = kerode.KerODERegressor.fit
 
-    def interrupted(self, x, y):
+    def interrupted(self, runs):
         if has_model:
-            fit(self, x, y)
+            fit(self, runs)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(kerode.KerODERegressor, "fit", interrupted)
@@ -89,10 +90,9 @@ class Nearest(KNeighborsRegressor):
 
 def test_no_row_is_predicted_from_itself_or_its_replicate():
     x = np.repeat(np.arange(10.0), 2)[:, None]
-    (held_out,) = cross_validate(
-        {"": Nearest(1)}, x, x, n_folds=10, seed=0, n_jobs=1, progress=False
-    ).values()
-    assert np.abs(held_out.mean - x[:, 0]).tolist() == [1] * 20
+    folds = split_into_folds(runs_of(x, x), 10, 0)
+    assert sorted(np.concatenate([test for _, test in folds])) == [*range(20)]
+    assert not any(np.isin(x[test], x[train]).any() for train, test in folds)
 
 
 def test_scores():

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kerode.tables import source
 from kerode.tables.writer import escape_formula, write_rows, write_table
 
 VALUES = [[0.5, -2, 1234.5], [0.75, 0, 0.25], [1.125, 3.5, -1e-3]]
@@ -93,12 +92,9 @@ def test_an_encoding_needs_no_flag(read, name, encoding):
     assert read(content.encode(encoding), targets=[name])[0] == VALUES
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("size", [200, 201])
-def test_a_long_file_is_judged_by_whole_characters(read, monkeypatch, encoding, size):
-    monkeypatch.setattr(source, "_SAMPLE_BYTES", size)
-    content = "x,note,é\n" + "0.5,ééééééééééééééééé,2\n" * 50
-    assert read(content.encode(encoding), targets=["é"])[0] == [[0.5, 2]] * 50
+def test_the_whole_file_decides_its_encoding(read):
+    content = "x,note,y\n" + f"0.5,{'n' * 2**20},2\n" * 5 + "1.5,20 °C,3\n"
+    assert read(content.encode("cp1252"), ["y"], ["x"])[0][-1] == [1.5, 3]
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,8 @@ from sklearn import config_context
 from sklearn.model_selection import KFold, cross_val_score
 
 import kerode
-from kerode.data.known import Known
-from kerode.tables import TableOptions
-from kerode.tables.richer import Roles, read_richer_table
-from kerode.validation.comparison import split_into_folds
+from kerode.data.arrays import runs_of
+from kerode.validation.folds import split_into_folds
 
 QUICK = "-t", "drag", "--layers", 1, "--kernel", "gaussian"
 FIT = "fit", "t.csv", *QUICK, "-o", "m.npz"
@@ -31,12 +29,9 @@ def rich():
 
 def read(frame, path, **given):
     frame.to_csv(path / "t.csv", index=False)
-    roles, notes = dict.fromkeys(Roles._fields) | {"target": ["drag"]}, []
-    roles |= {"gradients": False} | given
-    found = read_richer_table(
-        path / "t.csv", TableOptions(), Roles(**roles), notes.append
-    )
-    return *found, " ".join(notes)
+    notes = []
+    runs = kerode.read_runs(path / "t.csv", "drag", notify=notes.append, **given)
+    return runs, " ".join(notes)
 
 
 def test_the_command_fits_what_python_fits_and_the_others_take_it(run, rich):
@@ -79,11 +74,10 @@ def test_the_command_fits_what_python_fits_and_the_others_take_it(run, rich):
     ],
 )
 def test_gradients_never_become_inputs(rich, tmp_path, more, given, is_used):
-    x, _, known, notes = read(rich.assign(**more), tmp_path, **given)
+    runs, notes = read(rich.assign(**more), tmp_path, **given)
 
-    assert [*x] == ["mach", "alpha"]
-    assert (known.gradients is not None) == is_used == ("took gradients" in notes)
-    assert "inputs" in given or "--categorical" in notes
+    assert runs.schema.names == ["coat"] * ("inputs" not in given) + ["mach", "alpha"]
+    assert (runs.gradients is not None) == is_used == ("took gradients" in notes)
 
 
 def test_numbers_as_levels_agree_however_they_are_spelled(run, rich):
@@ -106,12 +100,10 @@ def test_only_the_highest_fidelity_is_tested_and_drawn(run, rich):
 
     assert "give their order" in run(*FIT, "--fidelity", "mesh").err
     assert "mesh = fine, which has 10 of the 30" in run(*FIT, *option).err
-    (errors,) = kerode.load("m.npz")._assessment["errors"]
-    assert (errors["n_rows"], errors["rmse"] < 0.02) == (10, True)
+    (errors,) = kerode.load("m.npz").assessment_.errors
+    assert (errors.n_rows, errors.rmse < 0.02) == (10, True)
     out = run("cv", "t.csv", *QUICK, *option, "-j", 1).out
-    assert float(out.split("kerode")[1].split()[0]) == pytest.approx(
-        errors["rmse"], 0.01
-    )
+    assert float(out.split("kerode")[1].split()[0]) == pytest.approx(errors.rmse, 0.01)
     err = run("plot", "m.npz", "t.csv", "--kind", "parity").err
     assert "took the 10 rows with mesh = fine" in err
 
@@ -120,7 +112,8 @@ def test_folds_hide_a_coarse_twin_and_spare_a_lone_level():
     x = np.c_[np.tile(np.arange(8.0), 2), np.tile(np.arange(8) == 7, 2)]
     fidelity = pd.Series(pd.Categorical(np.repeat([0, 1], 8), ordered=True))
 
-    folds = split_into_folds(x, 4, 0, Known(None, {1: ["a", "b"]}, fidelity=fidelity))
+    x_named = pd.DataFrame(x).astype({1: "category"})
+    folds = split_into_folds(runs_of(x_named, x[:, 0], fidelity=fidelity), 4, 0)
 
     assert sorted(np.concatenate([test for _, test in folds])) == [*range(8, 15)]
     assert not any(np.isin(test - 8, train).any() for train, test in folds)
@@ -148,11 +141,14 @@ def test_stated_noise_goes_with_its_rows(run, rich):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"noise_column": ["mach"]}, r"rows 3, .* column 'mach': needs a std"),
-        ({"noise_column": ["mach,d_drag_d_mach"]}, "names 2 columns"),
+        (
+            {"noise_column": ["mach"], "ignore": "coat"},
+            r"rows 3, .* column 'mach': needs a std",
+        ),
+        ({"noise_column": ["mach,d_drag_d_mach"], "ignore": "coat"}, "names 2 columns"),
         ({"categorical": ["coat"]}, "row 4, column 'coat': it is empty"),
         ({"categorical": ["drag"]}, "--target and --categorical"),
-        ({"fidelity": "coat=Al,none"}, "list each level of 'coat' once"),
+        ({"fidelity": "coat=Al,none"}, "column 'coat': it is empty"),
         ({"gradients": True, "ignore": ["d_*"]}, "finds no column"),
     ],
 )

@@ -162,7 +162,7 @@ def test_choosing_columns(read):
     assert read(CLEAN, inputs=["ALPHA,mach"])[0][0] == [-2, 0.5, 1234.5]
     assert read(CLEAN, targets=["*A*H*"])[0][0] == [1234.5, 0.5, -2]
     assert read("x,u [m],v [m]\n1,2,3\n", targets=["? [m]"])[0] == [[1, 2, 3]]
-    assert read("x,a*,ab\n1,2,3\n", targets=["a*"])[0] == [[1, 3, 2]]
+    assert read("x,ab,a*\n1,3,2\n", targets=["a*"])[0] == [[1, 3, 2]]
     assert read(CLEAN, ignore=["alpha"])[0][0] == [0.5, 1234.5]
     assert read(CLEAN, targets=["mach,alpha"])[0][0] == [1234.5, 0.5, -2]
     assert read("T,t\n1,2\n", targets=["T"])[0] == [[2, 1]]
@@ -194,22 +194,6 @@ def test_a_row_is_skipped_only_for_the_target_that_it_lacks(read):
     np.testing.assert_equal(values, [[0.5, 1, np.nan], [1.5, np.nan, 2]])
     assert "rows 3, 4 for 'a'" in notes
     assert "rows 2, 4 for 'b'" in notes
-
-
-def test_a_result_whose_status_says_failed_is_pointed_out(read):
-    content = "x,drag,Status\n0.5,1,ok\n1.5,9,Diverged at 40\n2.5,,failed\n"
-    assert "status of row 3 says failed" in read(content)[1]
-
-
-@pytest.mark.parametrize(
-    ("header", "named"),
-    [("x,y,drag,a", "a"), ("x,CL,y,drag", "CL"), ("x,y,p_std,drag", "p_std")],
-)
-def test_results_among_the_inputs_are_warned_of(read, header, named):
-    content = header + "\n5,2,3,4\n"
-    assert f"taken as INPUTS: {named}\n" in read(content)[1]
-    assert read(content, ignore=[named])[1] == ""
-    assert read(content, inputs=["x", named])[1] == ""
 
 
 def test_a_target_in_the_first_column_says_nothing_of_the_others(read):

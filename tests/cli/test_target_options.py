@@ -8,7 +8,7 @@ import pytest
 
 import kerode
 from kerode import plots
-from kerode.validation import comparison
+from kerode.validation import folds
 
 FIT = ["fit", "-o", "m.npz", "--no-cv"]
 COMMANDS = pytest.mark.parametrize("command", [FIT, ["cv", "-j", 1, "--folds", 2]])
@@ -47,13 +47,14 @@ def test_a_bad_noise_is_refused(run, noise):
 @COMMANDS
 def test_the_files_rows_are_named(run, rates, command):
     spoiled = rates.assign(rate=1 + rates.a)
-    spoiled.loc[[3, 10], "rate"] = np.nan, -9999
+    spoiled.loc[[3, 10], "rate"] = np.nan, -7
     spoiled.to_csv("t.csv", index=False)
     code, _, err = run(*command, *RUNS, "--target-transform", "log")
     assert (code, "'rate' is 0 or less in row 12," in err) == (1, True)
-    code, _, err = run(*command, *RUNS)
-    assert (code, err.count("far from")) == (0, 1)
-    assert "'rate' is far from all its other values in row 12," in err
+    spoiled.replace(-7, -9999).to_csv("t.csv", index=False)
+    code, _, err = run(*command, *RUNS, "--target-transform", "log")
+    assert (code, err.count("marks a failed run")) == (0, 1)
+    assert "'rate' is -9999 or the like in row 12," in err
 
 
 @pytest.mark.parametrize("flags", [[], ["--no-noise"]])
@@ -68,7 +69,7 @@ def test_predict_adds_the_interval(run, rates, logarithmic, flags):
 
 
 def test_coverage_and_pictures_keep_a_log_target_positive(rates, logarithmic):
-    assert comparison.predicted(logarithmic, rates[["a", "b"]])[1].min() > 0
+    assert folds.predicted(logarithmic, rates[["a", "b"]])[1].min() > 0
     first, second = plots.slices(logarithmic).axes
     assert first.get_yscale() == "log"
     assert first.get_ylim() == second.get_ylim()

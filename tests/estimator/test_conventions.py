@@ -123,9 +123,9 @@ def test_a_masked_target_is_left_out_of_its_own_output_only(step):
     assert [tuning["n_landmarks"] for tuning in both.tuning_] == [31, 40]
     with pytest.raises(ValueError, match="X is masked in row 0"):
         both.predict(y)
-    with pytest.raises(ValueError, match=r"y has NaN.*row 0"):
-        both.fit(step.x, y.filled(np.nan))
-    with pytest.raises(ValueError, match=r"Every row is masked.*column 0"):
+    failed = KerODERegressor(n_layers=1).fit(step.x, y.filled(np.nan))
+    np.testing.assert_array_equal(failed.predict(step.x), both.predict(step.x))
+    with pytest.raises(ValueError, match="'y1' has no value in any row"):
         both.fit(step.x[:9], y[:9])
 
 

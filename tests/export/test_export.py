@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import kerode
-from kerode.data.columns import as_queries
+from kerode.data.fitted import as_queries
 from kerode.estimators.field.front import Front
 from kerode.predictors.predictor import Wrapper
 

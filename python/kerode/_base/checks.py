@@ -37,7 +37,7 @@ def require_finite(name: str, array: Array) -> None:
     )
 
 
-def listed_rows(rows: np.ndarray) -> str:
+def listed_rows(rows: Any) -> str:
     more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
     return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{more}"
 

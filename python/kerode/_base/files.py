@@ -7,7 +7,7 @@ import shutil
 import signal
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -30,6 +30,15 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         target.exists() and not os.access(target, os.W_OK)
     ):
         raise PermissionError(f"Cannot write {target}: it or its folder is read-only.")
+
+
+def require_own(path: Path, is_own: Callable[[Path], bool]) -> None:
+    """Refuse to replace a file that something else has written."""
+    if is_replaced(path) and path.exists() and path.stat().st_size and not is_own(path):
+        raise FileExistsError(
+            f"{path} exists, and was not written by this command. Name another file, "
+            "or replace it with --force (in Python, force=True)."
+        )
 
 
 @contextmanager

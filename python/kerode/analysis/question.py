@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array, require_count, require_number
-from kerode.analysis.inputs import Inputs, Marginal, marginals
-from kerode.data.columns import target_names
+from kerode.analysis.inputs import Inputs, marginals
+from kerode.data.fitted import target_names
+from kerode.data.inputs import Variation
 from kerode.estimators.regressor import KerODERegressor
 from kerode.predictors import Predictor
 
@@ -21,7 +22,7 @@ N_JOINT_POINTS = 1024  # At which they are drawn. The cost is its cube.
 class Question:
     target: str
     predictor: Predictor
-    marginals: dict[str, Marginal]
+    marginals: dict[str, Variation]
     levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
     training_range: tuple[Array, Array, Array]  # The least, the median and the most.
     rng: np.random.Generator
@@ -56,7 +57,7 @@ class Question:
     def at(self, u: Array) -> Array:
         """The inputs that standard normal points stand for."""
         pairs = zip(self.marginals.values(), u.T, strict=True)
-        return np.column_stack([marginal(column) for marginal, column in pairs])
+        return np.column_stack([kind.from_normal(column) for kind, column in pairs])
 
     def functions(self, x: Array) -> Array:
         """What the simulator might give at x, (len(x), N_FUNCTIONS)."""

@@ -1,33 +1,39 @@
 """The loop of asking for runs, making them and telling their results."""
 
+import math
 import os
 import sys
+import threading
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from kerode._base.checks import require_count, require_number
-from kerode._base.progress import Advance, progress_bar
-from kerode.campaigns.attempt import Outcome, Simulator, require_simulator
-from kerode.campaigns.goals import Accuracy, Goal
-from kerode.campaigns.ledger import Ledger
-from kerode.campaigns.names import STATUS, require_names
-from kerode.campaigns.planner import Planner
-from kerode.campaigns.returned import sorted_out
-from kerode.campaigns.runs import Runs, new_runs
-from kerode.campaigns.space import Space
-from kerode.campaigns.told import (
-    require_one_order,
-    told_inputs,
-    told_outputs,
-    with_gradients,
-)
-from kerode.campaigns.workers import Inputs, Workers, width_of
+from kerode._base.checks import Array, require_count, require_number
+from kerode._base.progress import progress_bar
+from kerode.campaigns.choosing.goals import Accuracy, Goal
+from kerode.campaigns.choosing.planner import Planner
+from kerode.campaigns.runner import Runner
+from kerode.campaigns.space import Space, require_names
+from kerode.campaigns.store.edits import paired
+from kerode.campaigns.store.files import FileStore
+from kerode.campaigns.store.journal import Event, Run, State, new_id
+from kerode.campaigns.store.store import Store
+from kerode.campaigns.store.view import as_records
+from kerode.campaigns.told import told_inputs, told_runs
+from kerode.data.runs import Runs
+from kerode.data.screening import as_failure_codes
 from kerode.errors import TooLarge
 from kerode.estimators.regressor import KerODERegressor, _seed
+from kerode.execution.attempt import Simulator, require_simulator
+from kerode.execution.program import Program
+from kerode.execution.workers import as_executor, width_of
+from kerode.tables.settings import campaign_schema
 
 MAX_PENDING = 1000
 _MOST_CLOSING = 3  # The last runs of a budget, which have no later ones to inform.
@@ -44,6 +50,7 @@ class Campaign:
         random_state: seeds the design and the choices.
         outputs: their names. By default those of the file, or of the first result.
         noise: as for ``KerODERegressor``.
+        failure_codes: as for ``KerODERegressor``.
         fidelities: each level's cost. Runs then have a "fidelity", which is chosen too.
     """
 
@@ -56,6 +63,7 @@ class Campaign:
         *,
         outputs: str | Sequence[str] = (),
         noise: float | str = "auto",
+        failure_codes: str | Sequence[float] = "auto",
         fidelities: Mapping[Any, float] | None = None,
     ) -> None:
         self._space = Space.of(bounds, fidelities)
@@ -65,28 +73,37 @@ class Campaign:
                 "goal must be kerode.goals.Accuracy(), Threshold(level) or Minimize(), "
                 f"got {goal!r}."
             )
-        self.goal.require_inputs(
-            [name for name in self._space.names if name not in self._space.categories]
-        )
+        self.goal.require_inputs(self._space.inputs)
         names = [outputs] if isinstance(outputs, str) else list(outputs)
         require_names([*self._space.names, *names])
         if noise not in ("auto", "varying"):
             require_number("noise, unless 'auto',", noise, zero_ok=True)
         self._options: dict[str, Any] = {"noise": noise}
-        self._planner = Planner(self.goal, self._options, _seed(random_state))
-        self._ledger = Ledger(self._space, names, path)
+        self._planner = Planner(
+            self._space, self.goal, self._options, _seed(random_state)
+        )
+        schema = campaign_schema(self._space.inputs.axes, names, self._space.fidelities)
+        schema = replace(schema, failure_codes=as_failure_codes(failure_codes))
+        self._store = (
+            Store(self._space, schema)
+            if path is None
+            else FileStore(self._space, schema, Path(path).resolve())
+        )
         self._surrogate: tuple[Runs, KerODERegressor] | None = None
         self._estimated: tuple[Runs, float] | None = None
-        if known := self._ledger.runs.outputs:
+        # A script that is run again tells its old table again.
+        self._known = Counter(
+            map(_signature, map(vars, self._store.book.having(State.ENDED)))
+        )
+        if known := self._store.schema.outputs:
             self.goal.outputs(known)
 
     def __repr__(self) -> str:
-        runs = self._ledger.runs
-        return f"Campaign({self._space.names}, {self.goal!r}, {len(runs)} runs)"
+        return f"Campaign({self._space.names}, {self.goal!r}, {len(self.data)} runs)"
 
     def ask(self, n: int = 1) -> pd.DataFrame:
         """The next n runs. They count as pending until they are told."""
-        chosen = self._ask(n)
+        chosen = self._frame(self._ask(n))
         if len(chosen) < n:
             warnings.warn(
                 f"Only {len(chosen)} of the {n} runs asked for are left within the "
@@ -96,28 +113,41 @@ class Campaign:
         return chosen
 
     def tell(
-        self, X: Any, y: Any, *, gradients: Any = None, reason: str | None = None
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        gradients: Any = None,
+        regime: Any = None,
+        reason: str | None = None,
     ) -> None:
         """Record runs, whether asked for or not. NaN marks one that failed.
 
         ``y`` has an entry or a row for each run, and ``reason`` is why any failed.
-        ``gradients`` are as for ``KerODERegressor.fit``.
+        ``gradients`` and ``regime`` are as for ``KerODERegressor.fit``. In place of all
+        these, X may be ``read_runs``'s result.
         """
-        require_one_order(X, y)
-        x = told_inputs(self._space, X)
-        told = self._as_runs(x, y, gradients, reason)
-        if n_known := self._ledger.add_unless_resumed(told):
+        if is_whole := isinstance(X, Runs):
+            X, y = X.table, [record["values"] for record in as_records(X)]
+        store = self._store
+        with store.guard:
+            outputs, records = told_runs(store.schema, X, y, gradients, regime, reason)
+            outside = self._space.first_outside(
+                pd.DataFrame([r["inputs"] for r in records], columns=self._space.names)
+            )
+            n_known = self._add_told(outputs, records)
+        if n_known:
             warnings.warn(
                 f"{n_known} of these runs were in the campaign's file already, with "
                 "the same results, and are not added again.",
                 stacklevel=2,
             )
-        if outside := self._space.first_outside(x):
+        if outside and not is_whole:
             warnings.warn(f"In X, {outside}. It is learned from.", stacklevel=2)
 
     def run(
         self,
-        simulator: Simulator,
+        simulator: Simulator | Program,
         budget: int,
         batch: int | None = None,
         executor: Any = None,
@@ -125,73 +155,118 @@ class Campaign:
         tolerance: float | None = None,
         timeout: float | None = None,
         progress: bool | None = None,
+        stop: threading.Event | None = None,
     ) -> Self:
         """Call ``simulator(**inputs)`` until there are ``budget`` runs in all.
 
         Args:
-            simulator: returns a number, or a dict or sequence of numbers.
+            simulator: a ``Program``, or a function that returns one or more numbers.
             budget: a coarse run counts as its share of the highest fidelity's cost.
             batch: how many runs are under way at once; by default, one for each worker.
             executor: from ``concurrent.futures``, or a Dask client.
             tolerance: stop once ``error`` has been this low twice in a row.
             timeout: seconds, after which a run counts as failed.
             progress: show a bar on stderr; by default, if that is a terminal.
+            stop: setting it, from a thread or a signal handler, acts as Ctrl-C does.
         """
         require_simulator(simulator, self._space.names)
+        if isinstance(simulator, Program):
+            simulator.check(self._space.names)
         require_count("budget", budget, minimum=0)
         for name, value in {"tolerance": tolerance, "timeout": timeout}.items():
             if value is not None:
                 require_number(f"{name}, unless None,", value)
-        workers = Workers(simulator, executor, timeout, self._record)
+        executor = as_executor(executor)
         batch = min(width_of(executor), MAX_PENDING) if batch is None else batch
         require_count("batch", batch)
         shown = sys.stderr.isatty() if progress is None else progress
-        left = max(budget - self._ledger.runs.spent, 0)
-        with (
-            self._ledger.running(),
-            progress_bar("Runs", left, shown=shown) as advance,
-        ):
-            self._ledger.save()  # A full disk shows before a run is paid for.
-            self._keep_busy(workers, budget, batch, tolerance, advance)
-            self._ledger.save()
-        runs = self._ledger.runs
-        if len(runs) and runs.n_failed == len(runs):
-            last = runs.table[STATUS].iloc[-1]
+        n_shown = self._space.spent(self.data)
+        # A share of this call's runs, since a caller may raise the budget one by one.
+        closing = budget - min((budget - n_shown) // 10, _MOST_CLOSING)
+
+        def ask(n: int, n_under_way: int, fields: Event) -> list[Run]:
+            if self._is_within(tolerance, runs := self.data):
+                return []
+            n_closing = self._space.spent(runs) + n_under_way + n - closing
+            return self._ask(n, n_closing, fields, budget)
+
+        def show() -> None:
+            nonlocal n_shown
+            while shown and n_shown < self._space.spent(self.data):
+                n_shown += 1
+                advance(self._caption(self.data, budget))
+
+        runner = Runner(
+            self._store, simulator, executor, batch, timeout, stop or threading.Event()
+        )
+        with progress_bar("Runs", max(budget - n_shown, 0), shown=shown) as advance:
+            runner.run(budget, ask, show)
+        if len(runs := self.data) and runs.has_failed.all():
+            last = runs.status[-1]
             warnings.warn(f"No run has succeeded. The last {last}", stacklevel=2)
         return self
 
     @property
     def runs(self) -> pd.DataFrame:
-        """A row for each run told: inputs, outputs, and "ok" or why it failed."""
-        return self._ledger.runs.table.copy()
+        """A row for each run that has ended: inputs, outputs, and "ok" or why not."""
+        return self.data.table.copy()
+
+    @property
+    def data(self) -> Runs:
+        """The same runs, as ``read_runs`` gives them."""
+        return self._store.runs
+
+    @property
+    def arrays(self) -> list[dict[str, Array]]:
+        """For each row of ``runs``, the arrays that the simulator returned, by name."""
+        return [*map(self._store.arrays_of, self._store.book.having(State.ENDED))]
 
     @property
     def pending(self) -> pd.DataFrame:
-        """The runs asked for and not yet told. Assign to it to add or drop some."""
-        return self._space.frame(self._ledger.state()[1])
+        """The runs asked for that have not ended. Assign to it to add or drop some."""
+        return self._frame(self._store.book.pending)
 
     @pending.setter
     def pending(self, X: Any) -> None:
-        points = self._space.unit(told_inputs(self._space, X))
-        self._ledger.forget(self._ledger.state()[1])
-        self._ledger.expect(points)
+        store = self._store
+        inputs = told_inputs(store.schema, X)
+        with store.held():
+            pairs = paired(self._space, inputs, store.book.pending)
+            dropped = [
+                run
+                for run in store.book.having(State.ASKED, State.WAITING)
+                if run not in pairs.values()
+            ]
+            store.add(
+                *({"id": run.id, "state": State.FORGOTTEN} for run in dropped),
+                *(
+                    {"id": new_id(), "inputs": own}
+                    for i, own in enumerate(inputs)
+                    if i not in pairs
+                ),
+            )
 
     @property
     def surrogate(self) -> KerODERegressor:
         """A model of all outputs, fitted when it is first used after new runs."""
-        runs = self._ledger.runs
+        runs = self.data
         if runs.truths.isna().all(axis=None):
             level = " at the highest fidelity" * bool(self._space.fidelities)
             raise ValueError(f"There is no surrogate until a run has succeeded{level}.")
         if self._surrogate is None or self._surrogate[0] is not runs:
-            given = [name for name in runs.outputs if runs.truths[name].notna().any()]
-            self._surrogate = runs, runs.train(KerODERegressor(**self._options), given)
+            given = [
+                name for name in runs.schema.outputs if runs.truths[name].notna().any()
+            ]
+            self._surrogate = (
+                runs,
+                KerODERegressor(**self._options).fit(runs.of_outputs(given)),
+            )
         return self._surrogate[1]
 
     @property
     def best(self) -> "pd.Series[Any]":
         """For ``Minimize``, the least of the runs that meet the constraints."""
-        runs = self._ledger.runs
+        runs = self.data
         scores = self.goal.scores(runs.truths)
         if scores is None:
             raise ValueError(f"Only Minimize has a best run; the goal is {self.goal}.")
@@ -202,82 +277,96 @@ class Campaign:
     @property
     def error(self) -> float:
         """The goal's estimate of what is left; NaN during the first design."""
-        return self._estimate(self._ledger.runs)
+        return self._estimate(self.data)
 
     @property
     def history(self) -> "pd.Series[float]":
         """Each ``error`` found on the way, by the number of runs."""
-        found = sorted(self._ledger.history.get(self.goal.measure, {}).items())
+        found = sorted(self._store.history.get(self.goal.measure, {}).items())
         series = pd.Series(dict(found), dtype=float, name=self.goal.measure)
         return series.rename_axis("runs")
 
-    def _ask(self, n: int, n_closing: int = 0) -> pd.DataFrame:
+    def _ask(
+        self,
+        n: int,
+        n_closing: int = 0,
+        fields: Event | None = None,
+        budget: float = math.inf,
+    ) -> list[Run]:
         require_count("n", n)
-        runs, pending = self._ledger.state()
-        if n + len(pending) > MAX_PENDING:
-            raise TooLarge(
-                f"At most {MAX_PENDING:,} runs can be pending, and {len(pending):,} "
-                f"are, so {n:,} more are too many. Tell some results first."
+        store, space = self._store, self._space
+        while True:
+            with store.guard:
+                runs, book = store.runs, store.book
+            if n + len(book.pending) > MAX_PENDING:
+                raise TooLarge(
+                    f"At most {MAX_PENDING:,} runs can be pending, and "
+                    f"{len(book.pending):,} are, so {n:,} more are too many. Tell some "
+                    "results first."
+                )
+            pending = space.unit(self._frame(book.pending))
+            chosen = space.records(self._planner.choose(runs, pending, n, n_closing))
+            self._estimate(runs)
+            with store.held():
+                # Choosing is slow and takes no lock, so another may have asked since.
+                if len(store.book.runs) > len(book.runs):
+                    continue
+                left = (
+                    budget
+                    - space.spent(store.runs)
+                    - len(store.book.having(State.STARTED))
+                )
+                asked = {new_id(): own for own in chosen[: int(max(min(n, left), 0))]}
+                store.add(
+                    *(
+                        {"id": id, "inputs": own} | (fields or {})
+                        for id, own in asked.items()
+                    )
+                )
+                return [store.book.runs[id] for id in asked]
+
+    def _add_told(self, outputs: list[str], records: list[dict[str, Any]]) -> int:
+        """Gives how many of them the campaign had already."""
+        store, new = self._store, []
+        for record in records:
+            if self._known[signature := _signature(record)] > 0:
+                self._known[signature] -= 1
+            else:
+                new.append(record)
+        pairs = paired(
+            self._space, [each["inputs"] for each in new], store.book.pending
+        )
+        events: list[Event] = [{"outputs": outputs}] * (outputs != store.schema.outputs)
+        for i, record in enumerate(new):
+            id = pairs[i].id if i in pairs else new_id()
+            if record["arrays"]:
+                store.keep_arrays(id, record["arrays"])
+            ended = {"id": id, "state": State.ENDED, "kind": ""}
+            events.append(record | ended | {"arrays": [*record["arrays"]]})
+        try:
+            store.add(*events)
+        except (OSError, ValueError) as error:
+            self._known.update(map(_signature, records))  # Users tell them again.
+            error.add_note(
+                "The campaign keeps these runs, and saves them on its next call."
             )
-        chosen = self._space.frame(self._planner.choose(runs, pending, n, n_closing))
-        self._ledger.expect(self._space.unit(chosen))
-        self._estimate(runs)
-        return chosen
+            raise
+        return len(records) - len(new)
+
+    def _frame(self, runs: list[Run]) -> pd.DataFrame:
+        if not runs:
+            return self._space.frame(np.zeros((0, len(self._space.axes))))
+        return pd.DataFrame([run.inputs for run in runs])[self._space.names]
 
     def _estimate(self, runs: Runs) -> float:
         if self._estimated is None or self._estimated[0] is not runs:
-            self._estimated = runs, self._planner.error(runs)
-            self._ledger.note(self.goal.measure, len(runs), self._estimated[1])
+            self._estimated = runs, (error := self._planner.error(runs))
+            if math.isfinite(error):
+                with self._store.guard:
+                    self._store.history.setdefault(self.goal.measure, {})[len(runs)] = (
+                        error
+                    )
         return self._estimated[1]
-
-    def _as_runs(
-        self, x: pd.DataFrame, y: Any, gradients: Any, reason: str | None
-    ) -> Runs:
-        results = told_outputs(y, len(x), self._ledger.runs.outputs, self._space.names)
-        results = with_gradients(results, gradients, self._space.inputs.names)
-        return new_runs(self._space, x, results, reason)
-
-    def _record(self, inputs: Inputs, outcome: Outcome) -> None:
-        result, x = outcome.result, told_inputs(self._space, inputs)
-        try:
-            with self._ledger.held():  # The first run to end names the outputs.
-                y, notes, said = sorted_out(result, inputs, self._ledger.runs.outputs)
-                run = self._as_runs(x, [y], None, outcome.reason or said)
-                self._ledger.add(run.noting(notes))
-        except ValueError as error:
-            error.add_note(f"For {inputs} the simulator returned {result!r:.2000}.")
-            raise
-
-    def _keep_busy(
-        self,
-        workers: Workers,
-        budget: int,
-        batch: int,
-        tolerance: float | None,
-        advance: Advance,
-    ) -> None:
-        others, n_shown = self.pending, self._ledger.runs.spent
-        # A share of this call's runs, since a caller may raise the budget one by one.
-        closing = budget - min((budget - n_shown) // 10, _MOST_CLOSING)
-        try:
-            while True:
-                runs, pending = self._ledger.state()
-                n_under_way = len(pending) - len(others)
-                n = min(batch, budget - runs.spent) - n_under_way
-                is_open = n > 0 and not self._is_within(tolerance, runs)
-                n_closing = runs.spent + n_under_way + n - closing
-                chosen = self._ask(n, n_closing) if is_open else others[:0]
-                for _ in range(n_shown, runs.spent):
-                    advance(self._caption(runs, budget))
-                n_shown = runs.spent
-                if not len(chosen) and not len(workers):
-                    return
-                for inputs in chosen.to_dict("records"):
-                    workers.start({str(name): value for name, value in inputs.items()})
-                workers.wait()
-        finally:
-            workers.cancel()
-            self.pending = others
 
     def _is_within(self, tolerance: float | None, runs: Runs) -> bool:
         """One low estimate may only mean that the model has yet to be surprised."""
@@ -286,7 +375,14 @@ class Campaign:
         return int((self.history.iloc[-2:] <= tolerance).sum()) == 2
 
     def _caption(self, runs: Runs, budget: int) -> str:
-        parts, error = [f"{runs.spent} of {budget}"], self._estimate(runs)
+        parts, error = [f"{self._space.spent(runs)} of {budget}"], self._estimate(runs)
         parts += [f"{runs.n_failed} failed"] * bool(runs.n_failed)
         parts += [f"{self.goal.measure} {error:.2g}"] * bool(np.isfinite(error))
         return ", ".join(parts)
+
+
+def _signature(run: Mapping[str, Any]) -> tuple[str, ...]:
+    """A run's inputs and numbers, to the digits that a spreadsheet keeps."""
+    numbers = {name: x for name, x in run["values"].items() if isinstance(x, float)}
+    cells = sorted((run["inputs"] | numbers).items())
+    return tuple(f"{n}={x}" if isinstance(x, str) else f"{n}={x:.9g}" for n, x in cells)

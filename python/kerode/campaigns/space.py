@@ -10,10 +10,13 @@ import pandas as pd
 from scipy.stats import qmc
 
 from kerode._base.checks import Array
-from kerode.campaigns.axes import Axis, Fidelities, Levels, axis_of, fidelity_axis
-from kerode.campaigns.names import FIDELITY, require_names
+from kerode.data.grammar import described, fidelities_with_costs
+from kerode.data.inputs import Axis, Fidelities, Interval, Levels
+from kerode.data.names import FIDELITY, STATUS, name_key
+from kerode.data.runs import Runs
+from kerode.tables.numbers import is_number
 
-MAX_INPUTS = 100
+MAX_INPUTS, MAX_LEVELS = 100, 10
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,11 @@ class Space:
                 "(low, high), such as {'mach': (0.6, 0.9)}; "
                 f"got {bounds!r:.200}."
             )
-        last = {} if fidelities is None else {FIDELITY: fidelity_axis(fidelities)}
-        require_names([*bounds, *last])
-        return cls(
-            {name: axis_of(name, bound) for name, bound in bounds.items()} | last
+        last = (
+            {} if fidelities is None else {FIDELITY: fidelities_with_costs(fidelities)}
         )
+        require_names([*bounds, *last])
+        return cls({name: _axis(name, bound) for name, bound in bounds.items()} | last)
 
     @property
     def fidelities(self) -> Fidelities | None:
@@ -79,19 +82,14 @@ class Space:
             unit = qmc.Sobol(len(self.axes), seed=rng).random(n)
         return self.snapped((unit - margin) / (1 - 2 * margin))
 
-    def checked(self, frame: pd.DataFrame, rows: str = "X") -> pd.DataFrame:
-        """The inputs' columns in their own types, if a model can learn from them."""
-        columns: dict[str, Any] = {}
-        for name, axis in self.axes.items():
-            values = axis.parsed(frame[name])
-            if values.hasnans:
-                first = int(np.argmax(values.isna()))
-                raise ValueError(
-                    f"{name!r} must be {axis.wanted}, but row {frame.index[first]} of "
-                    f"{rows} has {frame[name].tolist()[first]!r}."
-                )
-            columns[name] = values.to_numpy()
-        return pd.DataFrame(columns, frame.index)
+    def records(self, unit: Array) -> list[dict[str, Any]]:
+        return self.frame(unit).to_dict("records")  # type: ignore[return-value]
+
+    def spent(self, runs: Runs) -> int:
+        """In runs of the highest fidelity, rounded up."""
+        if not self.fidelities or runs.ranks is None:
+            return len(runs)
+        return int(np.ceil(self.fidelities.shares[runs.ranks - 1].sum() - 1e-9))
 
     def first_outside(self, frame: pd.DataFrame) -> str | None:
         """A description of the first value beyond its bounds, if there is one."""
@@ -105,3 +103,44 @@ class Space:
 
     def _columns(self, unit: Array) -> Iterable[tuple[str, Array]]:
         return zip(self.axes, unit.T, strict=True)
+
+
+def require_names(names: Iterable[Any]) -> None:
+    """They must survive a trip through the campaign's table."""
+    seen = {STATUS: STATUS}
+    for name in names:
+        if not _is_plain(name) or is_number(name) or not name_key(name):
+            raise ValueError(
+                "A column's name must be a line of text that is no number, with no "
+                f"space or quotation mark at either end; got {name!r}."
+            )
+        if other := seen.get(name_key(name)):
+            raise ValueError(
+                f"The name {name!r} is too like the column {other!r} for a table to "
+                "tell them apart. Choose another."
+            )
+        seen[name_key(name)] = name
+
+
+def _axis(name: str, bound: Any) -> Axis:
+    kind = described(name, bound)
+    if isinstance(kind, Levels):
+        are_plain = all(_is_plain(x) and x[0] not in "#%" for x in kind.levels)
+        if not (2 <= len(kind.levels) <= MAX_LEVELS and are_plain):
+            raise ValueError(
+                f"{name!r} must have 2 to {MAX_LEVELS} levels, each a line of text "
+                f"that does not begin with a space, # or %; got {bound!r}."
+            )
+        return Levels(kind.levels)
+    if isinstance(kind, Interval) and kind.low < kind.high:
+        return kind
+    raise ValueError(
+        f"A campaign needs levels or a range for {name!r}, with low below high; got "
+        f"{bound!r}. A distribution goes in the goal, and a constant in the simulator."
+    )
+
+
+def _is_plain(text: Any) -> bool:
+    return (
+        isinstance(text, str) and text.isprintable() and text == text.strip(' "') != ""
+    )

@@ -1,19 +1,29 @@
 """What a user or a simulator hands over, in any of its usual shapes, as tables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kerode._base.checks import as_floats
-from kerode.campaigns.names import slope_names
-from kerode.campaigns.space import Space
+from kerode.campaigns.returned import sorted_out
+from kerode.campaigns.space import require_names
+from kerode.data.arrays import (
+    as_gappy_floats,
+    as_gradients,
+    as_regimes,
+    require_one_order,
+)
+from kerode.data.names import REGIME, failure, gradient_name
+from kerode.data.schema import Schema
 
 
-def told_inputs(space: Space, X: Any) -> pd.DataFrame:
+def told_inputs(schema: Schema, X: Any) -> list[dict[str, Any]]:
     """Columns go by name if they have names, and else by the order of the bounds."""
-    names = space.names
+    if axis := schema.fidelity:
+        schema = Schema(schema.inputs | {axis.column: axis}, [])
+    names = schema.names
     if isinstance(X, pd.Series) and len(names) == 1 and names[0] not in X:
         X = X.to_frame(names[0])
     elif isinstance(X, Mapping | pd.Series):
@@ -32,72 +42,97 @@ def told_inputs(space: Space, X: Any) -> pd.DataFrame:
         raise ValueError(
             f"X needs one column called {wrong[0]!r}, but has {list(frame.columns)}."
         )
-    return space.checked(frame)
+    x, kinds = schema.coded(frame), enumerate(schema.inputs.values())
+    columns = [kind.decoded(x[:, j]).tolist() for j, kind in kinds]
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def require_one_order(X: Any, y: Any) -> None:
-    """Results that were collected as they came may go by label or by place."""
-    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)):
-        return
-    if len(X) == len(y) and {*X.index} == {*y.index} and [*X.index] != [*y.index]:
-        raise ValueError(
-            "X and y have the same row labels in different orders. Pass y.loc[X.index] "
-            "to match them by label, or y.to_numpy() to match them by place."
-        )
-
-
-def told_outputs(
-    y: Any, n_runs: int, known: list[str], inputs: list[str]
-) -> pd.DataFrame:
-    """A row for each run. Results without names take the ``known`` ones, or y."""
-    names = None
+def told_results(y: Any, n_runs: int, schema: Schema) -> list[Any]:
+    """What each run returned, from a table by rows or by columns."""
+    if isinstance(y, Mapping) and n_runs == 1:
+        return [y]
     if isinstance(y, Mapping):
-        y = pd.DataFrame({name: np.atleast_1d(values) for name, values in y.items()})
-    elif isinstance(y, list) and any(isinstance(each, Mapping) for each in y):
-        y = pd.DataFrame([each if isinstance(each, Mapping) else {} for each in y])
+        y = pd.DataFrame(
+            {
+                n: [*v] if np.iterable(v) and not isinstance(v, str) else [v] * n_runs
+                for n, v in y.items()
+            }
+        )
     elif isinstance(y, pd.Series) and n_runs == 1 and len(y) > 1:
-        y = y.to_frame().T
+        return [y]
+    # Arithmetic on a column of X leaves that column's name on the result.
+    elif isinstance(y, pd.Series) and isinstance(y.name, str) and not schema.outputs:
+        y = y if y.name in schema.names else y.to_frame()
     if isinstance(y, pd.DataFrame) and any(isinstance(name, str) for name in y.columns):
-        names = list(y.columns)
-    elif isinstance(y, pd.Series) and isinstance(y.name, str) and not known:
-        # Arithmetic on a column of X leaves that column's name on the result.
-        names = None if y.name in inputs else [y.name]
-    if isinstance(y, pd.DataFrame | pd.Series):
-        y = y.astype(object).to_numpy(na_value=np.nan)
-    values = np.where(np.ma.getmask(y), np.nan, as_floats("y", y))
-    if values.ndim < 2:
-        values = values.reshape((1, -1) if n_runs == 1 else (-1, 1))
-    if values.ndim != 2 or len(values) != n_runs:
+        rows = y.to_dict("records")
+    elif isinstance(y, list) and any(isinstance(each, Mapping) for each in y):
+        rows = y
+    else:
+        values = as_gappy_floats("y", y)
+        if values.ndim < 2:
+            values = values.reshape((1, -1) if n_runs == 1 else (-1, 1))
+        width, known = values.shape[1], schema.outputs
+        if known and width != len(known) and np.isfinite(values).any():
+            raise ValueError(f"The outputs are {known}, but a run has {width} values.")
+        rows = list(values)
+    if len(rows) != n_runs:
         raise ValueError(
-            f"y must have an entry or a row for each of the {n_runs} runs, got shape "
-            f"{np.shape(y)}."
+            f"y must have an entry or a row for each of the {n_runs} runs, got "
+            f"{len(rows)}."
         )
-    width = values.shape[1]
-    if names is None and not np.isfinite(values).any():  # Failures name no outputs.
-        return pd.DataFrame(index=range(n_runs))
-    if names is None and known and width != len(known):
-        raise ValueError(f"The outputs are {known}, but a run has {width} values.")
-    numbered = ["y"] if width == 1 else [f"y{i + 1}" for i in range(width)]
-    return pd.DataFrame(values, columns=names or known or numbered)
+    return rows
 
 
-def with_gradients(y: pd.DataFrame, gradients: Any, inputs: list[str]) -> pd.DataFrame:
-    """``gradients`` is shaped like ``predict_gradient``'s, or is a table by input."""
-    if gradients is None or y.columns.empty:
-        return y
-    (n, q), d = y.shape, len(inputs)
-    if isinstance(gradients, pd.DataFrame) and {*gradients.columns} <= {*inputs}:
-        gradients = gradients.reindex(columns=inputs)
-    slopes = np.where(
-        np.ma.getmask(gradients), np.nan, as_floats("gradients", gradients)
-    )
-    if np.squeeze(slopes).shape != tuple(size for size in (n, q, d) if size != 1):
+def told_gradients(
+    gradients: Any, schema: Schema, n_runs: int
+) -> list[dict[str, float]]:
+    """For each run, those that are known, by their names."""
+    if gradients is None or not schema.outputs:
+        return [{}] * n_runs
+    names = [
+        gradient_name(output, name)
+        for output in schema.outputs
+        for name in schema.names
+    ]
+    rows = as_gradients(gradients, schema, n_runs).reshape(n_runs, -1).tolist()
+    return [
+        {name: x for name, x in zip(names, row, strict=True) if np.isfinite(x)}
+        for row in rows
+    ]
+
+
+def told_runs(
+    schema: Schema, X: Any, y: Any, gradients: Any, regime: Any, reason: str | None
+) -> tuple[list[str], list[dict[str, Any]]]:
+    """The outputs, and what each run sets in the journal, arrays and all."""
+    require_one_order(X, y=y, gradients=gradients, regime=regime)
+    inputs, known = told_inputs(schema, X), schema.outputs
+    results = zip(told_results(y, len(inputs), schema), inputs, strict=True)
+    found = [sorted_out(result, own, known) for result, own in results]
+    given = [each for each in found if {*each.names} & {*each.values}]
+    names = [*dict.fromkeys(name for each in given for name in each.names)]
+    if known and names and not {*names} & {*known}:
         raise ValueError(
-            f"gradients must have shape {(n, d) if q == 1 else (n, q, d)}, with NaN "
-            f"where unknown; got {slopes.shape}."
+            f"The campaign's outputs are {known}, but these runs have {names}. Pass "
+            "all their names as outputs= when it begins."
         )
-    names = slope_names(y.columns, inputs)
-    return y.join(pd.DataFrame(slopes.reshape(n, -1), columns=names))
+    require_names([*schema.names, *(outputs := known or names)])
+    slopes = told_gradients(gradients, replace(schema, outputs=outputs), len(inputs))
+    labels = [None] * len(inputs) if regime is None else as_regimes(regime, len(inputs))
+    records = []
+    for own, each, more, label in zip(inputs, found, slopes, labels, strict=True):
+        has_result = any(isinstance(each.values.get(name), float) for name in outputs)
+        records.append(
+            {
+                "inputs": own,
+                "values": each.values
+                | more
+                | ({} if label is None else {REGIME: str(label)}),
+                "status": "" if has_result else failure(each.reason or reason),
+                "arrays": each.arrays,
+            }
+        )
+    return outputs, records
 
 
 def _has_names(X: Any) -> bool:

@@ -24,6 +24,7 @@ from kerode.cli import (
     suggest,
 )
 from kerode.cli.terminal import note
+from kerode.errors import CampaignStopped
 
 __all__ = ["main"]
 
@@ -75,7 +76,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             _app(arguments, prog_name="kerode")
-        except (ValueError, OSError, ImportError, MemoryError) as error:
+        except (
+            ValueError,
+            OSError,
+            ImportError,
+            MemoryError,
+            CampaignStopped,
+        ) as error:
             note(f"Error: {_explained(error)}")
             for remark in getattr(error, "__notes__", []):
                 note(remark)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 if TYPE_CHECKING:
-    from kerode.campaigns.goals import Goal
+    from kerode.campaigns.choosing.goals import Goal
 
 
 def _goal(*names: str, help: str, **settings: Any) -> Any:
@@ -36,12 +36,29 @@ Constraints = Annotated[
 
 
 def parsed_bounds(texts: list[str] | None) -> dict[str, Any]:
-    example = "mach=0.6:0.9, re=1e5:1e7:log, ribs=2:6:int or alloy=steel,brass"
-    return _ranges("--input", texts, example, open_ends=False)
+    from kerode.data.grammar import from_texts
+
+    return from_texts("--input", texts)
 
 
-def parsed_constraints(texts: list[str] | None) -> dict[str, Any]:
-    return _ranges("--constraint", texts, "lift=0.5: or mass=:80", open_ends=True)
+def parsed_constraints(
+    texts: list[str] | None, flag: str = "--constraint"
+) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for text in texts or []:
+        name, _, ends = (part.strip() for part in text.rpartition("="))
+        if name in found:
+            raise ValueError(f"{flag} names {name!r} twice.")
+        try:
+            low, high = (float(end) if end else None for end in ends.split(":"))
+        except ValueError:
+            name = ""
+        if not name:
+            raise ValueError(
+                f"{flag} must look like lift=0.5: or mass=:80; got {text!r}."
+            )
+        found[name] = low, high
+    return found
 
 
 def parsed_fidelities(texts: list[str] | None) -> dict[Any, float] | None:
@@ -70,25 +87,3 @@ def new_goal(
     if minimize:
         return goals.Minimize(first, limits)
     return goals.Accuracy() if threshold is None else goals.Threshold(threshold, first)
-
-
-def _ranges(
-    flag: str, texts: list[str] | None, example: str, *, open_ends: bool
-) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for text in texts or []:
-        name, _, rest = (part.strip() for part in text.rpartition("="))
-        parts = rest.split(":")
-        if name in found:
-            raise ValueError(f"{flag} names {name!r} twice.")
-        if name and "," in rest and ":" not in rest and not open_ends:
-            found[name] = [level.strip() for level in rest.split(",")]
-            continue
-        try:
-            low, high = (None if open_ends and not p else float(p) for p in parts[:2])
-        except ValueError:
-            name = ""
-        if not name:
-            raise ValueError(f"{flag} must look like {example}; got {text!r}.")
-        found[name] = (low, high, *parts[2:])
-    return found

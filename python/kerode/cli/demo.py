@@ -7,7 +7,8 @@ import typer
 
 import kerode
 from kerode._base.native import serial_blas
-from kerode.cli.plot import require_picture, save_picture
+from kerode.cli import options as o
+from kerode.cli.outputs import require_picture, save_picture
 from kerode.cli.terminal import (
     NO_MATPLOTLIB,
     can_plot,
@@ -23,12 +24,13 @@ def demo(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The picture to write.")
     ] = Path("kerode-demo.png"),
+    force: o.Force = False,
 ) -> None:
     """Fit a curved front beside scikit-learn's Gaussian process, and draw both."""
     from kerode.validation.peers import GaussianProcess
 
     if can_plot():
-        require_picture(output)
+        require_picture(output, force)
     data = kerode.datasets.load_front(_FRONT)
     note(f"Fitting a curved front from {len(data.x)} points, with no tuning by hand.")
     regressors: dict[str, Any] = {

@@ -1,14 +1,13 @@
 import signal
+import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import kerode
-from kerode._base.checks import require_number
 from kerode.cli import campaign_options as c
 from kerode.cli import options as o
 from kerode.cli.terminal import as_text, note
@@ -33,6 +32,18 @@ def explore(
         list[str] | None,
         typer.Option(metavar="LEVEL=COST", help="Each level that {fidelity} can take."),
     ] = None,
+    template: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE:NAME", help="Fill in its {name}s, as a run's NAME."),
+    ] = None,
+    copy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="A file or folder that each run gets."),
+    ] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="REGEX", help="A run whose output has this has failed."),
+    ] = None,
     result: Annotated[
         Path | None,
         typer.Option(help="The file in a run's folder to read. By default, stdout."),
@@ -50,88 +61,86 @@ def explore(
     threshold: c.Threshold = None,
     minimize: c.Minimize = False,
     constraints: c.Constraints = None,
+    failure_codes: o.FailureCodes = "auto",
     noise: o.Noise = "auto",
     seed: o.Seed = 0,
 ) -> None:
     """Choose runs and make them with any program. The same command resumes."""
-    from kerode.campaigns.attempt import Outcome
-    from kerode.campaigns.file import read_settings
-    from kerode.campaigns.program import Program
+    with _stopped_by_signals() as stop:
+        from kerode.tables.settings import read_settings
 
-    stored = read_settings(output) or {}
-    ranges = c.parsed_bounds(bounds) or stored.get("bounds")
-    costs = c.parsed_fidelities(fidelity) or stored.get("fidelities")
-    if not ranges:
-        raise ValueError("Give each input its bounds, such as --input mach=0.6:0.9.")
-    if timeout is not None:
-        require_number("--timeout", timeout)
-    targets = [name.strip() for names in target or [] for name in names.split(",")]
-    limits = c.parsed_constraints(constraints)
-    goal = c.new_goal(targets, threshold, minimize, limits)
-    outputs = list(dict.fromkeys([*targets, *limits])) if targets else []
-    if {*outputs} < {*stored.get("outputs", ())}:  # The goal may be about only some.
-        outputs = stored["outputs"]
-    campaign = kerode.Campaign(
-        ranges, goal, output, seed, outputs=outputs, noise=noise, fidelities=costs
-    )
-    program = Program(
-        command,
-        inputs=campaign._space.names,
-        outputs=lambda: campaign._ledger.runs.outputs,
-        folder=output.with_name(f"{output.name}.d"),
-        result=result,
-        timeout=timeout,
-        notify=note,
-    )
-
-    def take_up(inputs: dict[str, Any], outputs: Any) -> None:
-        if not campaign._ledger.is_saved(inputs):
-            campaign._record(inputs, Outcome(outputs))
-
-    program.recover(take_up)
-    try:
-        with _ending_as_ctrl_c(), ThreadPoolExecutor(jobs) as pool:
-            try:
-                campaign.run(program, budget, jobs, pool, tolerance=tolerance)
-            except (OSError, ValueError) as error:
-                note("Stopping once the runs under way have ended.")
-                pool.shutdown()
-                if isinstance(error, OSError):
-                    program.mark_unsaved(campaign._ledger.is_saved)
-                    error.add_note("The same command takes up every run that finished.")
-                raise
-            finally:
-                program.stop()
-    except KeyboardInterrupt:
-        note(
-            f"Interrupted. {output} has {len(campaign.runs)} runs; run this to resume."
+        saved = read_settings(output)
+        ranges = c.parsed_bounds(bounds) or (saved and saved.bounds)
+        if not ranges:
+            raise ValueError(
+                "Give each input its bounds, such as --input mach=0.6:0.9."
+            )
+        targets = [name.strip() for names in target or [] for name in names.split(",")]
+        limits = c.parsed_constraints(constraints)
+        goal = c.new_goal(targets, threshold, minimize, limits)
+        # The goal may be about only some of the outputs.
+        outputs = (
+            [*(saved.given if saved else ()), *targets, *limits] if targets else []
         )
-        raise typer.Exit(130) from None
-    _report(campaign, output)
+        program = kerode.Program(
+            command,
+            templates=template or (),
+            copy=copy or (),
+            result=result,
+            timeout=timeout,
+            fail_on=fail_on or (),
+            notify=note,
+        )
+        campaign = kerode.Campaign(
+            ranges,
+            goal,
+            output,
+            seed,
+            outputs=[*dict.fromkeys(outputs)],
+            noise=noise,
+            failure_codes=failure_codes,
+            fidelities=c.parsed_fidelities(fidelity) or (saved and saved.fidelities),
+        )
+        try:
+            campaign.run(program, budget, jobs, tolerance=tolerance, stop=stop)
+        except KeyboardInterrupt:
+            note(
+                f"Interrupted. {output} has {len(campaign.runs)} runs; run this to "
+                "resume."
+            )
+            raise typer.Exit(130) from None
+        except OSError as error:
+            error.add_note("The same command takes up every run that finished.")
+            raise
+        _report(campaign, output)
 
 
 @contextmanager
-def _ending_as_ctrl_c() -> Iterator[None]:
-    """The runs have sessions of their own, so only we can pass an ending on."""
-    fatal = [
-        number
-        for number in (signal.SIGTERM, signal.SIGHUP)
-        if signal.getsignal(number) is signal.SIG_DFL  # Under nohup, SIGHUP is not.
-    ]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
+def _stopped_by_signals() -> Iterator[threading.Event]:
+    """A flag, since an import can swallow an exception. A second Ctrl-C raises."""
+    stop = threading.Event()
+
+    def handle(number: int, _: object) -> None:
+        if stop.is_set() and number == signal.SIGINT:
+            raise KeyboardInterrupt
+        stop.set()
+
+    before = {
+        number: signal.signal(number, handle)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is not signal.SIG_IGN  # As SIGHUP is under nohup.
+    }
     try:
-        yield
+        yield stop
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _report(campaign: "kerode.Campaign", output: Path) -> None:
-    runs = campaign._ledger.runs
+    runs = campaign.data
     note(f"{output} has {len(runs)} runs, of which {runs.n_failed} failed.")
-    if runs.n_failed == len(runs):
-        note(f"Once the command works, delete {output} and start again.")
+    if runs.has_failed.all():
         raise typer.Exit(1)
     if campaign.error >= 0:
         note(f"Estimated {campaign.goal.measure}: {campaign.error:.2g}.")
@@ -139,5 +148,5 @@ def _report(campaign: "kerode.Campaign", output: Path) -> None:
     if scores is not None and scores.isna().all():
         note("No run meets the constraints.")
     elif scores is not None:
-        best = campaign.best[runs.space.names + runs.outputs]
+        best = campaign.best[campaign.pending.columns.tolist() + runs.schema.outputs]
         print(", ".join(f"{as_text(name)} = {value}" for name, value in best.items()))

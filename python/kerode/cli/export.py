@@ -5,7 +5,8 @@ import typer
 
 import kerode
 from kerode.cli import options as o
-from kerode.cli.terminal import note, require_output
+from kerode.cli.outputs import require_output
+from kerode.cli.terminal import note
 
 
 def export(
@@ -13,12 +14,13 @@ def export(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="Such as wing.c or wing.onnx.")
     ],
+    force: o.Force = False,
 ) -> None:
     """Write a model as C99 with a header, or as ONNX, for use without Python."""
-    require_output(output, model)
+    require_output(output, lambda _: True, force, model)  # The export checks its own.
     loaded = kerode.load(model)
     if isinstance(loaded, kerode.Model):
         raise ValueError(
             f"{model} holds a solver's bare Model. Export an estimator instead."
         )
-    note(f"Saved {' and '.join(map(str, kerode.export(loaded, output)))}.")
+    note(f"Saved {' and '.join(map(str, kerode.export(loaded, output, force=force)))}.")

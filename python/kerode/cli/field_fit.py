@@ -2,8 +2,6 @@
 
 import sys
 import time
-import warnings
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -11,10 +9,9 @@ import numpy as np
 import typer
 
 import kerode
-from kerode._base.progress import progress_bar
-from kerode.cli.terminal import note, print_table, require_output, shows_progress
-from kerode.data.columns import input_names
-from kerode.tables import TableOptions
+from kerode.cli import options as o
+from kerode.cli.terminal import note, print_table, shows_progress
+from kerode.data.fitted import input_names
 
 if TYPE_CHECKING:
     from kerode.estimators.field import FieldRegressor
@@ -23,7 +20,7 @@ if TYPE_CHECKING:
 _READING = "sep", "decimal", "header_row", "encoding", "sheet"
 _FOR_FIELDS = {
     *("table", "field", "coordinates", "inputs", "ignore", "max_time", "seed"),
-    *("output", "without_cv", "folds", "compare", "jobs", *_READING),
+    *("output", "force", "without_cv", "folds", "compare", "jobs", *_READING),
 }
 
 
@@ -44,59 +41,22 @@ def is_asked(context: typer.Context) -> bool:
 
 
 def fit(context: typer.Context, output: Path) -> None:
-    files = (context.params[name] for name in ("table", "field", "coordinates"))
-    require_output(output, *(Path(file) for file in files if file))
-    runs, field = _prepared(context, "Fitting")
+    runs, field = prepared(context, "Fitting")
     start, interrupted = time.perf_counter(), False
     try:
-        field.set_params(progress=shows_progress()).fit(runs.x, runs.snapshots)
+        field.set_params(progress=shows_progress()).fit(runs.x, runs.y)
     except KeyboardInterrupt:
         interrupted = True
     if not field.__sklearn_is_fitted__():
         note(f"Interrupted before there was a model. {output} was not written.")
         raise typer.Exit(130)
-    field.set_params(progress=False).target_names_ = runs.cells
+    field.set_params(progress=False)
     kerode.save(field, output)
     _print_choice(field, sys.stderr)
     if interrupted:
         note(f"Interrupted. The best model so far is saved in {output}.")
         raise typer.Exit(130)
     note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
-
-
-def cv(context: typer.Context, n_folds: int, compare: bool, jobs: int | None) -> None:
-    from kerode.execution.tasks import run_tasks
-    from kerode.validation import comparison, peers
-
-    runs, field = _prepared(context, "Predicting")
-    x, y = runs.x.to_numpy(), runs.snapshots
-    regressors: dict[str, Any] = {"kerode": field}
-    if compare:
-        regressors["POD with Gaussian processes"] = peers.ModalProcess()
-    folds = comparison.split_into_folds(x, n_folds, context.params["seed"])
-    places = [(name, *fold) for name in regressors for fold in folds]
-    tasks = [(regressors[name], x, y, *fold) for name, *fold in places]
-    found = {name: np.full((4, *y.shape), np.nan) for name in regressors}
-    with (
-        progress_bar("cross-validating", len(tasks), shown=shows_progress()) as advance,
-        closing(run_tasks(comparison.fit_fold, tasks, n_jobs=jobs)) as finished,
-    ):
-        for index, (parts, messages) in finished:
-            name, _, test = places[index]
-            found[name][:, test] = np.broadcast_arrays(*parts)
-            for message in messages:
-                warnings.warn(message, stacklevel=2)
-            advance(name)
-    rows = []
-    for name, answers in found.items():
-        unseen = np.isnan(answers[0])  # A cell that no run of the other folds has.
-        truth = np.ma.masked_where(np.isnan(y) | unseen, y)
-        held_out = comparison.HeldOut(*answers.reshape(4, -1))
-        scores = held_out.scores(truth.filled(np.nan).ravel())
-        variance = np.mean((truth - truth.mean(axis=0)) ** 2)
-        scores["R²"] = 1 - scores["RMSE"] ** 2 / variance if variance else np.nan
-        rows.append({"model": name} | scores)
-    print_table(list(rows[0]), [list(row.values()) for row in rows])
 
 
 def describe(field: "FieldRegressor") -> None:
@@ -111,20 +71,20 @@ def describe(field: "FieldRegressor") -> None:
     _print_choice(field, sys.stdout)
 
 
-def _prepared(context: typer.Context, verb: str) -> tuple["FieldRuns", Any]:
+def prepared(context: typer.Context, verb: str) -> tuple["FieldRuns", Any]:
     from kerode.tables.fields import read_field_runs
 
     given = context.params
     runs = read_field_runs(
         Path(given["table"]),
-        TableOptions(*(given[name] for name in _READING)),
+        o.reading(context),
         field=given["field"],
         coordinates=given["coordinates"] and Path(given["coordinates"]),
         inputs=list(given["inputs"] or ()),
         ignore=list(given["ignore"] or ()),
         notify=note,
     )
-    n_runs, n_cells = runs.snapshots.shape
+    n_runs, n_cells = runs.y.shape
     note(f"{verb} {n_cells:,} cells from {', '.join(runs.x.columns)}: {n_runs:,} runs.")
     return runs, kerode.FieldRegressor(
         runs.coordinates, max_time=given["max_time"], random_state=given["seed"]

@@ -1,6 +1,8 @@
 """What `predict` and `plot` do for a field."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +10,8 @@ import numpy as np
 
 from kerode._base.checks import Array, require_memory
 from kerode._base.files import atomic_write
-from kerode.cli.saved import input_columns
 from kerode.cli.terminal import note
-from kerode.data.columns import as_queries, input_names
+from kerode.data.fitted import as_queries
 from kerode.tables import MAX_COLUMNS, TableOptions
 
 if TYPE_CHECKING:
@@ -57,11 +58,19 @@ class FieldColumns:
     def predict_gradient(self, x: Any) -> Array:
         return self._field.predict_gradient(x, coordinates=self._points)
 
+    def is_own_array(self, path: Path) -> bool:
+        """A .npy file has no room for a mark, so one of a prediction's form passes."""
+        with suppress(ValueError):
+            found = np.lib.format.open_memmap(path, mode="r")
+            is_seen = len(found) == self._field.n_samples_  # The training snapshots.
+            return found.shape[1:] == (self.n_outputs_,) and not is_seen
+        return False
+
     def write_arrays(
         self,
         output: Path,
         table: "Table",
-        columns: list[int],
+        columns: dict[int, Any],
         *,
         std: bool,
         level: float | None,
@@ -72,7 +81,7 @@ class FieldColumns:
         if is_single and (std or level or gradient):
             raise ValueError("A .npy file holds only the mean. Name a .npz for more.")
         (rows,) = table.chunks(whole=True)
-        x = table.read(rows, columns)
+        x = table.read(rows, [*columns])
         queries = as_queries(self._field, x)
         found: Any = self._field.predict(queries, std, coordinates=self._points)
         arrays = {"mean": found[0], "std": found[1]} if std else {"mean": found}
@@ -112,22 +121,17 @@ def picture(
     """With the true field, from the table's columns or else from ``snapshots``."""
     from kerode.plots import field as draw
     from kerode.tables.fields import read_snapshots
-    from kerode.tables.reader import open_table
-    from kerode.tables.training import SUMMARY, read_runs
+    from kerode.tables.for_model import read_tested_runs
 
     if path is None:
         if snapshots:
             raise ValueError("--field needs the table of its runs, after the model.")
         return draw(field)
-    with open_table(path, reading, inputs or input_names(field), note) as table:
-        columns = input_columns(field, table, inputs)
-        names = [] if snapshots else field.target_names_ or []
-        cells = [table.find(name) for name in names]
-        (rows,) = table.chunks(SUMMARY, whole=True)
-        x, y = read_runs(table, rows, columns, cells, keep_failed=True)
-    truth = read_snapshots(snapshots, path, x.shape) if snapshots else y.to_numpy()
-    known = x.notna().all(axis=1).to_numpy()
+    schema = replace(field.schema_, outputs=[]) if snapshots else field.schema_
+    runs = read_tested_runs(
+        path, reading, replace(schema, failure_codes=()), inputs, note
+    )
+    truth = read_snapshots(snapshots, path, runs.x.shape) if snapshots else runs.values
     if not truth.size:
         note("Showing predictions alone. --field NAME.npy adds the true snapshots.")
-    queries = as_queries(field, x.to_numpy()[known])
-    return draw(field, queries, truth[known] if truth.size else None)
+    return draw(field, as_queries(field, runs.x), truth if truth.size else None)

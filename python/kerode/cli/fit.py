@@ -1,24 +1,17 @@
-import math
 import sys
 import time
-import warnings
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import typer
 
 import kerode
-from kerode._base.checks import Array
 from kerode._base.files import is_replaced
-from kerode._base.progress import progress_bar
-from kerode.cli import field_fit, richer
+from kerode.cli import field_fit
 from kerode.cli import options as o
-from kerode.cli.targets import check_targets
-from kerode.cli.terminal import note, require_output, shows_progress
-from kerode.cli.trust import print_assessment
-from kerode.data.known import Known
-from kerode.tables import TableOptions
+from kerode.cli.outputs import holds, require_output
+from kerode.cli.terminal import note, shows_progress
+from kerode.cli.trust import print_assessment, summary
 
 
 def fit(
@@ -34,13 +27,15 @@ def fit(
     ignore: o.Ignore = None,
     noise: o.Noise = "auto",
     target_transform: o.TargetTransform = o.Transform.AUTO,
-    categorical: richer.Categorical = None,
-    gradients: richer.Gradients = False,
-    fidelity: richer.Fidelity = None,
-    noise_column: richer.NoiseColumn = None,
+    categorical: o.Categorical = None,
+    gradients: o.Gradients = False,
+    fidelity: o.Fidelity = None,
+    noise_column: o.NoiseColumn = None,
+    failure_codes: o.FailureCodes = "auto",
     without_cv: Annotated[
         bool, typer.Option("--no-cv", help="Skip the held-out error and coverage.")
     ] = False,
+    force: o.Force = False,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
     kernel: o.Kernel = "auto",
@@ -54,118 +49,39 @@ def fit(
     sheet: o.Sheet = None,
 ) -> None:
     """Fit a model to runs, check it and save it. Ctrl-C keeps the best so far."""
-    from kerode.tables.richer import Roles, read_richer_table
+    from kerode.validation import assess
 
+    sources = (Path(file) for file in (table, field, coordinates) if file)
+    require_output(output, holds("manifest"), force, *sources)
     if field_fit.is_asked(context):
         return field_fit.fit(context, output)
-    require_output(output, table)
-    richer.require_one_noise(noise, noise_column)
-    named = target, inputs, ignore, categorical, noise_column
-    x, y, known = read_richer_table(
-        table,
-        TableOptions(sep, decimal, header_row, encoding, sheet),
-        Roles(*named, fidelity, gradients),
-        note,
-        richer.campaign_plan(table),
-    )
-    estimator = o.new_estimator(
-        kernel,
-        layers,
-        landmarks,
-        solver,
-        max_time,
-        seed,
-        noise=noise,
-        transform=target_transform,
-    )
-    check_targets(y, estimator, known.ranks(len(y)))
-    note(
-        f"Fitting {', '.join(y.columns)} from {', '.join(x.columns)}: {len(x):,} rows."
-    )
+    runs, estimator = o.runs_from(context), o.estimator_from(context)
+    note(f"Fitting {summary(runs)}.")
     start = time.perf_counter()
     try:
-        _fit(estimator, x, y, known)
+        try:
+            estimator.set_params(progress=shows_progress()).fit(runs)
+        finally:
+            estimator.set_params(progress=False)
         if is_replaced(output):  # The model must outlive a job that ends in the check.
             kerode.save(estimator, output)
         seconds = time.perf_counter() - start
-        _assess(
-            estimator, x.to_numpy(), y.to_numpy(), known, seconds, cv=not without_cv
+        assess(
+            estimator,
+            runs,
+            cv=not without_cv,
+            max_time=max_time and max_time - seconds,
+            seconds_a_fit=seconds,
+            random_state=seed,
+            progress=shows_progress(),
         )
     except KeyboardInterrupt:
-        if hasattr(estimator, "models_"):
+        if estimator.__sklearn_is_fitted__():
             kerode.save(estimator, output)
             note(f"Interrupted. The best model so far is saved in {output}.")
         else:
             note(f"Interrupted before there was a model. {output} was not written.")
         raise typer.Exit(130) from None
+    print_assessment(estimator, sys.stderr)
     kerode.save(estimator, output)
     note(f"Saved {output} after {time.perf_counter() - start:.1f} s.")
-
-
-def _fit(estimator: Any, x: Any, y: Any, known: Known) -> None:
-    targets = np.ma.masked_invalid(y.to_numpy())
-    estimator.set_params(progress=shows_progress())
-    try:
-        known.fit(
-            estimator, x.to_numpy(), targets[:, 0] if y.shape[1] == 1 else targets
-        )
-    finally:
-        estimator.set_params(progress=False)
-        estimator.target_names_ = list(y.columns)  # A masked array has none.
-
-
-def _assess(
-    estimator: Any, x: Array, y: Array, known: Known, seconds: float, *, cv: bool
-) -> None:
-    from kerode.validation import assessment
-
-    start, seed = time.perf_counter(), estimator.random_state
-    effects = assessment.effects(estimator, x, seed)
-    left = (estimator.max_time or math.inf) - seconds - (time.perf_counter() - start)
-    unchecked: list[Any] = [None] * y.shape[1]
-    errors = _cross_validated(estimator, x, y, known, seconds, left) if cv else None
-    found = assessment.Assessment(
-        effects, errors or unchecked, getattr(known.fidelity, "name", None)
-    )
-    estimator._assessment = found.stored()
-    print_assessment(estimator, found, sys.stderr)
-
-
-def _cross_validated(
-    estimator: Any,
-    x: Array,
-    y: Array,
-    known: Known,
-    seconds_a_fit: float,
-    seconds_left: float,
-) -> list[Any] | None:
-    from kerode.validation import assessment
-    from kerode.validation.comparison import TooFewRows
-
-    title = "cross-validating (--no-cv skips this)"
-    try:
-        with (
-            progress_bar(title, None, shown=shows_progress()) as advance,
-            warnings.catch_warnings(action="ignore"),  # The fit itself has given them.
-        ):
-            errors = assessment.held_out_errors(
-                estimator,
-                x,
-                y,
-                seed=estimator.random_state,
-                seconds_left=seconds_left,
-                seconds_a_fit=seconds_a_fit,
-                advance=advance,
-                known=known,
-            )
-    except TooFewRows:
-        reason = f"It needs {assessment.N_FOLDS} rows with distinct inputs."
-        reason += " Only the highest fidelity counts." * (known.fidelity is not None)
-    except ValueError as error:  # Such as more --landmarks than a fold has rows.
-        reason = f"A fold could not be fitted: {error}"
-    else:
-        if any(errors):
-            return errors
-        reason = "--max-time leaves no time for it; kerode cv gives one."
-    note(f"No held-out error. {reason}")
-    return None

@@ -1,5 +1,6 @@
 import platform
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,10 +9,10 @@ import typer
 
 import kerode
 from kerode._base import native
-from kerode.cli import field_fit, richer
+from kerode.cli import field_fit
 from kerode.cli.terminal import as_text, print_table
 from kerode.cli.trust import print_assessment
-from kerode.data.columns import target_names
+from kerode.data.fitted import input_names, target_names
 
 
 def info(
@@ -32,7 +33,9 @@ def info(
         field_fit.describe(loaded)
     else:
         _describe_estimator(loaded)
-        _repeat_assessment(loaded, model)
+        if loaded.assessment_:
+            print()
+            print_assessment(loaded, sys.stdout)
 
 
 def _describe_installation() -> None:
@@ -52,8 +55,8 @@ def _describe_installation() -> None:
 def _describe_estimator(estimator: Any) -> None:
     targets = target_names(estimator)
     print(f"Fitted on {estimator.n_samples_:,} rows.\n")
-    print_table(["input", "min", "median", "max"], richer.input_ranges(estimator))
-    for remark in richer.remarks(estimator):
+    print_table(["input", "min", "median", "max"], _input_ranges(estimator))
+    for remark in _remarks(estimator):
         print(as_text(remark))
     print()
     rows = {"noise std": np.atleast_1d(estimator.noise_std_).tolist()}
@@ -71,16 +74,19 @@ def _describe_estimator(estimator: Any) -> None:
     print("(no folds)." if estimator.min_determinant_ > 0 else "(the warp folds).")
 
 
-def _repeat_assessment(estimator: Any, path: Path) -> None:
-    from kerode.validation.assessment import Assessment
+def _input_ranges(estimator: Any) -> Iterator[list[Any]]:
+    ranges = estimator.data_min_, estimator.data_median_, estimator.data_max_
+    for column, name in enumerate(input_names(estimator)):
+        if column not in estimator.categories_:
+            yield [name, *(values[column] for values in ranges)]
 
-    if estimator._assessment is None:
-        return
-    try:
-        assessment = Assessment.from_stored(
-            estimator._assessment, estimator.n_features_in_, estimator.n_outputs_
-        )
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}. Run kerode fit again.") from None
-    print()
-    print_assessment(estimator, assessment, sys.stdout)
+
+def _remarks(estimator: Any) -> Iterator[str]:
+    schema = estimator.schema_
+    for column, levels in schema.categories.items():
+        yield f"{schema.names[column]} has the levels {str(levels)[1:-1]}."
+    if estimator.fidelities_:
+        levels = str(estimator.fidelities_)[1:-1]
+        yield f"The fidelities are {levels}, of which the last is predicted."
+    if schema.noise or np.ndim(estimator.noise) or estimator.noise == "varying":
+        yield "The noise varies with the inputs; its std below is a typical row's."

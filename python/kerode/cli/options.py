@@ -5,11 +5,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Context, Option
 
 import kerode
+from kerode.cli.terminal import note
+from kerode.tables import TableOptions
 
 if TYPE_CHECKING:
+    from kerode.data.runs import Runs
     from kerode.estimators.regressor import KerODERegressor
 
 
@@ -31,6 +34,18 @@ def _noise(text: str) -> float | str:
         f"it takes varying, auto, 0 or a std such as 0.01; got {text!r}. For a "
         "column of stds, use --noise-column."
     )
+
+
+def _codes(text: str) -> Any:
+    try:
+        codes = () if text.lower() == "none" else text.split(",")
+        return text if text == "auto" else tuple(map(float, codes))
+    except ValueError:
+        raise BadParameter(f"it takes auto, none or numbers; got {text!r}.") from None
+
+
+def _knowing(*names: str, help: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel="What else is known", **more)
 
 
 def probability(value: float | None) -> float | None:
@@ -63,13 +78,48 @@ Coordinates = Annotated[
 ]
 Inputs = Annotated[
     list[str] | None,
-    Option(help="The input columns, as a,b. By default, all others that hold numbers."),
+    Option(help="The input columns, as a,b. By default, all others but notes."),
 ]
 RenamedInputs = Annotated[
     list[str] | None,
     Option(help="Columns for the model's inputs, in its order, if the names differ."),
 ]
 Ignore = Annotated[list[str] | None, Option(help="Columns to leave out, as a,b.")]
+
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that this command did not write.")
+]
+
+Categorical = Annotated[
+    list[str] | None,
+    _knowing(help="Inputs that hold levels, such as a mesh's type: a,b."),
+]
+Gradients = Annotated[
+    bool,
+    _knowing(
+        "--gradients",
+        help="Learn from the columns d_TARGET_d_INPUT. It is implied without --inputs.",
+    ),
+]
+Fidelity = Annotated[
+    str | None,
+    _knowing(
+        metavar="COLUMN",
+        help="Its highest level is predicted. To give the order: mesh=coarse,fine.",
+    ),
+]
+NoiseColumn = Annotated[
+    list[str] | None,
+    _knowing(help="The column of each run's std, or one for each target: a,b."),
+]
+FailureCodes = Annotated[
+    Any,
+    _knowing(
+        parser=_codes,
+        metavar="auto|none|A,B",
+        help="The values that mark a failed run.",
+    ),
+]
 
 Sep = Annotated[str | None, _reading(help="The separator: a character, tab or space.")]
 Decimal = Annotated[str | None, _reading(help="The decimal mark: . or ,")]
@@ -116,24 +166,34 @@ Scheduler = Annotated[
 ]
 
 
-def new_estimator(
-    kernel: str,
-    layers: int | None,
-    landmarks: int | None,
-    solver: str,
-    max_time: float | None,
-    seed: int,
-    *,
-    noise: float | str = "auto",
-    transform: Transform = Transform.AUTO,
-) -> "KerODERegressor":
+_READING = "sep", "decimal", "header_row", "encoding", "sheet"
+_ROLES = "target", "inputs", "ignore", "categorical", "gradients", "fidelity"
+_MORE_ROLES = "noise_column", "regime", "failure_codes"
+
+
+def reading(context: Context) -> TableOptions:
+    return TableOptions(*(context.params[name] for name in _READING))
+
+
+def runs_from(context: Context, **instead: Any) -> "Runs":
+    """The table, by whichever of ``read_runs``'s options the command has."""
+    given = context.params
+    if given.get("noise_column") and given["noise"] != "auto":
+        raise ValueError("Pass --noise or --noise-column, not both.")
+    options = {n: given[n] for n in _READING + _ROLES + _MORE_ROLES if n in given}
+    return kerode.read_runs(given["table"], **options | instead, notify=note)
+
+
+def estimator_from(context: Context) -> "KerODERegressor":
+    given = context.params
+    transform = Transform(given["target_transform"])
     return kerode.KerODERegressor(
-        noise=noise,
+        noise=given["noise"],
         target_transform=None if transform is Transform.NONE else transform.value,
-        kernel=kernel,
-        n_layers=layers or "auto",
-        n_landmarks=landmarks or "auto",
-        solver=solver,
-        max_time=max_time,
-        random_state=seed,
+        kernel=given["kernel"],
+        n_layers=given["layers"] or "auto",
+        n_landmarks=given["landmarks"] or "auto",
+        solver=given["solver"],
+        max_time=given["max_time"],
+        random_state=given["seed"],
     )

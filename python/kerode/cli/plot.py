@@ -1,3 +1,4 @@
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -6,16 +7,16 @@ import typer
 
 import kerode
 from kerode._base.checks import Array
-from kerode._base.files import atomic_write
-from kerode.cli import field_predict, richer
+from kerode.cli import field_predict
 from kerode.cli import options as o
-from kerode.cli.saved import input_columns, load_fitted
-from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note, require_output
-from kerode.data.columns import as_queries, input_names, target_names
+from kerode.cli.outputs import require_picture, save_picture
+from kerode.cli.saved import load_fitted
+from kerode.cli.terminal import NO_MATPLOTLIB, can_plot, note
+from kerode.data.fitted import as_queries, target_names
 from kerode.tables import TableOptions
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    pass
 
 
 class Kind(StrEnum):
@@ -46,6 +47,7 @@ def plot(
     field: Annotated[
         Path | None, typer.Option(help="A .npy file with the table's true snapshots.")
     ] = None,
+    force: o.Force = False,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
@@ -59,7 +61,7 @@ def plot(
     from kerode.plots import surrogate, sweeps
 
     output = output or Path(model.name).with_suffix(".png")
-    require_picture(output, model, table)
+    require_picture(output, force, model, table)
     if model.suffix == ".jsonl":
         if table or field or target or kind is not Kind.ALL:
             raise ValueError(
@@ -111,29 +113,12 @@ def _read_runs(
     reading: TableOptions,
     inputs: list[str] | None,
 ) -> tuple[Any, Array]:
-    from kerode.tables.levels import coded
-    from kerode.tables.reader import open_table
-    from kerode.tables.training import SUMMARY, read_runs
+    from kerode.tables.for_model import read_tested_runs
 
-    with open_table(path, reading, inputs or input_names(estimator), note) as table:
-        columns = input_columns(estimator, table, inputs)
-        target = table.find(target_names(estimator)[index])
-        (rows,) = table.chunks(SUMMARY, whole=True)
-        rows = richer.finest_rows(estimator, table, rows)
-        rows = coded(table, rows, richer.levels_by_column(estimator, columns), [target])
-        x, y = read_runs(table, rows, columns, [target], keep_failed=False)
-    return as_queries(estimator, x.to_numpy()), y.to_numpy()[:, 0]
-
-
-def require_picture(output: Path, *sources: Path | None) -> None:
-    if output.suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg"):
-        raise ValueError(
-            f"--output must end in .png, .pdf, .svg or .jpg, got {output}."
-        )
-    require_output(output, *sources)
-
-
-def save_picture(figure: "Figure", output: Path) -> None:
-    with atomic_write(output) as temporary:
-        figure.savefig(temporary, dpi=130)
-    note(f"Saved {output}.")
+    target = target_names(estimator)[index]
+    schema = replace(estimator.schema_, outputs=[target], failure_codes=None)
+    runs = read_tested_runs(path, reading, schema, inputs, note)
+    if runs.has_failed.all():
+        raise ValueError(f"{path}: column {target!r} has no value in any row.")
+    runs = runs.take(~runs.has_failed)
+    return as_queries(estimator, runs.x), runs.values[:, 0]

@@ -11,17 +11,21 @@ import kerode
 from kerode._base.checks import Array
 from kerode._base.progress import Advance, progress_bar
 from kerode.cli import options as o
-from kerode.cli import richer
 from kerode.cli.field_predict import FieldColumns, is_array_output
-from kerode.cli.saved import input_columns, load_fitted
-from kerode.cli.terminal import note, require_output, shows_progress, stdout_as_file
-from kerode.data.columns import as_queries, input_names, target_names
-from kerode.tables import TableOptions
-from kerode.tables.layout import name_key
+from kerode.cli.outputs import holds, is_prediction, require_output
+from kerode.cli.saved import load_fitted
+from kerode.cli.terminal import note, shows_progress, stdout_as_file
+from kerode.data.fitted import as_queries, input_names, target_names
+from kerode.data.names import name_key
+from kerode.tables import Rows, TableOptions
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from kerode.estimators.regressor import KerODERegressor
     from kerode.tables.reader import Table
+
+Piece = tuple[Rows, dict[str, Array]]  # Some rows, and their new columns.
 
 
 def predict(
@@ -57,6 +61,7 @@ def predict(
         bool,
         typer.Option("--keep-format", help="Write the table's separator and decimals."),
     ] = False,
+    force: o.Force = False,
     coordinates: o.Coordinates = None,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
@@ -66,19 +71,24 @@ def predict(
     sheet: o.Sheet = None,
 ) -> None:
     """Write a table again, with a prediction added to each row."""
+    from kerode.tables import writer
+    from kerode.tables.for_model import as_in
     from kerode.tables.reader import open_table
-    from kerode.tables.writer import write_rows, write_table
 
     if without_noise and not (std or interval):
         raise ValueError("--no-noise changes --std and --interval. Pass one of them.")
-    if output is not None:
-        require_output(output, model, table, coordinates)
     reading = TableOptions(sep, decimal, header_row, encoding, sheet)
     estimator: Any = load_fitted(model)
     if isinstance(estimator, kerode.FieldRegressor):
         estimator = FieldColumns(estimator, coordinates, reading)
     elif coordinates:
         raise ValueError(f"--coordinates goes with a field, and {model} holds none.")
+    if output and isinstance(estimator, FieldColumns) and is_array_output(output):
+        is_own = holds("mean") if output.suffix == ".npz" else estimator.is_own_array
+        require_output(output, is_own, force, model, table, coordinates)
+    elif output:
+        writer.require_table_name(output)
+        require_output(output, is_prediction, force, model, table, coordinates)
     added = partial(
         _predictions,
         estimator,
@@ -87,60 +97,81 @@ def predict(
         noise=not without_noise,
         gradient=gradient,
     )
-    suffixes = [suffix.lower() for suffix in output.suffixes] if output else []
-    keep_format &= not {".xlsx", ".parquet"} & set(suffixes[-1:])
+    is_typed = output is not None and output.suffix.lower() in writer.TYPED_FORMATS
+    keep_format &= not is_typed
     shown = shows_progress() and (output is not None or not sys.stdout.isatty())
     with (
         open_table(table, reading, inputs or input_names(estimator), note) as source,
         progress_bar("predicting", None, shown=shown) as advance,
     ):
-        columns = input_columns(estimator, source, inputs)
+        kinds = as_in(source, estimator.schema_, inputs).inputs
+        columns = {source.find(name): kind for name, kind in kinds.items()}
         if output and isinstance(estimator, FieldColumns) and is_array_output(output):
             return estimator.write_arrays(
                 output, source, columns, std=std, level=interval, gradient=gradient
             )
-        rows = _extended(source, columns, estimator, added, keep_format, advance)
-        separator = "\t" if ".tsv" in suffixes[-2:] else ","
-        separator = source.separator if keep_format else separator
+        pieces = _pieces(source, columns, estimator, added, advance)
+        if output and is_typed and source.typed is not None:
+            return writer.write_frame(output, _typed(source, pieces))
+        rows = _extended(source, columns, pieces, keep_format)
+        separator = source.separator if keep_format else writer.separator_for(output)
         if output is None:
             with stdout_as_file() as file:
-                write_rows(file, rows, separator)
+                writer.write_rows(file, rows, separator)
         else:
-            write_table(output, rows, separator)
+            writer.write_table(output, rows, separator)
 
 
-def _extended(
+def _pieces(
     table: "Table",
-    columns: list[int],
+    columns: dict[int, Any],
     estimator: "KerODERegressor",
     predictions: Callable[[Array], dict[str, Array]],
-    keep_format: bool,
     advance: Advance,
-) -> Iterator[list[str]]:
-    """The header and then each row, with the new cells at its end."""
-    from kerode.tables.levels import coded
+) -> Iterator[Piece]:
+    from kerode.tables.runs import inputs_in
 
-    n_rows = n_outside = 0
-    levels = richer.levels_by_column(estimator, columns)
-    numbers = [column for column in columns if column not in levels]
+    n_rows, n_outside, names = 0, 0, list[str]()
     for rows in table.chunks():
-        x = table.read(coded(table, rows, levels), columns)
+        x = inputs_in(table, rows, columns)
         added = predictions(x)
-        if n_rows == 0:
-            yield table.columns + _distinct(list(added), table.columns)
-        own_mark = table.numbers.mark or ("," if table.separator == ";" else ".")
-        mark = own_mark if keep_format else "."
-        values = np.column_stack(list(added.values())).tolist()
-        for cells, new in zip(rows.values(), values, strict=True):
-            for column in () if keep_format else numbers:
-                cells[column] = table.numbers.respell(cells[column])
-            yield cells + [repr(value).replace(".", mark) for value in new]
+        names = names or _distinct(list(added), table.columns)
+        yield rows, dict(zip(names, added.values(), strict=True))
         n_rows += len(x)
         outside = (x < estimator.data_min_) | (x > estimator.data_max_)
         n_outside += int(outside.any(axis=1).sum())
         advance(f"{n_rows:,} rows")
     if n_outside:
         note(f"{n_outside:,} of {n_rows:,} rows lie outside the training range.")
+
+
+def _extended(
+    table: "Table", columns: dict[int, Any], pieces: Iterator[Piece], keep_format: bool
+) -> Iterator[list[str]]:
+    """The header and then each row, with the new cells at its end."""
+    numbers = [
+        column for column, kind in columns.items() if not hasattr(kind, "levels")
+    ]
+    for index, (rows, added) in enumerate(pieces):
+        if index == 0:
+            yield table.columns + list(added)
+        own_mark = table.numbers.mark or ("," if table.separator == ";" else ".")
+        mark = own_mark if keep_format else "."
+        values = zip(*(column.tolist() for column in added.values()), strict=True)
+        for cells, new in zip(rows.values(), values, strict=True):
+            for column in () if keep_format else numbers:
+                cells[column] = table.numbers.respell(cells[column])
+            yield cells + [str(value).replace(".", mark) for value in new]
+
+
+def _typed(table: "Table", pieces: Iterator[Piece]) -> "pd.DataFrame":
+    """The same for a format with types, which the carried columns keep."""
+    import pandas as pd
+
+    added = pd.concat(pd.DataFrame(new, [*rows]) for rows, new in pieces)
+    assert table.typed is not None
+    carried = table.typed.iloc[:, : len(table.columns)].set_axis(table.columns, axis=1)
+    return pd.concat([carried.loc[added.index], added], axis=1)
 
 
 def _predictions(

@@ -1,20 +1,23 @@
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import kerode
 from kerode.cli import campaign_options as c
 from kerode.cli import options as o
-from kerode.cli.terminal import note, require_output, stdout_as_file
-from kerode.tables import TableError, TableOptions
+from kerode.cli.outputs import has_header, require_output
+from kerode.cli.terminal import note, stdout_as_file
+from kerode.data.names import matched
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kerode.data.schema import Schema
+
 
 def suggest(
+    context: typer.Context,
     table: o.TablePath,
     target: o.Targets,
     n: Annotated[int, typer.Option("-n", min=1, help="How many runs.")] = 1,
@@ -30,6 +33,10 @@ def suggest(
     threshold: c.Threshold = None,
     minimize: c.Minimize = False,
     constraints: c.Constraints = None,
+    categorical: o.Categorical = None,
+    gradients: o.Gradients = False,
+    failure_codes: o.FailureCodes = "auto",
+    force: o.Force = False,
     noise: o.Noise = "auto",
     seed: o.Seed = 0,
     sep: o.Sep = None,
@@ -39,138 +46,43 @@ def suggest(
     sheet: o.Sheet = None,
 ) -> None:
     """Print the runs to make next. A row with no target is a run that failed."""
-    from kerode.campaigns.names import slope_names, without_slopes
-    from kerode.tables.writer import write_rows, write_table
+    from kerode.campaigns.suggestion import suggested
+    from kerode.tables import writer
 
-    if output:
-        require_output(output, table, pending)
-    given, limits = c.parsed_bounds(bounds), c.parsed_constraints(constraints)
-    x, y, known, costs = _read_runs(
-        table,
-        TableOptions(sep, decimal, header_row, encoding, sheet),
-        given,
-        [*(target or []), *limits],
-        inputs or [],
-        ignore or [],
+    limits = c.parsed_constraints(constraints)
+    runs = o.runs_from(
+        context, target=[*(target or []), *limits], bounds=c.parsed_bounds(bounds)
     )
-    outputs = without_slopes(list(y.columns), list(x.columns))
-    if n_failed := int(y[outputs].isna().all(axis=1).sum()):
-        note(f"{n_failed} of {len(x)} runs have no result, and count as failed.")
-    ranges = _ranges(x.iloc[:, :-1] if costs else x, known)
-    goal = c.new_goal(outputs, threshold, minimize, _respelled(limits, y))
-    campaign = kerode.Campaign(
-        ranges, goal, random_state=seed, outputs=outputs, noise=noise, fidelities=costs
-    )
-    if outside := campaign._space.first_outside(campaign._space.checked(x, str(table))):
-        note(f"{table}: {outside}. Runs outside the bounds are learned from.")
-    warnings.filterwarnings("ignore", "In X, row")
-    campaign.tell(x, y.filter([*outputs, *slope_names(outputs, [*ranges])]))
-    if pending:
-        campaign.pending = _read_pending(pending, campaign)
-    chosen = campaign.ask(n)
-    if campaign.history.size:
-        note(f"Estimated {goal.measure} after {len(x)} runs: {campaign.error:.2g}.")
-    constants = {name: x[name].iloc[0] for name in x.columns if name not in chosen}
-    cells = chosen.assign(**constants)[x.columns].astype(str)
-    rows = [list(cells.columns), *cells.to_numpy().tolist()]
+    outputs, names = runs.schema.outputs, runs.schema.names
     if output:
-        write_table(output, rows, "\t" if output.suffix == ".tsv" else ",")
+        writer.require_table_name(output)
+        is_own = has_header(lambda columns: {*columns} <= {*names, "fidelity"})
+        require_output(output, is_own, force, table, pending)
+    note(f"The inputs are {', '.join(names)}.")
+    limits = {matched(name, outputs) or name: ends for name, ends in limits.items()}
+    goal = c.new_goal(outputs, threshold, minimize, limits)
+    under_way = _pending(table, pending, runs.schema)
+    chosen = suggested(runs, goal, n, under_way, note, noise=noise, random_state=seed)
+    rows = [list(chosen.columns), *chosen.astype(str).to_numpy().tolist()]
+    if output:
+        writer.write_table(output, rows, writer.separator_for(output))
     else:
         with stdout_as_file() as file:
-            write_rows(file, rows, ",")
+            writer.write_rows(file, rows, ",")
 
 
-def _respelled(named: dict[str, Any], frame: "pd.DataFrame") -> dict[str, Any]:
-    """With the names as the table spells them."""
-    from kerode.tables.layout import name_key
+def _pending(
+    table: Path, listed: Path | None, schema: "Schema"
+) -> "pd.DataFrame | None":
+    """Those that the user lists, or else those of the table's own campaign."""
+    from kerode.tables.for_model import read_inputs
+    from kerode.tables.settings import read_settings, saved_schema
 
-    columns = {name_key(name): name for name in frame.columns}
-    return {columns.get(name_key(name), name): value for name, value in named.items()}
-
-
-def _ranges(x: "pd.DataFrame", known: dict[str, Any]) -> dict[str, Any]:
-    """An input without bounds keeps to its range so far, and a constant stays so."""
-    ranges = {}
-    for name, values in x.items():
-        if name in known:
-            ranges[str(name)] = known[str(name)]
-        elif len(values) < 2:
-            raise ValueError(
-                f"With so few runs, {name!r} needs bounds: --input {name}=LOW:HIGH. If "
-                "it is no input, pass --ignore."
-            )
-        elif (low := values.min()) < (high := values.max()):
-            ranges[str(name)] = low, high
-            advice = "--input sets other bounds"
-            if (values % 1 == 0).all():
-                advice = f"for whole numbers, pass --input {name}={low:g}:{high:g}:int"
-            note(f"Keeping {name} within {low:g}:{high:g}; {advice}.")
-    if not ranges:
-        raise ValueError("No input varies. Give one bounds: --input NAME=LOW:HIGH.")
-    return ranges
-
-
-def _read_runs(
-    path: Path,
-    reading: TableOptions,
-    given: dict[str, Any],
-    targets: list[str],
-    inputs: list[str],
-    ignore: list[str],
-) -> tuple["pd.DataFrame", "pd.DataFrame", dict[str, Any], dict[Any, float] | None]:
-    """x and y, the bounds that are known by the table's names, and any fidelities."""
-    from kerode.campaigns.file import read_settings
-    from kerode.campaigns.names import FIDELITY, slope_names
-    from kerode.tables import training
-    from kerode.tables.reader import open_table
-    from kerode.tables.richer import Roles, named_columns
-
-    stored = read_settings(path) or {}
-    planned, costs = stored.get("bounds", {}), stored.get("fidelities")
-    with open_table(path, reading, [*targets, *inputs, *ignore, *given], note) as table:
-        roles = named_columns(table, Roles(targets, inputs, ignore), [])
-        outputs, chosen, ignored, *_ = roles.values()
-        summary = "(?!)" if planned else training.SUMMARY  # A level may be "max".
-        (rows,) = table.chunks(summary, whole=True, empty_ok=True)
-        bounds = {table.find(name): b for name, b in [*planned.items(), *given.items()]}
-        named = [*map(table.find, given)]
-        if clash := {*named} & {*outputs, *ignored}:
-            name = table.columns[min(clash)]
-            raise TableError(f"{name!r} has --input, but is a target or is ignored.")
-        if not chosen and planned:
-            chosen = [i for i in bounds if i not in outputs + ignored]
-        elif not chosen and rows:
-            chosen = training.default_inputs(
-                table, rows, outputs, ignored + named, named
-            )
-        if not (chosen := list(dict.fromkeys(chosen + named))):
-            raise TableError("it has no runs yet, so each input needs --input bounds.")
-        note(f"The inputs are {', '.join(table.columns[i] for i in chosen)}.")
-        texts = [i for i in chosen if _is_levels(bounds.get(i))]
-        numbers = [i for i in chosen if i not in texts]
-        x, y = training.read_runs(table, rows, numbers, outputs, keep_failed=True)
-        x = x.assign(**{table.columns[i]: [r[i] for r in rows.values()] for i in texts})
-        x = x[[table.columns[i] for i in chosen]]
-        for name in slope_names(y.columns, list(x.columns)):
-            if name in table.columns:
-                y[name] = table.read(rows, [table.find(name)], gaps=True)[:, 0]
-        if costs:
-            x[FIDELITY] = [cells[table.find(FIDELITY)] for cells in rows.values()]
-        # A run that failed before it had its inputs marks no place.
-        is_placed = x.replace("", None).notna().all(axis=1) | y.notna().any(axis=1)
-        known = {table.columns[i]: bound for i, bound in bounds.items()}
-    return x[is_placed], y[is_placed], known, costs
-
-
-def _is_levels(bound: Any) -> bool:
-    return bound is not None and isinstance(bound[0], str)
-
-
-def _read_pending(path: Path, campaign: "kerode.Campaign") -> "pd.DataFrame":
-    from kerode.campaigns.reading import read_inputs
-    from kerode.tables.reader import open_table
-
-    space = campaign._space
-    with open_table(path, TableOptions(), space.names, note) as table:
-        (rows,) = table.chunks(whole=True, empty_ok=True)
-        return read_inputs(table, rows, space)
+    if listed:
+        return read_inputs(listed, schema, note)
+    if saved_schema(table) and (saved := read_settings(table)):
+        campaign = kerode.Campaign(
+            saved.bounds, path=table, fidelities=saved.fidelities
+        )
+        return campaign.pending if {*schema.names} <= {*saved.bounds} else None
+    return None

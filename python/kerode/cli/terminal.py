@@ -6,14 +6,13 @@ import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TextIO
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kerode._base.files import naming_a_full_disk, require_writable
+from kerode._base.files import naming_a_full_disk
 from kerode._base.text import printable
 
 
@@ -55,13 +54,6 @@ def print_table(
     Console(file=file, width=None if (file or sys.stdout).isatty() else 10_000).print(
         table
     )
-
-
-def require_output(output: Path, *sources: Path | None) -> None:
-    require_writable(output)
-    for source in sources:
-        if source and source.exists() and output.exists() and output.samefile(source):
-            raise ValueError(f"The output would replace {source}. Name another file.")
 
 
 def can_plot() -> bool:

@@ -4,18 +4,23 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from kerode._base.text import printable
 from kerode.cli.terminal import print_table
-from kerode.data.columns import input_names, target_names
+from kerode.data.fitted import input_names, target_names
 
 if TYPE_CHECKING:
-    from kerode.validation.assessment import Assessment
+    from kerode.data.runs import Runs
 
 _MOST_INPUTS = 10
 
 
-def print_assessment(estimator: Any, assessment: "Assessment", file: TextIO) -> None:
-    targets = target_names(estimator)
+def summary(runs: "Runs") -> str:
+    outputs, inputs = ", ".join(runs.schema.outputs), ", ".join(runs.schema.names)
+    return f"{outputs} from {inputs}: {len(runs) - runs.n_failed:,} rows"
+
+
+def print_assessment(estimator: Any, file: TextIO) -> None:
+    targets, assessment = target_names(estimator), estimator.assessment_
     checked = {t: e for t, e in zip(targets, assessment.errors, strict=True) if e}
-    lines = []
+    lines = [f"No held-out error. {why}"] if (why := assessment.why_untested) else []
     if checked:
         header = "target", "held-out rows", "RMSE", "max error", "R²", "95% coverage"
         rows = [

@@ -1,6 +1,7 @@
 """The self-tuning surrogate, with scikit-learn's conventions and the user's units."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -25,13 +26,15 @@ from kerode._base.checks import (
     require_number,
 )
 from kerode._base.deadline import Deadline
-from kerode.data.categories import find_categories, with_codes
-from kerode.data.columns import input_names
-from kerode.data.gradients import by_name
+from kerode.data import arrays
+from kerode.data.inputs import Levels
+from kerode.data.levels import is_frame
+from kerode.data.runs import Runs
+from kerode.data.screening import as_failure_codes
 from kerode.estimators import intake
+from kerode.estimators.assessment import Assessment
 from kerode.kernels import Kernel
 from kerode.model import Model
-from kerode.model.encoding import Encoding
 from kerode.model.input_map import InputMap
 from kerode.predictors import Predictor
 from kerode.predictors.posterior.joint import require_joint_size
@@ -52,6 +55,8 @@ class KerODERegressor(
             for each row, or "varying" to learn how it depends on the inputs.
         target_transform: "log" fits the logarithm, so that predictions and intervals
             stay positive. "auto" takes it where it lowers the error in y's own units.
+        failure_codes: the values of y that mark a failed run, as NaN does. "auto" finds
+            codes such as -9999, penalties such as 1e6, and values that have run away.
         kernel: "gaussian", "matern52", or a kernel on inputs divided by
             ``length_scale``.
         length_scale: one number, or one for each column, in the units of X.
@@ -76,6 +81,7 @@ class KerODERegressor(
         noise_std_: the estimated noise: a number, or one for each output.
         min_determinant_: the least determinant of any layer at the training points and
             at probes between them. It is positive unless the warp folds.
+        assessment_: what ``kerode.validation.assess`` found, or None.
         categories_: the levels of each categorical column, by its place in X. Models
             and the ranges below hold the number of a level, counted from 0.
         fidelities_: the levels of ``fidelity``, or None.
@@ -87,6 +93,7 @@ class KerODERegressor(
         *,
         noise: ArrayLike | str = "auto",
         target_transform: str | None = "auto",
+        failure_codes: ArrayLike | str = "auto",
         kernel: Kernel | str = "auto",
         length_scale: ArrayLike | str = "auto",
         input_map: InputMap | str = "auto",
@@ -103,6 +110,7 @@ class KerODERegressor(
     ) -> None:
         self.noise = noise
         self.target_transform = target_transform
+        self.failure_codes = failure_codes
         self.kernel = kernel
         self.length_scale = length_scale
         self.input_map = input_map
@@ -119,8 +127,8 @@ class KerODERegressor(
 
     def fit(
         self,
-        X: ArrayLike,
-        y: ArrayLike,
+        X: ArrayLike | Runs,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         gradients: ArrayLike | None = None,
@@ -129,14 +137,17 @@ class KerODERegressor(
         """Tune and train. After Ctrl-C the estimator holds the best model so far.
 
         Args:
-            X: numbers, or a DataFrame that may have categorical and text columns.
+            X: numbers, or a DataFrame that may have categorical and text columns; or
+                ``read_runs``'s result, which holds all the other arguments.
+            y: NaN marks a run that failed.
             gradients: shaped like ``predict_gradient``'s, with NaN where unknown. A
                 DataFrame's columns go by name: INPUT, or d_TARGET_d_INPUT.
             fidelity: each row's level. The highest is the one that is predicted.
         """
         before = dict(vars(self))
         try:
-            interrupted = self._fit(X, y, sample_weight, gradients, fidelity)
+            more = {"gradients": gradients, "fidelity": fidelity}
+            interrupted = self._fit(self._runs(X, y, sample_weight, more), X, y)
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the last one whole.
             raise
@@ -246,6 +257,18 @@ class KerODERegressor(
         return [output.summary() for output in self.outputs_]
 
     @property
+    def categories_(self) -> dict[int, list[Any]]:
+        return self.schema_.categories
+
+    @property
+    def fidelities_(self) -> list[Any] | None:
+        return self.schema_.fidelity.stored() if self.schema_.fidelity else None
+
+    @property
+    def target_names_(self) -> list[str] | None:
+        return self.schema_.outputs if self.schema_.names_outputs else None
+
+    @property
     def n_outputs_(self) -> int:
         return len(self.outputs_)
 
@@ -278,87 +301,65 @@ class KerODERegressor(
         tags.target_tags.multi_output = True
         return tags
 
-    def _fit(
-        self, X: Any, y: Any, sample_weight: Any, gradients: Any, fidelity: Any
-    ) -> bool:
-        """Whether Ctrl-C cut it short."""
-        if y is None:
+    def _runs(self, X: Any, y: Any, sample_weight: Any, more: dict[str, Any]) -> Runs:
+        if isinstance(X, Runs):
+            if any(part is not None for part in (y, sample_weight, *more.values())):
+                raise ValueError("Runs hold their own results. Pass them alone.")
+            if np.ndim(self.noise):
+                raise ValueError("With Runs, read each run's std with noise_column=.")
+            runs = X
+        elif y is None:
             raise ValueError("fit requires y to be passed, but the target y is None.")
+        else:
+            runs = arrays.runs_of(X, y, sample_weight, noise=self.noise, **more)
+        if runs.schema.classes:
+            raise ValueError(f"{runs.schema.outputs[0]!r} holds text, and no numbers.")
+        if (codes := as_failure_codes(self.failure_codes)) is not None:
+            runs = replace(runs, schema=replace(runs.schema, failure_codes=codes))
+        return intake.trainable(runs, needs_positive=self.target_transform == "log")
+
+    def _fit(self, runs: Runs, X: Any, y: Any) -> bool:
+        """Whether Ctrl-C cut it short. X and y are as given, for their form alone."""
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
         require_flag("warm_start", self.warm_start)
         require_flag("progress", self.progress)
-        deadline, policy = Deadline.after(self.max_time), Policy()
+        deadline, policy, schema = Deadline.after(self.max_time), Policy(), runs.schema
         earlier = getattr(self, "outputs_", None) if self.warm_start else None
-        known, self.categories_ = getattr(self, "categories_", {}), find_categories(X)
-        x = self._validated(X, reset=earlier is None)
-        intake.warn_of_row_order(
-            X,
-            y=y,
-            sample_weight=sample_weight,
-            gradients=gradients,
-            fidelity=fidelity,
-            noise=self.noise,
-        )
-        rows = intake.counted_rows(x, intake.masked_rows(X), y, sample_weight)
-        if earlier is not None and len(earlier) != len(rows.weights):
+        columns = X if is_frame(X) else schema.queries(runs.x[:1])
+        validate_data(self, columns, reset=earlier is None, skip_check_array=True)
+        if earlier is not None and len(earlier) != len(schema.outputs):
             raise ValueError(
                 f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
-                f"shape {rows.targets.shape}. Set warm_start=False."
+                f"shape {runs.values.shape}. Set warm_start=False."
             )
-        levels, ranks = (
-            (None, None)
-            if fidelity is None
-            else intake.fidelity_levels(fidelity, len(x))
-        )
-        counts = (len(self.categories_.get(j, ())) for j in range(x.shape[1]))
-        encoding = Encoding(tuple(counts), adds_fidelity=ranks is not None)
-        labels = getattr(self, "feature_names_in_", None), _target_names(y)
-        gradients = by_name(gradients, *labels, len(rows.weights))
-        seen = intake.observations_of(rows, encoding, ranks, gradients, self.noise)
-        seed, names = _seed(self.random_state), input_names(self)
+        encoding = intake.encoding_of(schema)
+        seen = intake.observations_of(runs, encoding, policy)
+        seed = _seed(self.random_state)
         settings = Settings.checked(self.get_params(), seen[0].x, seed, encoding)
+        places = np.searchsorted(encoding.sources, [*schema.logarithmic]).tolist()
+        declared = dict(zip(places, schema.logarithmic.values(), strict=True))
+        is_same = earlier is not None and self.categories_ == schema.categories
         self.outputs_, interrupted = fit_outputs(
-            intake.screened(seen, [repr(names[j]) for j in encoding.sources], policy),
+            seen,
             encoding,
-            settings=settings,
+            settings=replace(settings, logarithmic=declared),
             policy=policy,
-            earlier=earlier if known == self.categories_ else None,
+            earlier=earlier if is_same else None,
             deadline=deadline,
             progress=self.progress,
         )
-        self.flat_output_, self.target_names_ = rows.targets.ndim == 1, _target_names(y)
+        self.schema_ = schema
+        self.flat_output_ = len(seen) == 1 and (y is None or np.asarray(y).ndim == 1)
+        x = runs.x[runs.counted.any(axis=1)]
         self.n_samples_ = len(x)
-        self.fidelities_ = None if levels is None else levels.tolist()
         self.data_min_, self.data_median_, self.data_max_ = np.quantile(
-            rows.x[rows.weights.any(axis=0)], [0, 0.5, 1], axis=0
+            x, [0, 0.5, 1], axis=0
         )
-        for column in self.categories_:  # The commonest level stands for the median.
-            self.data_median_[column] = np.bincount(
-                rows.x[:, column].astype(int)
-            ).argmax()
-        self._assessment: dict[str, Any] | None = None  # Set by `kerode fit`.
+        for column in schema.categories:  # The commonest level stands for the median.
+            self.data_median_[column] = np.bincount(x[:, column].astype(int)).argmax()
+        self.assessment_: Assessment | None = None
         return interrupted
-
-    def _validated(self, X: Any, *, reset: bool) -> Array:
-        intake.refuse_dates(X)
-        if self.categories_:
-            if not reset and hasattr(
-                X, "columns"
-            ):  # Its names first, and then its levels.
-                validate_data(self, X, reset=False, skip_check_array=True)
-            X = with_codes(
-                X, self.categories_, np.shape(X)[1] if reset else self.n_features_in_
-            )
-        try:
-            x = validate_data(
-                self, X, reset=reset, dtype=np.float64, ensure_all_finite=False
-            )
-        except ValueError as error:  # scikit-learn's message leaves out the argument.
-            raise ValueError(
-                f"X must be a table of numbers, a row for each point: {error}"
-            ) from None
-        return x
 
     def _queries(self, X: Any) -> Array:
         if not self.__sklearn_is_fitted__():
@@ -369,15 +370,26 @@ class KerODERegressor(
             is_plain
             and X.shape[1:] == (self.n_features_in_,)
             and "feature_names_in_" not in vars(self)
-            and not self.categories_
+            and not self.schema_.categories
         ):
             return as_points("X", X)
-        if masked := intake.masked_rows(X):
+        if masked := arrays.masked_rows(X):
             raise ValueError(
                 f"X is masked in row {masked[0]}, so there is nothing to predict "
                 "from. Leave out or fill in the masked rows."
             )
-        return as_points("X", self._validated(X, reset=False))
+        if is_frame(X):  # Its names first, and then its levels.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        levels = {j: Levels(tuple(own)) for j, own in self.categories_.items()}
+        x = arrays.as_matrix(X, levels, self.n_features_in_)
+        if not is_frame(X):
+            validate_data(
+                self,
+                X if hasattr(X, "columns") else x,
+                reset=False,
+                skip_check_array=True,
+            )
+        return as_points("X", x)
 
     def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)
@@ -393,10 +405,3 @@ def _seed(random_state: Any) -> int:
             "random_state must be None, a whole number from 0 to 2**32 - 1, or a "
             f"numpy.random.RandomState; got {random_state!r}."
         ) from None
-
-
-def _target_names(y: Any) -> list[str] | None:
-    names: list[Any] = (
-        list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-    )
-    return names if all(isinstance(name, str) for name in names) else None

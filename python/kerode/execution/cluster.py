@@ -1,10 +1,10 @@
-"""Runs independent jobs on a Dask cluster. It needs the cluster extra."""
+"""Reaches a Dask cluster that can run our calls. It needs the cluster extra."""
 
 import warnings
-from collections.abc import Callable, Generator
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
-from typing import Any, TypeVar
+from contextlib import contextmanager, suppress
+from typing import Any
 
 import distributed
 
@@ -14,26 +14,20 @@ from kerode.execution.cluster_versions import (
     require_same_kerode,
 )
 
-Outcome = TypeVar("Outcome")
-
 _CONNECT_SECONDS = 10
 
 
-def run_on_cluster(
-    jobs: dict[int, Callable[[], Outcome]],
-    address: str,
-    on_crash: Callable[[int], Outcome] | None,
-) -> Generator[Outcome, None, None]:
-    """Yield each job's outcome as it finishes, or ``on_crash`` of its key."""
+@contextmanager
+def connected(address: str, has_work: bool) -> Iterator[Any]:
     with _connect(address) as client:
-        if jobs and not client.nthreads():
+        if has_work and not client.nthreads():
             warnings.warn(
                 f"No workers yet. Waiting for `dask worker {address}`.", stacklevel=2
             )
             client.wait_for_workers(1)
         _require_same_versions(client, address)
         try:
-            yield from _run_all(client, jobs, on_crash)
+            yield client
         except CancelledError:
             raise ConnectionError(
                 f"The scheduler at {address!r} was lost or cancelled the work. "
@@ -43,29 +37,6 @@ def run_on_cluster(
             with suppress(OSError):
                 _require_same_versions(client, address)  # Workers may have joined.
             raise
-
-
-def _run_all(
-    client: Any,
-    jobs: dict[int, Callable[[], Outcome]],
-    on_crash: Callable[[int], Outcome] | None,
-) -> Generator[Outcome, None, None]:
-    futures = {client.submit(job, pure=False): key for key, job in jobs.items()}
-    suspects = []
-    for future in distributed.as_completed(futures, loop=client.loop):
-        key = futures.pop(future)
-        try:
-            yield future.result()
-        except distributed.KilledWorker:
-            suspects.append(key)
-    # Dask blames every job that a dying worker held, so try the suspects one by one.
-    for key in suspects:
-        try:
-            yield client.submit(jobs[key], pure=False).result()
-        except distributed.KilledWorker:
-            if on_crash is None:
-                raise
-            yield on_crash(key)
 
 
 def _connect(address: str) -> Any:

@@ -4,16 +4,18 @@ import importlib.util
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures.process import BrokenProcessPool
-from functools import cache, partial
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
-import joblib
-from threadpoolctl import ThreadpoolController
+import loky
 
 from kerode._base.checks import require_count
 from kerode._base.native import serial_blas
+from kerode._base.threads import core_threads
+from kerode.execution.workers import Crash, Workers, as_executor
 
 __all__ = ["run_tasks"]
 
@@ -21,6 +23,7 @@ Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 _WATCH_SECONDS = 0.5
+_THREAD_VARIABLES = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
 def run_tasks(
@@ -39,30 +42,51 @@ def run_tasks(
         on_crash: gives the outcome of a task that kills its process. Without it, that
             is an error, as is any exception from ``function``.
     """
-    numbered = dict(enumerate(tasks))
-    if scheduler is not None:
-        if n_jobs is not None:
-            raise ValueError(
-                "Pass n_jobs or scheduler, not both: a cluster's workers set its size."
-            )
-        return _on_cluster(function, numbered, scheduler, on_crash)
-    if n_jobs is None or n_jobs == -1:
-        n_jobs = joblib.cpu_count()
-    require_count("n_jobs", n_jobs)
-    return _locally(function, numbered, min(n_jobs, max(len(numbered), 2)), on_crash)
+    tasks = list(tasks)
+    if scheduler is None:
+        n_jobs = loky.cpu_count() if n_jobs in (None, -1) else n_jobs
+        require_count("n_jobs", n_jobs)
+        where = partial(_locally, min(n_jobs or 1, max(len(tasks), 2)))
+    elif n_jobs is not None:
+        raise ValueError(
+            "Pass n_jobs or scheduler, not both: a cluster's workers set its size."
+        )
+    elif importlib.util.find_spec("distributed") is None:
+        raise ImportError(
+            'A scheduler needs the cluster extra: pip install "dask[distributed]".'
+        )
+    else:
+        where = partial(_on_cluster, scheduler, bool(tasks))
+    return _outcomes(function, tasks, where, on_crash)
 
 
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
+def _outcomes(
+    function: Callable[[Task], Outcome],
+    tasks: list[Task],
+    where: Callable[[Any], AbstractContextManager[Workers[int]]],
+    on_crash: Callable[[Task], Outcome] | None,
+) -> Generator[tuple[int, Outcome], None, None]:
+    ended, unstarted = deque[tuple[int, Any]](), deque(enumerate(tasks))
+    with where(lambda *pair: ended.append(pair)) as workers:
+        while unstarted or workers.keys or ended:
+            if ended:
+                index, outcome = ended.popleft()
+                if isinstance(outcome, Crash):
+                    if on_crash is None:
+                        raise outcome.error
+                    outcome = on_crash(tasks[index])
+                yield index, outcome
+            elif unstarted:
+                index, task = unstarted.popleft()
+                workers.start(index, partial(_on_one_thread, function, task))
+            else:
+                workers.wait()
 
 
-def _on_one_thread(
-    function: Callable[[Task], Outcome], index: int, task: Task
-) -> tuple[int, Outcome]:
+def _on_one_thread(function: Callable[[Task], Outcome], task: Task) -> Outcome:
     # The same bits and comparable times, wherever the task lands.
-    with serial_blas, _openmp().limit(limits=1):
-        return index, function(task)
+    with serial_blas, core_threads(1):
+        return function(task)
 
 
 def _exit_with(parent: int) -> None:
@@ -76,57 +100,26 @@ def _exit_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _locally(
-    function: Callable[[Task], Outcome],
-    pending: dict[int, Task],
-    n_jobs: int,
-    on_crash: Callable[[Task], Outcome] | None,
-) -> Generator[tuple[int, Outcome], None, None]:
-    def run(indices: list[int]) -> Generator[tuple[int, Outcome], None, None]:
-        # No batches: a finished task must not wait for others before it is recorded.
-        with joblib.parallel_config(
-            "loky",
-            inner_max_num_threads=1,
-            initializer=_exit_with,
-            initargs=(os.getpid(),),
-        ):
-            pool = joblib.Parallel(
-                n_jobs, return_as="generator_unordered", batch_size=1
-            )
-        call = joblib.delayed(_on_one_thread)
-        for index, outcome in pool([call(function, i, pending[i]) for i in indices]):
-            del pending[index]
-            yield index, outcome
-
-    while pending:
-        try:
-            yield from run(list(pending))
-        except BrokenProcessPool:
-            if on_crash is None:
-                raise
-            # The pool cannot say which task killed it: try the suspects one by one.
-            for index in list(pending)[: 2 * n_jobs]:
-                try:
-                    yield from run([index])
-                except BrokenProcessPool:
-                    yield index, on_crash(pending.pop(index))
-
-
-def _on_cluster(
-    function: Callable[[Task], Outcome],
-    tasks: dict[int, Task],
-    address: str,
-    on_crash: Callable[[Task], Outcome] | None,
-) -> Generator[tuple[int, Outcome], None, None]:
-    if importlib.util.find_spec("distributed") is None:
-        raise ImportError(
-            'A scheduler needs the cluster extra: pip install "dask[distributed]".'
-        )
-    from kerode.execution.cluster import run_on_cluster
-
-    # Whole calls, since Dask would look inside dicts and tuples for tasks of its own.
-    return run_on_cluster(
-        {i: partial(_on_one_thread, function, i, task) for i, task in tasks.items()},
-        address,
-        None if on_crash is None else lambda i: (i, on_crash(tasks[i])),
+@contextmanager
+def _locally(n_jobs: int, record: Any) -> Iterator[Workers[int]]:
+    pool = partial(
+        loky.get_reusable_executor,
+        n_jobs,
+        initializer=_exit_with,
+        initargs=(os.getpid(),),
+        env=dict.fromkeys(_THREAD_VARIABLES, "1"),
     )
+    workers = Workers[int](pool() if n_jobs > 1 else None, record, pool, 2 * n_jobs)
+    try:
+        yield workers
+    finally:
+        if workers.keys:
+            workers.executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _on_cluster(address: str, has_work: bool, record: Any) -> Iterator[Workers[int]]:
+    from kerode.execution.cluster import connected
+
+    with connected(address, has_work) as client:
+        yield Workers(as_executor(client), record)

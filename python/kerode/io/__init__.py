@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kerode.errors import TooLarge
-from kerode.io import format1
+from kerode.io import format1, format2
 from kerode.io.archive import VERSION, Entry, Reader, Writer
 from kerode.io.models import read_model, write_model
 from kerode.model import Model
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["load", "save"]
 
 # Each turns the manifest of its version into that of the next.
-_UPGRADES = {1: format1.upgraded}
+_UPGRADES = {1: format1.upgraded, 2: format2.upgraded}
 
 # What the zip, NumPy and JSON readers raise on bytes that are not what they expect.
 _DAMAGE = (

@@ -12,7 +12,7 @@ from numpy.lib import format as npy
 from kerode._base.checks import Array, require_memory
 from kerode._base.files import atomic_write
 
-FORMAT, VERSION = "kerode-model", 2
+FORMAT, VERSION = "kerode-model", 3
 
 Entry = dict[str, Any]
 

@@ -16,6 +16,12 @@ from kerode.io.models import (
     write_model,
 )
 from kerode.io.predictors import PREDICTORS
+from kerode.io.schema import (
+    read_assessment,
+    read_schema,
+    write_assessment,
+    write_schema,
+)
 from kerode.kernels import Kernel
 from kerode.model.input_map import InputMap
 from kerode.solvers import SOLVERS, Solver
@@ -27,23 +33,16 @@ _RANGES = ("data_min", "data_median", "data_max")
 
 
 def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
-    names = getattr(estimator, "feature_names_in_", None)
     return {
         "parameters": {
             name: _write_parameter(value, out)
             for name, value in estimator.get_params().items()
         },
-        "feature_names": None if names is None else list(names),
-        "target_names": estimator.target_names_,
+        **write_schema(estimator.schema_),
         "n_samples": estimator.n_samples_,
         "flat_output": estimator.flat_output_,
         **{name: out.add(name, getattr(estimator, f"{name}_")) for name in _RANGES},
-        "categories": [
-            {"column": column, "levels": levels}
-            for column, levels in estimator.categories_.items()
-        ],
-        "fidelities": estimator.fidelities_,
-        "assessment": estimator._assessment,
+        "assessment": write_assessment(estimator.assessment_),
         "outputs": [
             _write_output(output, out, f"output{index}")
             for index, output in enumerate(estimator.outputs_)
@@ -59,19 +58,13 @@ def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
         }
     )
     estimator.outputs_ = [_read_output(output, source) for output in entry["outputs"]]
-    estimator.categories_ = {c["column"]: c["levels"] for c in entry["categories"]}
-    estimator.fidelities_ = entry["fidelities"]
-    estimator._assessment = entry["assessment"]
     (d,) = {model.n_features for model in estimator.models_}
     estimator.n_features_in_, estimator.n_samples_ = d, entry["n_samples"]
-    estimator.flat_output_, estimator.target_names_ = (
-        entry["flat_output"],
-        entry["target_names"],
-    )
-    if entry["feature_names"] is not None:
-        estimator.feature_names_in_ = np.array(
-            entry["feature_names"], dtype=object
-        ).reshape(d)
+    estimator.flat_output_ = entry["flat_output"]
+    estimator.schema_ = schema = read_schema(entry, d, estimator.n_outputs_)
+    estimator.assessment_ = read_assessment(entry["assessment"], schema)
+    if schema.names_inputs:
+        estimator.feature_names_in_ = np.array(schema.names, dtype=object)
     for name in _RANGES:
         setattr(estimator, f"{name}_", source.array(entry[name], d))
     return estimator

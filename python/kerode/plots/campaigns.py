@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kerode._base.text import printable
-from kerode.campaigns.axes import LogInterval
 from kerode.campaigns.campaign import Campaign
+from kerode.data.inputs import LogInterval
 from kerode.plots._canvas import subplots
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def progress(campaign: Campaign) -> "Figure":
     """Where the runs went and failed, the estimated error, and the best so far."""
-    runs = campaign._ledger.runs
+    runs = campaign.data
     if not len(runs):
         raise ValueError("The campaign has no runs to draw yet.")
     scores = campaign.goal.scores(runs.truths)
@@ -39,10 +39,10 @@ def progress(campaign: Campaign) -> "Figure":
 
 def _draw_runs(ax: Any, campaign: Campaign) -> None:
     """Over the first two inputs. A single input is drawn against the run's number."""
-    runs = campaign._ledger.runs
-    names, order = runs.space.names[:2], np.arange(1, len(runs) + 1)
+    runs = campaign.data
+    names, order = runs.schema.names[:2], np.arange(1, len(runs) + 1)
     x, y, *_ = *(runs.table[name].to_numpy() for name in names), order
-    failed = runs.table[runs.outputs].isna().all(axis=1).to_numpy()
+    failed = runs.has_failed
     dots = ax.scatter(
         x[~failed], y[~failed], 18, order[~failed], vmin=1, vmax=len(runs)
     )
@@ -53,5 +53,5 @@ def _draw_runs(ax: Any, campaign: Campaign) -> None:
     ax.set_ylabel("run")
     for axis, name in zip("xy", names, strict=False):
         getattr(ax, f"set_{axis}label")(printable(name), parse_math=False)
-        if isinstance(runs.space.axes[name], LogInterval):
+        if isinstance(runs.schema.inputs[name], LogInterval):
             ax.set(**{f"{axis}scale": "log"})

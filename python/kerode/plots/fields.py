@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from kerode._base.checks import Array, as_floats
 from kerode._base.text import printable
-from kerode.data.columns import as_queries, input_names
+from kerode.data.fitted import as_queries, input_names
 from kerode.estimators.field.mesh import paired
 from kerode.model import Model
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from kerode._base.checks import Array, as_rows, require_count
 from kerode._base.text import printable
-from kerode.data.columns import as_queries, input_names, target_names
+from kerode.data.fitted import as_queries, input_names, target_names
 from kerode.plots._canvas import label, name_levels
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ import numpy as np
 
 from kerode._base.checks import Array, as_points, as_rows, require_count, require_number
 from kerode.datasets import FRONTS, Dataset, Front, arctan, bell, halton
+from kerode.model.encoding import Encoding
 from kerode.sweeps.settings import require_known
-from kerode.tables import TableOptions
 
 _FUNCTIONS = {"arctan": Front(arctan, 1, 20), **FRONTS}
 _ANY_DIMENSION = (arctan, bell)
@@ -112,25 +112,27 @@ class SplitTable:
     KEYS = ("table", "test_fraction", *_COLUMN_KEYS, *_READING_KEYS)
 
     def __init__(self, entry: Mapping[str, Any], folder: Path) -> None:
-        from kerode.tables.richer import Roles, read_richer_table  # It brings pandas.
+
+        from kerode.tables.runs import read_runs  # It brings in pandas.
 
         if "target" not in entry:
             raise ValueError(f"The table {entry['table']!r} needs a target column.")
         self._fraction = entry.get("test_fraction", 0.2)
         require_number("test_fraction", self._fraction, below=1)
-        targets, inputs, ignore = (
-            [str(name) for name in np.atleast_1d(entry.get(key, []))]
-            for key in _COLUMN_KEYS
-        )
-        x, y, _ = read_richer_table(
+        options = {k: entry[k] for k in _READING_KEYS if k in entry}
+        for key in _COLUMN_KEYS:
+            options[key] = [str(name) for name in np.atleast_1d(entry.get(key, []))]
+        runs = read_runs(
             folder / entry["table"],
-            TableOptions(**{k: entry[k] for k in _READING_KEYS if k in entry}),
-            Roles(targets, inputs, ignore),
+            **options,
             notify=lambda note: warnings.warn(note, stacklevel=2),
         )
-        whole = y.notna().all(axis=1)  # A solver trains every output on every row.
-        x, y = x[whole], y[whole]
-        self._x, self._y = x.to_numpy(), y.to_numpy()
+        whole = ~np.isnan(runs.values).any(axis=1)  # A solver trains on every value.
+        counts = (
+            len(runs.schema.categories.get(j, ())) for j in range(runs.x.shape[1])
+        )
+        x = Encoding(tuple(counts))(runs.x[whole])
+        self._x, self._y = x, runs.values[whole]
         self._n_test = max(round(self._fraction * len(x)), 1)
         if len(x) - self._n_test < 2:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""Tables as people, spreadsheets and solvers save them. Internal to the commands."""
+"""Tables as people, spreadsheets and solvers save them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -6,22 +6,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kerode._base.checks import Array
+from kerode._base.checks import Array, listed_rows
 from kerode.tables import Notify, TableError, TableOptions
+from kerode.tables.cells import failure_reasons, holds_levels
+from kerode.tables.default_inputs import default_inputs
 from kerode.tables.positions import (
     is_array_file,
     positions_in,
     read_array,
     read_coordinates,
 )
-from kerode.tables.reader import listed, open_table
-from kerode.tables.training import SUMMARY, default_inputs, read_runs, select
+from kerode.tables.reader import SUMMARY, open_table
 
 
 class FieldRuns(NamedTuple):
     x: pd.DataFrame
-    snapshots: Array
-    cells: list[str] | None  # The snapshots' column names.
+    y: pd.DataFrame | Array  # Under the names of their columns, if they have any.
     coordinates: Array | None
 
 
@@ -38,9 +38,7 @@ def read_field_runs(
     """``field`` is a .npy file, or names columns, less those in the two other lists."""
     patterns, points = [] if is_array_file(field) else [field], None
     with open_table(path, options, patterns + inputs + ignore, notify) as table:
-        matched, chosen, ignored = (
-            select(table, n) for n in (patterns, inputs, ignore)
-        )
+        matched, chosen, ignored = map(table.select, (patterns, inputs, ignore))
         if twice := {*chosen} & {*ignored}:
             name = table.columns[min(twice)]
             raise TableError(f"{name!r} is in both --inputs and --ignore.")
@@ -54,8 +52,17 @@ def read_field_runs(
         if cells and coordinates is None:  # First, since a stray column may hold text.
             table.numbers.learn([], (cell for row in rows.values() for cell in row))
             points = positions_in(cells, table.numbers.mark)
-        x, y = read_runs(table, rows, chosen, outputs, keep_failed=True)
-    snapshots = y.to_numpy() if cells else read_snapshots(Path(field), path, x.shape)
+        if levels := [i for i in chosen if holds_levels(table, rows, i)]:
+            raise TableError(
+                f"column {table.columns[levels[0]]!r} holds levels, which a field does "
+                "not take. Fit each level by itself, or leave it out with --ignore."
+            )
+        names = [table.columns[table.find(table.columns[i])] for i in chosen]
+        x = pd.DataFrame(table.read(rows, chosen, gaps=True), [*rows], names)
+        snapshots = table.read(rows, outputs, gaps=True)
+        has_failed = x.index.isin([*failure_reasons(table, rows, outputs)])
+    snapshots = snapshots if cells else read_snapshots(Path(field), path, x.shape)
+    snapshots[has_failed] = np.nan
     if coordinates is not None:
         points = read_coordinates(coordinates, options, cells, notify)
         if len(points) != snapshots.shape[1]:
@@ -66,7 +73,8 @@ def read_field_runs(
             )
     notify(_origin(points, coordinates))
     ran = _finished(x, snapshots, path, notify)
-    return FieldRuns(x[ran], snapshots[ran], cells, points)
+    y = pd.DataFrame(snapshots[ran], x.index[ran], cells) if cells else snapshots[ran]
+    return FieldRuns(x[ran], y, points)
 
 
 def read_snapshots(path: Path, table: Path, x_shape: tuple[int, ...]) -> Array:
@@ -93,9 +101,9 @@ def _finished(x: pd.DataFrame, snapshots: Array, path: Path, notify: Notify) -> 
     if not ran.any():
         raise ValueError(f"{path}: the field has no value in any run.")
     if lacking := x.index[x.isna().any(axis=1) & ran].tolist():
-        raise ValueError(f"{path}: an input is missing in {listed(lacking)}.")
+        raise ValueError(f"{path}: an input is missing in {listed_rows(lacking)}.")
     if failed := x.index[~ran].tolist():
-        notify(f"{path}: skipped {listed(failed)}, where the whole field is missing.")
+        notify(f"{path}: skipped {listed_rows(failed)}, which failed or has no values.")
     if n_gaps := np.count_nonzero(gaps[ran]):
         notify(f"Missing cells, which are left out: {n_gaps:,} of {gaps[ran].size:,}.")
     return ran

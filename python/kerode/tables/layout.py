@@ -3,12 +3,13 @@
 import csv
 import fnmatch
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from statistics import median_high
 
+from kerode.data.names import name_key
+from kerode.data.screening import says_failed
 from kerode.tables import MAX_COLUMNS, MAX_LINE, TableError, TableOptions
-from kerode.tables.numbers import is_missing, is_number, says_failed
+from kerode.tables.numbers import is_missing, is_number
 
 # OpenFOAM's (0.1 0.2 0), and (Ux Uy Uz) in its headers.
 _PART = r"([-+.\deE]*\d|-?nan|\w*[xyz])"
@@ -19,11 +20,6 @@ _COMMENT_SIGNS = ["#"], ["%"]
 
 class NoHeader(TableError):
     """The table begins with numbers."""
-
-
-def name_key(name: str) -> str:
-    """Names match whatever their case and spacing, and a comment sign before them."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().lstrip("#%").split())
 
 
 def pattern(name: str) -> str:

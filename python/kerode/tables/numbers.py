@@ -12,12 +12,9 @@ _SPELLINGS = str.maketrans("\u2212\u00a0\u202f\u2009\u2019dD", "-   'ee") | {
 }
 # What solvers, scripts and spreadsheets write where a run gave no result.
 is_missing = re.compile(
-    r"(?i)\s*+([-*?]*|[+-]?(nan(\(\w+\))?|inf(inity)?|1\.#\w+)|n/?a|null|none"
+    r"(?i)\s*+([-*?]*|[+-]?(nan(\(\w+\))?|inf(inity)?|1\.#[\w+]+)|n/?a|null|none"
     r"|#(n/a|div/0!|value!|num!|ref!|name\?)|failed|crashed|diverged|error)\s*+"
 ).fullmatch
-says_failed = re.compile(
-    r"(?i)\s*+(failed|crashed|diverged|(un|not )converged)\b"
-).match
 
 
 def _grammar(mark: str) -> re.Pattern[str]:

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from kerode._base.checks import Array, as_floats, require_memory
+from kerode.data.names import name_key
 from kerode.tables import Notify, Rows, TableError, TableOptions
-from kerode.tables.layout import NoHeader, name_key
+from kerode.tables.layout import NoHeader
 from kerode.tables.numbers import is_missing, is_number
-from kerode.tables.reader import Table, open_table
-from kerode.tables.training import SUMMARY
+from kerode.tables.reader import SUMMARY, Table, open_table
 
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?)", re.ASCII)
 _AXES = ["x", "y", "z"]

@@ -4,22 +4,26 @@ import csv
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 
-from kerode._base.checks import Array
+from kerode._base.checks import Array, listed_rows
+from kerode.data.inputs import Levels
+from kerode.data.names import name_key, numbered_inputs, unescaped
 from kerode.tables import Notify, Rows, TableError, TableOptions, source
-from kerode.tables.layout import Layout, find_layout, name_key, split_rows, trimmed
+from kerode.tables.layout import Layout, find_layout, pattern, split_rows, trimmed
 from kerode.tables.numbers import NumberReader, is_missing, is_number
 
 _CHUNK_CELLS = 200_000
 _RULE = re.compile(r"```\w*|(?=.*[-=]{4})[-=+: ]+")
 TOTAL = "(grand |sub)?totals?|sum|summe|gesamt"
+SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
+SUMMARY += r"|(std?|standard)[ ._]*(dev(iation)?)?|sd|var(iance)?|moyenne|promedio"
 
 
 @contextmanager
@@ -35,24 +39,21 @@ def open_table(
     if path.suffix.lower() in source.BINARY_FORMATS:
         options = replace(options, sep=",", decimal=None)  # As pandas spells them.
     try:
-        with closing(source.read_lines(path, options, tell)) as file:
-            head, lines = source.look_ahead(file, options.header_row or 0)
-            yield Table(find_layout(head, options, names), lines, options.decimal, tell)
+        found = source.read(path, options, tell)
+        head, lines = source.look_ahead(found.lines, options.header_row or 0)
+        layout = find_layout(head, options, names)
+        yield Table(layout, found._replace(lines=lines), options.decimal, tell)
     except (TableError, csv.Error) as error:
         raise ValueError(f"{name}: {error}") from None
 
 
-def listed(rows: list[int]) -> str:
-    more = f" and {len(rows) - 20:,} more" if len(rows) > 20 else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:20]))}{more}"
-
-
 class Table:
     def __init__(
-        self, layout: Layout, lines: Iterator[str], decimal: str | None, notify: Notify
+        self, layout: Layout, found: source.Source, decimal: str | None, notify: Notify
     ) -> None:
-        self.layout, self._lines = layout, lines
-        self.columns = layout.header or [f"x{i + 1}" for i in range(layout.width)]
+        self.layout, self._lines, self.typed = layout, found.lines, found.typed
+        self.columns = [*map(unescaped, layout.header)] or numbered_inputs(layout.width)
+        self.skipped: list[int] = []  # Rows that hold something other than a run.
         self.separator, self.notify = layout.separator, notify
         self.numbers = NumberReader(decimal, self.separator)
         self.places: dict[str, list[int]] = {}
@@ -75,6 +76,23 @@ class Table:
                 f"--encoding if its columns are not {str(self.columns)[1:-1][:600]}."
             )
         return found[0]
+
+    def select(self, names: Iterable[str]) -> list[int]:
+        """The columns for names, lists such as "a,b" and patterns such as "p_*"."""
+        found: list[int] = []
+        for name in names:
+            for part in [name] if name_key(name) in self.places else name.split(","):
+                keys = filter(re.compile(pattern(part)).match, self.places)
+                matches = [i for key in keys for i in self.places[key]]
+                is_pattern = matches and name_key(part) not in self.places
+                found += matches if is_pattern else [self.find(part.strip())]
+        return list(dict.fromkeys(found))
+
+    def runs(self, levels: Iterable[object] = ()) -> Rows:
+        """All rows but closing statistics. A known level, such as "max", is none."""
+        spared = "".join(f"(?!{re.escape(name_key(str(each)))}$)" for each in levels)
+        (rows,) = self.chunks(f"{spared}(?:{SUMMARY})", whole=True, empty_ok=True)
+        return rows
 
     def chunks(
         self, summary: str = TOTAL, whole: bool = False, empty_ok: bool = False
@@ -104,7 +122,8 @@ class Table:
         while len(rows) > 1 and _ends_in_summary(rows, summary):
             remarks["skipped {} (a summary of the runs)"].insert(0, rows.popitem()[0])
         for remark, numbers in remarks.items():
-            self.notify(remark.format(listed(numbers)) + ".")
+            self.notify(remark.format(listed_rows(numbers)) + ".")
+            self.skipped += numbers * remark.startswith("skipped")
         if not rows and not empty_ok:
             raise TableError("it has no rows of data.")
         yield rows
@@ -148,6 +167,22 @@ class Table:
             name = self.columns[columns[place]]
             raise TableError(f"row {[*rows][row]}, column {name!r}: {error}") from None
         return np.reshape(values, (len(rows), len(columns)))
+
+    def codes(self, rows: Rows, column: int, kind: Levels, gaps: bool = False) -> Array:
+        """The number of each row's level. With ``gaps``, an unknown one is NaN."""
+        cells = [row[column] for row in rows.values()]
+        if not any(isinstance(level, str | bool) for level in kind.levels):
+            self.numbers.learn(cells, chain.from_iterable(rows.values()))
+            cells = [self.numbers.respell(c) if is_number(c) else c for c in cells]
+        codes = kind.coded(cells)
+        if not gaps and (unknown := np.flatnonzero(np.isnan(codes))).size:
+            text = cells[unknown[0]].strip()
+            fault = f"the level {text[:40]!r} is unknown" if text else "it is empty"
+            raise TableError(
+                f"row {[*rows][unknown[0]]}, column {self.columns[column]!r}: {fault}. "
+                f"The known levels are {str(kind.stored())[1:-1][:400]}."
+            )
+        return codes
 
 
 def _ends_in_summary(rows: Rows, labels: str) -> bool:

@@ -1,64 +1,47 @@
 """Any file that holds a table, as lines of text."""
 
-import io
+import bz2
+import gzip
+import lzma
 import re
 import sys
-from collections.abc import Generator, Iterator
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
-from charset_normalizer import from_bytes
-from pandas.io.common import get_handle
+from ftfy import guess_bytes
 
+from kerode._base.checks import require_memory
 from kerode.tables import MAX_LINE, Notify, TableError, TableOptions
+from kerode.tables.dialects import as_plain_table
 
 BINARY_FORMATS = (".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SAMPLE_BYTES = 2**22
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_PIECE_BYTES = 2**24
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 
 
-def read_lines(path: Path, options: TableOptions, notify: Notify) -> Generator[str]:
+class Source(NamedTuple):
+    lines: Iterator[str]
+    typed: pd.DataFrame | None = None  # A binary format's own cells, by row number.
+
+
+def read(path: Path, options: TableOptions, notify: Notify) -> Source:
     try:
-        with _open_text(path, options, notify) as file:
-            while line := file.readline(MAX_LINE + 1):
-                if len(line) > MAX_LINE:
-                    raise TableError(f"a line has over {MAX_LINE:,} characters.")
-                yield line.removeprefix("\ufeff")
+        if path.suffix.lower() == ".parquet":
+            return _parquet(path)
+        if path.suffix.lower() in BINARY_FORMATS:
+            return _workbook(path, options.sheet, notify)
+        return Source(as_plain_table(_lines(_text(path, options.encoding, notify))))
     except UnicodeError:
         raise TableError("it is not text, or else it needs --encoding.") from None
     except (TableError, FileNotFoundError, ImportError, MemoryError):
         raise
     except Exception as error:  # Each format has its own errors for a damaged file.
         raise TableError(f"it cannot be read: {error}") from None
-
-
-def _open_text(path: Path, options: TableOptions, notify: Notify) -> io.TextIOBase:
-    if path.suffix.lower() == ".parquet":
-        frame = pd.read_parquet(path.absolute())
-        return io.StringIO(frame.to_csv(index=any(frame.index.names)), newline=None)
-    if path.suffix.lower() in BINARY_FORMATS:
-        with pd.ExcelFile(path.absolute(), engine="calamine") as book:
-            sheet = options.sheet or book.sheet_names[0]
-            if len(book.sheet_names) > 1 and not options.sheet:
-                notify(f"read {sheet!r}; --sheet chooses among {book.sheet_names}.")
-            frame = pd.read_excel(book, sheet, header=None, dtype=str, na_filter=False)
-        return io.StringIO(frame.to_csv(header=False, index=False), newline=None)
-    source: Any = sys.stdin.buffer if str(path) == "-" else path.absolute()
-    handles = get_handle(source, "rb", compression="infer", is_text=False)
-    data: Any = io.BufferedReader(handles.handle, _SAMPLE_BYTES)
-    if options.encoding:
-        return io.TextIOWrapper(data, options.encoding)
-    if len(sample := data.peek()) == _SAMPLE_BYTES:
-        sample = sample.rpartition(b"\n")[0]  # Whole lines hold whole characters.
-    # One chunk of one byte: scoring a table's few letters takes "Δp" for Cyrillic.
-    match = from_bytes(sample, 1, 1, threshold=9, cp_isolation=_ENCODINGS).best()
-    if match is None:
-        raise UnicodeError
-    if match.encoding == "cp1252":
-        notify("read as Western European text; if names look wrong, pass --encoding.")
-    return io.TextIOWrapper(data, match.encoding)
 
 
 def look_ahead(lines: Iterator[str], at_least: int) -> tuple[list[str], Iterator[str]]:
@@ -69,22 +52,79 @@ def look_ahead(lines: Iterator[str], at_least: int) -> tuple[list[str], Iterator
         size += len(line)
     if not any(map(str.strip, head)):
         raise TableError("it is empty.")
-    if any(re.match(r"(?i)\s*VARIABLES\s*=", line) for line in head):
-        return look_ahead(_without_tecplot_records(chain(head, lines)), at_least)
     return head, chain(head, lines)
 
 
-def _without_tecplot_records(lines: Iterator[str]) -> Iterator[str]:
-    """Tecplot's VARIABLES as a plain header, and its other records as blank lines."""
-    names: list[str] = []
-    for line in lines:
-        if re.search(r"(?i)\b(F|DATAPACKING|ZONETYPE) *= *(BLOCK|FE)", line):
-            raise TableError("only ordered Tecplot zones in POINT format are tables.")
-        if listed := re.match(r'(?i)\s*(?:VARIABLES\s*=|(?="))(.*)', line):
-            names.append(" ".join(re.findall(r'"[^"]*"|[^\s,]+', listed[1])))
-            continue
-        if names:
-            yield from [" ".join(names) + "\n", *["\n"] * (len(names) - 1)]
-            names = []
-        is_record = re.match(r"(?i)\s*(ZONE\b|\w*AUXDATA\b|\w+\s*=)", line)
-        yield "\n" if is_record else line.replace(",", " ")
+@contextmanager
+def _zipped(path: Path, mode: str) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(
+        path, "w" if "w" in mode else "r", zipfile.ZIP_DEFLATED
+    ) as box:
+        names = [path.stem] if "w" in mode else box.namelist()
+        if len(names) != 1:
+            raise TableError(f"it holds {len(names)} files, and must hold one.")
+        with box.open(names[0], "w" if "w" in mode else "r", force_zip64=True) as file:
+            yield file
+
+
+_OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _zipped,
+}
+
+
+def opened(path: Path, mode: str) -> Any:
+    """A file of bytes, compressed as its suffix says."""
+    return _OPENERS.get(path.suffix.lower(), open)(path, mode)
+
+
+def _text(path: Path, encoding: str | None, notify: Notify) -> str:
+    if str(path) == "-":
+        data = _whole(sys.stdin.buffer)
+    else:
+        with opened(path, "rb") as file:
+            data = _whole(file)
+    text, found = (data.decode(encoding), "") if encoding else guess_bytes(data)
+    if text.count("\0") > len(text) / 100 + 9:
+        raise UnicodeError
+    if found and not found.startswith("utf") and not data.isascii():
+        notify("read as Western European text; if names look wrong, pass --encoding.")
+    return text
+
+
+def _whole(file: IO[bytes]) -> bytes:
+    pieces: list[bytes] = []
+    while piece := file.read(_PIECE_BYTES):
+        if b"\n" not in piece and b"\r" not in piece and len(piece) > 4 * MAX_LINE:
+            raise TableError(f"a line has over {MAX_LINE:,} characters.")
+        pieces.append(piece)
+        require_memory(sum(map(len, pieces)) / 2, "Its text", "Split the table.")
+    return b"".join(pieces)
+
+
+def _lines(text: str) -> Iterator[str]:
+    for line in (found[0] for found in _LINE.finditer(text)):
+        if len(line) > MAX_LINE:
+            raise TableError(f"a line has over {MAX_LINE:,} characters.")
+        yield line.removeprefix("\ufeff").rstrip("\r\n") + "\n"
+
+
+def _parquet(path: Path) -> Source:
+    frame = pd.read_parquet(path.absolute(), dtype_backend="pyarrow")
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    typed = frame.set_axis(range(2, len(frame) + 2))
+    return Source(_lines(frame.to_csv(index=False)), typed)
+
+
+def _workbook(path: Path, sheet: str | None, notify: Notify) -> Source:
+    with pd.ExcelFile(path.absolute(), engine="calamine") as book:
+        first, *others = book.sheet_names
+        if others and not sheet:
+            notify(f"read {first!r}; --sheet chooses among {book.sheet_names}.")
+        cells = pd.read_excel(
+            book, sheet or first, header=None, dtype=object, na_filter=False
+        )
+    typed = cells.set_axis(range(1, len(cells) + 1))
+    return Source(_lines(cells.to_csv(header=False, index=False)), typed)

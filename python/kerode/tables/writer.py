@@ -8,28 +8,44 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
-from pandas.io.common import get_handle
 
 from kerode._base.files import atomic_write
 from kerode._base.text import printable
+from kerode.data.names import FORMULA
 from kerode.tables.numbers import is_number
+from kerode.tables.source import opened
 
-_FORMULA = re.compile(r"[\t\r\0]|\s*[=+\-@＝＋－＠]\s*\S")
-# Not 007 or a twenty-digit id, which a float would change.
+TYPED_FORMATS = ".xlsx", ".parquet"
+# Not 007 or a twenty-digit id, which a number would change.
+_WHOLE = r"-?(0|[1-9]\d{0,14})"
 _FLOAT = r"(-?(0|[1-9]\d{0,14}|\d+(?=\.))(\.\d+)?([eE][+-]?\d+)?)?"
-_NOT_WRITTEN = r"\.(xls[mb]?|ods|jsonl?|xml|html?|h5|hdf5?|np[yz]|mat|pkl|feather)"
+_WRITTEN = r"(\.(csv|tsv|tab|txt|dat|data|out|log|\d+))?|\.(gz|bz2|xz|zip|xlsx|parquet)"
+
+
+def require_table_name(path: Path) -> None:
+    if not re.fullmatch(_WRITTEN, suffix := path.suffix.lower()):
+        raise ValueError(
+            f"Cannot write {suffix}. Use .csv, .tsv, .txt, .dat, .xlsx or .parquet."
+        )
+
+
+def separator_for(path: Path | None) -> str:
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]} if path else set()
+    return "\t" if suffixes & {".tsv", ".tab"} else ","
 
 
 def write_table(path: Path, rows: Iterable[list[str]], separator: str) -> None:
     """The first row is the header. Text is written as the rows arrive."""
-    if re.fullmatch(_NOT_WRITTEN, suffix := path.suffix.lower()):
-        raise ValueError(f"Cannot write {suffix}. Use .csv, .tsv, .xlsx or .parquet.")
-    with atomic_write(path) as temporary:
-        if suffix in (".xlsx", ".parquet"):
-            temporary.write_bytes(_encoded(list(rows), suffix))
-            return
-        with get_handle(temporary, "w", compression="infer") as handles:
-            write_rows(handles.handle, rows, separator)
+    if path.suffix.lower() in TYPED_FORMATS:
+        header, *body = rows
+        write_frame(path, pd.DataFrame(body, columns=header).apply(typed))
+        return
+    with (
+        atomic_write(path) as temporary,
+        opened(temporary, "wb") as file,
+        io.TextIOWrapper(file, "utf-8", newline="") as text,
+    ):
+        write_rows(text, rows, separator)
 
 
 def write_rows(file: TextIO, rows: Iterable[list[str]], separator: str) -> None:
@@ -39,14 +55,34 @@ def write_rows(file: TextIO, rows: Iterable[list[str]], separator: str) -> None:
     csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
 
 
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    with atomic_write(path) as temporary:
+        is_parquet = path.suffix.lower() == ".parquet"
+        temporary.write_bytes(_parquet(frame) if is_parquet else _workbook(frame))
+
+
 def escape_formula(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) and not is_number(cell) else cell
+    return f"'{cell}" if FORMULA.match(cell) and not is_number(cell) else cell
 
 
-def _encoded(rows: list[list[str]], suffix: str) -> bytes:
-    frame = pd.DataFrame(rows[1:], columns=rows[0]).apply(_typed)
-    if suffix == ".parquet":
-        return frame.to_parquet(index=False)
+def typed(cells: "pd.Series[str]") -> "pd.Series[Any]":
+    if cells.str.fullmatch(_WHOLE).all():
+        return cells.astype(int)
+    is_numeric = cells.str.fullmatch(_FLOAT).all()
+    return cells.replace("", "nan").astype(float) if is_numeric else cells
+
+
+def _parquet(frame: pd.DataFrame) -> bytes:
+    def uniform(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+        """A workbook's column may mix numbers and text, which Parquet cannot."""
+        cells = cells.mask(cells == "").infer_objects()
+        return cells.astype("string") if cells.dtype == object else cells
+
+    mixed = {str(name): uniform(c) for name, c in frame.items() if c.dtype == object}
+    return frame.assign(**mixed).to_parquet(index=False)
+
+
+def _workbook(frame: pd.DataFrame) -> bytes:
     file, settings = io.BytesIO(), {"options": {"in_memory": True}}
     with pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs=settings) as writer:
         sheet = writer.book.add_worksheet("Sheet1")
@@ -54,8 +90,3 @@ def _encoded(rows: list[list[str]], suffix: str) -> bytes:
         sheet.add_write_handler(str, lambda s, *a: s.write_string(*a) if a[2] else 0)
         frame.to_excel(writer, index=False)
     return file.getvalue()
-
-
-def _typed(cells: "pd.Series[str]") -> "pd.Series[Any]":
-    is_numeric = cells.str.fullmatch(_FLOAT).all()
-    return cells.replace("", "nan").astype(float) if is_numeric else cells

@@ -8,8 +8,6 @@ class Policy:
     """A ratio is the noise's variance over the prior's: the estimator's ``ridge``."""
 
     # Screening.
-    most_suspects: float = 0.2  # The share of rows that may be codes for a failure.
-    suspect_gap: float = 30.0  # Over the range of the other rows.
     copy_distance: float = 0.02  # In stds; it admits rounding to two digits.
     log_range: float = 3.0  # The least max / min at which a logarithm changes much.
 

@@ -1,4 +1,4 @@
-"""Rows that would mislead the tuner: rounded copies, and codes for a missing value."""
+"""Rows that would mislead the tuner: rounded copies."""
 
 from typing import Any
 
@@ -62,20 +62,3 @@ def _rounds(exact: Array, rounded: Array) -> np.ndarray:
     place = 10.0 ** np.ceil(np.log10(2 * np.abs(exact - rounded)) - 1e-9)
     steps = rounded / place
     return (exact == rounded) | (np.abs(steps - np.round(steps)) < 1e-6)
-
-
-def suspect_rows(y: Array, counts: np.ndarray, policy: Policy) -> np.ndarray:
-    """The few rows that lie far beyond a gap, or beyond a lesser one with all nines."""
-    values = np.sort(y[counts])
-    few = int(policy.most_suspects * len(values))
-    if few == 0 or not (core := values[-few - 1] - values[few]) > 0:
-        return np.array([], dtype=int)
-    suspects = np.zeros(len(y), dtype=bool)
-    for sign, outward in ((1, values), (-1, -values[::-1])):
-        inner, outer = outward[-few - 1 : -1], outward[-few:]
-        gaps = (outer - inner) / (inner - outward[few]).clip(core)
-        nines = np.isin(np.trunc(np.abs(outer)) + 1, 10.0 ** np.arange(2, 13))
-        beyond = gaps > np.where(nines, policy.suspect_gap / 10, policy.suspect_gap)
-        if beyond.any():
-            suspects |= sign * y >= outer[beyond.argmax()]
-    return np.flatnonzero(suspects & counts)

@@ -2,131 +2,149 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Self
+import warnings
+from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 from kerode._base.checks import Array
+from kerode._base.progress import progress_bar
 from kerode.analysis.sensitivity import variance_shares
-from kerode.data.columns import as_queries
-from kerode.data.known import NOTHING_MORE, Known
+from kerode.data.inputs import LogInterval
+from kerode.data.runs import Runs
+from kerode.estimators.assessment import Assessment, Errors
+from kerode.estimators.intake import trainable
 from kerode.estimators.regressor import KerODERegressor
-from kerode.validation.comparison import LEVEL, HeldOut, predicted, split_into_folds
+from kerode.validation.folds import HeldOut, TooFewRows, predicted, split_into_folds
 
-N_FOLDS = 5
+_N_FOLDS = 5
 _ENOUGH_ROWS = 400  # They give the coverage to about 1%, so no further fold is fitted.
 _MOST_ROWS = 5000  # Predicted in one fold.
 _SHUFFLED_POINTS = 30_000  # Predicted for the effects, over all inputs.
+_NEAR, _CROWD = 0.1, 0.25  # A share of the ranges, and of the rows that lie so near.
 
 
-@dataclass(frozen=True)
-class Errors:
-    """Of one target, on rows that the refitted models did not see."""
+def assess(
+    estimator: KerODERegressor,
+    runs: Runs,
+    *,
+    cv: bool = True,
+    max_time: float | None = None,
+    seconds_a_fit: float = 0.0,
+    random_state: int = 0,
+    progress: bool = False,
+) -> Assessment:
+    """Check a model on the runs that it was fitted to. It keeps the ``assessment_``.
 
-    n_rows: int
-    rmse: float
-    max_error: float
-    spread: float  # The standard deviation of the target on those rows.
-    coverage: float  # Of the intervals at ``LEVEL``.
-
-    @property
-    def r_squared(self) -> float:
-        return 1 - (self.rmse / self.spread) ** 2 if self.spread else math.nan
-
-    def doubts(self) -> Iterator[str]:
-        if self.r_squared < 0.5:
-            yield "the model explains under half of the variance. Add runs or inputs"
-        chance = math.sqrt(LEVEL * (1 - LEVEL) / max(self.n_rows, 1))
-        if self.coverage < LEVEL - max(2 * chance, 0.05):
-            yield "the intervals are too narrow. Go by the held-out errors instead"
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """What `kerode fit` stores with a model. Each list has an entry for each target."""
-
-    effects: list[list[float]]
-    errors: list[Errors | None]
-    fidelity_column: str | None = None  # Whose highest level the errors are of.
-
-    def stored(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_stored(cls, stored: Any, n_inputs: int, n_targets: int) -> Self:
-        try:
-            effects = np.array(stored["effects"], dtype=float)
-            errors = [e if e is None else _stored_errors(e) for e in stored["errors"]]
-        except (LookupError, TypeError, ValueError, OverflowError) as error:
-            raise ValueError(f"its assessment is damaged ({error!r})") from None
-        is_whole = effects.shape == (n_targets, n_inputs) and len(errors) == n_targets
-        if not (is_whole and np.isfinite(effects).all()):
-            raise ValueError("its assessment does not match its inputs and targets")
-        column = stored.get("fidelity_column")
-        return cls(effects.tolist(), errors, None if column is None else str(column))
-
-
-def _stored_errors(entry: Any) -> Errors:
-    n_rows, *figures = (float(entry[field.name]) for field in fields(Errors))
-    if not all(0 <= value < math.inf for value in (n_rows, *figures)):
-        raise ValueError("a figure is negative or not finite")
-    return Errors(int(n_rows), *figures)
-
-
-def effects(estimator: KerODERegressor, x: Array, seed: int) -> list[list[float]]:
-    """For each target, the share of the prediction's variance that needs each input.
-
-    It is the total Sobol index, with the rows of ``x`` for the inputs' distribution.
+    Args:
+        cv: refit without each fifth of the runs, for the held-out errors.
+        max_time: seconds. A fold starts only if ``seconds_a_fit`` are left.
     """
-    rng, (n, d) = np.random.default_rng(seed), x.shape
-    size = 2 ** int(np.clip(np.log2(_SHUFFLED_POINTS / d), 7, 11))
-    a, b = x[rng.integers(n, size=(2, size))]
+    deadline = time.perf_counter() + (math.inf if max_time is None else max_time)
+    runs = trainable(runs, needs_positive=False)
+    if runs.schema.categories != estimator.categories_ or (
+        runs.schema.names != estimator.schema_.names
+    ):
+        raise ValueError(
+            f"These are not the runs that the model was fitted to: {runs}."
+        )
+    box = _Box(runs)
+    errors: list[Errors | None] = [None] * len(runs.schema.outputs)
+    shares, why = effects(estimator, box, random_state), ""
+    if cv and box.is_crowded:
+        why = (
+            "The runs crowd in one place, as an optimiser's do, so they say little of "
+            "the error elsewhere. Test the model on runs that are spread evenly."
+        )
+    elif cv:
+        try:
+            errors = held_out_errors(
+                estimator, runs, random_state, deadline, seconds_a_fit, progress
+            )
+            why = "" if any(errors) else "The time limit leaves no time for it."
+        except TooFewRows as error:
+            why = str(error)
+        except ValueError as error:  # Such as more landmarks than a fold has rows.
+            why = f"A fold could not be fitted: {error}"
+    estimator.assessment_ = Assessment(shares, errors, why)
+    return estimator.assessment_
+
+
+class _Box:
+    """The ranges of the runs that succeeded, each on its own scale."""
+
+    def __init__(self, runs: Runs) -> None:
+        self.x = x = runs.x[~runs.has_failed]
+        kinds = runs.schema.inputs.values()
+        self.is_log = np.array([isinstance(kind, LogInterval) for kind in kinds])
+        guessed = [j for j in range(x.shape[1]) if j not in runs.schema.logarithmic]
+        is_skewed = (x.min(axis=0) > 0) & (np.median(x, axis=0) < x.max(axis=0) / 5)
+        self.is_log[guessed] = is_skewed[guessed]
+        self.numbers = [j for j in range(x.shape[1]) if j not in runs.schema.categories]
+        t = np.where(self.is_log, np.log(np.where(self.is_log, x, 1)), x)
+        self.low, self.width = t.min(axis=0), np.ptp(t, axis=0)
+        spread = [j for j in self.numbers if len(np.unique(t[:, j])) > 5]
+        unit = np.unique((t - self.low)[:, spread] / self.width[spread], axis=0)
+        unit = unit[:: len(unit) // 1000 + 1]
+        near = cdist(unit, unit) < _NEAR * np.sqrt(len(spread))
+        by_chance = 2 * (2 * _NEAR) ** len(spread) + 1 / len(unit)
+        self.is_crowded = near.mean(axis=1).max() > _CROWD + by_chance
+
+    def draw(self, n: int, rng: np.random.Generator) -> Array:
+        """From the rows or, where those crowd, evenly."""
+        x = self.x[rng.integers(len(self.x), size=n)]
+        if self.is_crowded:
+            t = self.low + self.width * rng.random(x.shape)
+            t[:, self.is_log] = np.exp(t[:, self.is_log])
+            x[:, self.numbers] = t[:, self.numbers]
+        return x
+
+
+def effects(estimator: KerODERegressor, box: _Box, seed: int) -> list[list[float]]:
+    """For each target, the share of the prediction's variance that needs each input."""
+    rng, queries = np.random.default_rng(seed), estimator.schema_.queries
+    size = 2 ** int(np.clip(np.log2(_SHUFFLED_POINTS / box.x.shape[1]), 7, 11))
     _, total = variance_shares(
-        lambda at: np.asarray(estimator.predict(as_queries(estimator, at))), a, b
+        lambda at: np.asarray(estimator.predict(queries(at))),
+        box.draw(size, rng),
+        box.draw(size, rng),
     )
     return total.tolist()
 
 
 def held_out_errors(
-    estimator: KerODERegressor,
-    x: Array,
-    y: Array,
-    *,
+    estimator: Any,
+    runs: Runs,
     seed: int,
-    seconds_left: float,
+    deadline: float,
     seconds_a_fit: float,
-    advance: Callable[[str], None],
-    known: Known = NOTHING_MORE,
+    progress: bool,
 ) -> list[Errors | None]:
-    """Tune and fit anew without each fold, until enough rows have been held out.
-
-    ``y`` is (n, q), with NaN where a target is missing. A fold starts only if it should
-    end in time.
-    """
-    deadline = time.perf_counter() + seconds_left
+    """Tune and fit anew without each fold, until enough rows have been held out."""
+    y = runs.values
     parts = np.full((3, *y.shape), np.nan)
-    for train, test in split_into_folds(x, N_FOLDS, seed, known):
-        left = deadline - time.perf_counter()
-        if left < seconds_a_fit or _scored(parts, y).sum(axis=0).min() >= _ENOUGH_ROWS:
-            break
-        test = test[:: math.ceil(len(test) / _MOST_ROWS)]
-        limit = left if math.isfinite(left) else None
-        refitted = clone(estimator).set_params(max_time=limit, progress=False)
-        known.take(train).fit(refitted, x[train], np.ma.masked_invalid(y[train]))
-        parts[:, test] = predicted(refitted, known.queries(x[test]))
-        advance("")
-    scored = _scored(parts, y)
+    with (
+        progress_bar("cross-validating", None, shown=progress) as advance,
+        warnings.catch_warnings(action="ignore"),  # The fit itself has given them.
+    ):
+        for train, test in split_into_folds(runs, _N_FOLDS, seed):
+            left = deadline - time.perf_counter()
+            n_scored = np.sum(~np.isnan(parts[0] + y), axis=0).min()
+            if left <= seconds_a_fit or n_scored >= _ENOUGH_ROWS:
+                break
+            test = test[:: math.ceil(len(test) / _MOST_ROWS)]
+            limit = left if math.isfinite(left) else None
+            refitted = clone(estimator).set_params(max_time=limit, progress=False)
+            refitted.fit(runs.take(train))
+            found = predicted(refitted, runs.schema.queries(runs.x[test]))
+            parts[:, test] = np.reshape(found, (3, len(test), -1))
+            advance("")
     return [
         _errors(parts[:, rows, i], y[rows, i]) if rows.any() else None
-        for i, rows in enumerate(scored.T)
+        for i, rows in enumerate(~np.isnan(parts[0] + y).T)
     ]
-
-
-def _scored(parts: Array, y: Array) -> Any:
-    return ~np.isnan(parts[0] + y)
 
 
 def _errors(parts: Array, y: Array) -> Errors:

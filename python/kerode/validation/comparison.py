@@ -1,152 +1,140 @@
-"""Held-out errors of regressors, by cross-validation."""
+"""Held-out errors of a model beside its peers, with the folds fitted side by side."""
 
 import time
 import warnings
 from collections.abc import Mapping
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold
 
-from kerode._base.checks import Array
+from kerode._base.checks import Array, listed_rows, require_memory
 from kerode._base.progress import progress_bar
-from kerode.data.known import NOTHING_MORE, Known
+from kerode.data.arrays import runs_of
+from kerode.data.runs import Runs
+from kerode.estimators.field import FieldRegressor
+from kerode.estimators.intake import encoding_of, trainable
 from kerode.estimators.regressor import KerODERegressor
 from kerode.execution.tasks import run_tasks
-from kerode.model.encoding import Encoding
-
-LEVEL = 0.95
-_Z_95 = 1.959964
-
-
-class TooFewRows(ValueError):
-    """There are fewer distinct rows than folds."""
-
-
-class HeldOut(NamedTuple):
-    """Each row's prediction by a fit that did not see it. NaN is no interval."""
-
-    mean: Array
-    low: Array
-    high: Array
-    seconds: Array  # Of the fit that predicted this row.
-
-    def scores(self, y: Array) -> dict[str, float]:
-        """Over the rows where ``y`` and its prediction are not NaN."""
-        mean, low, high, seconds, y = np.array([*self, y])[:, ~np.isnan(y + self.mean)]
-        errors, is_inside = np.abs(mean - y), (low <= y) & (y <= high)
-        return {
-            "RMSE": np.sqrt(np.mean(errors**2)),
-            "MAE": errors.mean(),
-            "max error": errors.max(),
-            "R²": 1 - np.mean(errors**2) / y.var() if np.ptp(y) else np.nan,
-            "95% coverage": np.nan if np.isnan(low).any() else is_inside.mean(),
-            "seconds a fit": seconds.mean(),
-        }
-
-
-class Fold(NamedTuple):
-    regressor: Any
-    x: Array
-    y: Array
-    train: np.ndarray
-    test: np.ndarray
-    known: Known = NOTHING_MORE
-
-
-def predicted(regressor: Any, x: Any) -> tuple[Array, Array, Array]:
-    """The mean, and the ends of the interval at ``LEVEL``."""
-    if hasattr(regressor, "predict_interval"):
-        return regressor.predict(x), *regressor.predict_interval(x, LEVEL)
-    mean, std = regressor.predict(x, return_std=True)
-    return mean, mean - _Z_95 * std, mean + _Z_95 * std
-
-
-def split_into_folds(
-    x: Array, n_folds: int, seed: int, known: Known = NOTHING_MORE
-) -> list[tuple[Any, Any]]:
-    """Rows with the same inputs share a fold, or each would give the other away.
-
-    Only the highest fidelity is tested, and no level that the training rows lack.
-    """
-    groups = np.unique(x, axis=0, return_inverse=True)[1].ravel()
-    fine = np.flatnonzero(known.ranks(len(x)) == 0)
-    if (n_distinct := len(np.unique(groups[fine]))) < max(n_folds, 4):
-        raise TooFewRows(
-            f"{n_folds} folds need {max(n_folds, 4)} rows with distinct inputs"
-            f"{' at the highest fidelity' * (len(fine) < len(x))}, and "
-            f"there are {n_distinct}. Use fewer folds, or more rows."
-        )
-    splitter = GroupKFold(n_folds, shuffle=True, random_state=seed)
-    folds = []
-    for _, held in splitter.split(fine, groups=groups[fine]):
-        test = fine[held]
-        train = np.flatnonzero(~np.isin(groups, groups[test]))
-        for column in known.categories:
-            test = test[np.isin(x[test, column], x[train, column])]
-        folds += [(train, test)] if test.size else []
-    if not folds:
-        raise TooFewRows("No held-out row has levels that the other rows have too.")
-    return folds
+from kerode.validation import peers
+from kerode.validation.folds import HeldOut, predicted, split_into_folds
 
 
 def cross_validate(
-    regressors: Mapping[str, Any],
-    x: Array,
-    y: Array,
+    estimator: KerODERegressor,
+    runs: Runs,
     *,
+    n_folds: int = 5,
+    compare: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """A row of errors for each target and model, as ``kerode cv`` prints them.
+
+    ``compare`` adds scikit-learn's Gaussian process and boosting. They get only the
+    values of the highest fidelity.
+    """
+    runs = trainable(runs, needs_positive=estimator.target_transform == "log")
+    regressors: dict[str, Any] = {"kerode": estimator}
+    if compare:
+        job = f"A Gaussian process on {len(runs):,} rows"
+        require_memory(8 * len(runs) ** 2, job, "Do not compare, or use fewer rows.")
+        regressors["Gaussian process"] = peers.GaussianProcess()
+        regressors["boosting"] = peers.Boosting()
+    parts = {name: runs.of_outputs([name]) for name in runs.schema.outputs}
+    cases = {
+        (target, name): (regressor, part)
+        for target, part in parts.items()
+        for name, regressor in regressors.items()
+    }
+    rows, untested = [], np.zeros(len(runs), bool)
+    found = _held_out(cases, n_folds, random_state, n_jobs, progress)
+    for (target, name), answers in found.items():
+        y, held_out = parts[target].values[:, 0], HeldOut(*answers[..., 0])
+        untested |= runs.is_fine & ~np.isnan(y) & np.isnan(held_out.mean)
+        rows.append({"target": target, "model": name} | held_out.scores(y))
+    if untested.any():
+        warnings.warn(
+            "Not tested, since no other fold has their level: "
+            f"{listed_rows(runs.rows[untested])}.",
+            stacklevel=2,
+        )
+    return pd.DataFrame(rows)
+
+
+def cross_validate_field(
+    field: FieldRegressor,
+    X: ArrayLike,
+    snapshots: ArrayLike,
+    *,
+    n_folds: int = 5,
+    compare: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """The same over all cells. ``compare`` adds POD with Gaussian processes."""
+    runs = runs_of(X, np.asarray(snapshots))
+    cases: dict[Any, tuple[Any, Runs]] = {"kerode": (field, runs)}
+    if compare:
+        cases["POD with Gaussian processes"] = peers.ModalProcess(), runs
+    rows = []
+    found = _held_out(cases, n_folds, random_state, n_jobs, progress)
+    for name, answers in found.items():
+        # A cell that no run of the other folds has is not predicted.
+        truth = np.ma.masked_where(np.isnan(runs.values + answers[0]), runs.values)
+        scores = HeldOut(*answers.reshape(4, -1)).scores(truth.filled(np.nan).ravel())
+        variance = np.mean((truth - truth.mean(axis=0)) ** 2)
+        scores["R²"] = 1 - scores["RMSE"] ** 2 / variance if variance else np.nan
+        rows.append({"model": name} | scores)
+    return pd.DataFrame(rows)
+
+
+def _held_out(
+    cases: Mapping[Any, tuple[Any, Runs]],
     n_folds: int,
     seed: int,
     n_jobs: int | None,
     progress: bool,
-    known: Known = NOTHING_MORE,
-) -> dict[tuple[int, str], HeldOut]:
-    """Held-out predictions for each column of ``y`` and each regressor.
-
-    A row whose target is NaN is left out for that column, and its prediction is NaN.
-    So is that of a row that ``split_into_folds`` does not test.
-    """
-    held_out, places = {}, []
-    for output in range(y.shape[1]):
-        rows = np.flatnonzero(~np.isnan(y[:, output]))
-        folds = split_into_folds(x[rows], n_folds, seed, known.take(rows))
-        for name in regressors:
-            held_out[output, name] = HeldOut(*np.full((4, len(x)), np.nan))
-            places += [((output, name), rows[a], rows[b]) for a, b in folds]
-    own = [known.take(np.arange(len(x)), slice(k, k + 1)) for k in range(y.shape[1])]
-    tasks = [
-        Fold(regressors[name], x, y[:, output], train, test, own[output])
-        for (output, name), train, test in places
-    ]
+) -> dict[Any, Array]:
+    """For each case, the parts of ``HeldOut`` for each value, (4, n, q)."""
+    found, places, tasks = {}, [], []
+    for key, (regressor, runs) in cases.items():
+        found[key] = np.full((4, *runs.values.shape), np.nan)
+        for train, test in split_into_folds(runs, n_folds, seed):
+            places.append((key, test))
+            tasks.append((regressor, runs, train, test))
     with (
         progress_bar("cross-validating", len(tasks), shown=progress) as advance,
-        closing(run_tasks(fit_fold, tasks, n_jobs=n_jobs)) as finished,
+        closing(run_tasks(_fit_fold, tasks, n_jobs=n_jobs)) as finished,
     ):
         for index, (parts, messages) in finished:
-            key, _, test = places[index]
-            for column, part in zip(held_out[key], parts, strict=True):
-                column[test] = part
+            key, test = places[index]
+            found[key][:, test] = parts.reshape(4, len(test), -1)
             for message in messages:
-                warnings.warn(message, stacklevel=2)
-            advance(key[1])
-    return held_out
+                warnings.warn(message, stacklevel=3)
+            advance("")
+    return found
 
 
-def fit_fold(task: tuple[Any, ...]) -> tuple[tuple[Any, ...], list[str]]:
-    regressor, x, y, train, test, known = Fold(*task)
-    if not isinstance(regressor, KerODERegressor):  # A peer takes only numbers.
-        train = train[known.ranks(len(x))[train] == 0]
-        x, known = _one_hot(x, known), NOTHING_MORE
+def _fit_fold(task: tuple[Any, Runs, Any, Any]) -> tuple[Array, list[str]]:
+    regressor, runs, train, test = task
+    seen, start = runs.take(train), time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
-        start = time.perf_counter()
-        fitted = known.take(train).fit(clone(regressor), x[train], y[train])
+        if isinstance(regressor, KerODERegressor):
+            fitted, queries = (
+                clone(regressor).fit(seen),
+                runs.schema.queries(runs.x[test]),
+            )
+        else:  # A peer takes only numbers.
+            seen, encoded = seen.take(seen.is_fine), encoding_of(runs.schema)
+            y = seen.values[:, 0] if seen.values.shape[1] == 1 else seen.values
+            fitted = clone(regressor).fit(encoded(seen.x), y)
+            queries = encoded(runs.x[test])
         seconds = time.perf_counter() - start
-        parts = predicted(fitted, known.queries(x[test]))
-    return (*parts, seconds), [str(warning.message) for warning in caught]
-
-
-def _one_hot(x: Array, known: Known) -> Array:
-    counts = (len(known.categories.get(j, ())) for j in range(x.shape[1]))
-    return Encoding(tuple(counts))(x) if known.categories else x
+        parts = np.broadcast_arrays(*predicted(fitted, queries), seconds)
+    return np.array(parts), [str(warning.message) for warning in caught]

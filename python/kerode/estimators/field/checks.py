@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from kerode._base.checks import Array, as_floats, require_memory
-from kerode.data.categories import find_categories
+from kerode.data.levels import levels_in
 from kerode.estimators.field.mesh import Mesh, as_coordinates
 
 _COPIES = 8  # Of the snapshots, at the peak of a decomposition with gaps.
@@ -54,7 +54,7 @@ def as_snapshots(y: Any, n_runs: int) -> Array:
 
 def refuse_levels(X: Any) -> None:
     """scikit-learn would read numbered levels as quantities."""
-    if names := [X.columns[place] for place in find_categories(X)]:
+    if names := [X.columns[place] for place in levels_in(X)]:
         raise ValueError(
             f"X has categories in the columns {names}, which a field does not take. "
             "Fit each level by itself, or pass pandas.get_dummies(X)."

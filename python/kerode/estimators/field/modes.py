@@ -56,6 +56,7 @@ def fit_modes(
     count = int(np.clip(np.sum(sizes > policy.least_mode * sizes[0]), 1, most))
     seconds = max(deadline.seconds_left, 1e-3)
     amplitudes = KerODERegressor(
+        failure_codes=(),
         n_layers=1,
         target_transform=None,
         max_time=seconds if np.isfinite(seconds) else None,

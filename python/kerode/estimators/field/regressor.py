@@ -19,6 +19,10 @@ from kerode._base.checks import (
 from kerode._base.deadline import Deadline
 from kerode._base.native import serial_blas
 from kerode._base.progress import progress_bar
+from kerode.data.arrays import masked_rows, refuse_dates, require_one_order
+from kerode.data.fitted import input_names
+from kerode.data.inputs import Number
+from kerode.data.schema import Schema
 from kerode.estimators.field.checks import (
     as_snapshots,
     mesh_for,
@@ -30,7 +34,6 @@ from kerode.estimators.field.modes import Modes
 from kerode.estimators.field.policy import Policy
 from kerode.estimators.field.search import Search
 from kerode.estimators.field.trial import Runs
-from kerode.estimators.intake import masked_rows, refuse_dates, warn_of_row_order
 from kerode.estimators.regressor import _seed
 
 
@@ -141,6 +144,14 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         parts = {"flow": self.front_, "modes": self.modes_}
         return " + ".join(name for name, part in parts.items() if part)
 
+    @property
+    def schema_(self) -> Schema:
+        return Schema(
+            dict.fromkeys(input_names(self), Number()),
+            list(self.target_names_ or ()),
+            names_inputs=hasattr(self, "feature_names_in_"),
+        )
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "front_")
 
@@ -158,7 +169,7 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         rng = np.random.default_rng(_seed(self.random_state))
         refuse_levels(X)
         x = self._validated(X, reset=True)
-        warn_of_row_order(X, y=y)
+        require_one_order(X, y=y)
         given = as_snapshots(y, len(x))
         snapshots = given.reshape(len(x), -1)
         mesh = mesh_for(self.coordinates, snapshots)

@@ -4,17 +4,21 @@ import os
 from pathlib import Path
 from typing import Any
 
+from kerode._base.files import require_own
 from kerode.io.export.c99 import write_c
 from kerode.io.export.plan import plan_of
 
 __all__ = ["export"]
 
 
-def export(estimator: Any, path: str | os.PathLike[str]) -> list[Path]:
+def export(
+    estimator: Any, path: str | os.PathLike[str], *, force: bool = False
+) -> list[Path]:
     """Write the estimator's prediction as ``name.c`` with ``name.h``, or ``name.onnx``.
 
     Returns the files written. A model that cannot be exported raises ``ValueError``
-    with the reason, and leaves earlier files as they were.
+    with the reason, and leaves earlier files as they were. Only ``force`` replaces a
+    file that is no earlier export.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(
@@ -22,7 +26,10 @@ def export(estimator: Any, path: str | os.PathLike[str]) -> list[Path]:
             "for the path."
         )
     target = Path(path)
-    if target.suffix == ".c":
+    header = [target.with_suffix(".h")] if target.suffix == ".c" else []
+    for file in [] if force else [target, *header]:
+        require_own(file, lambda found: b"kerode" in found.read_bytes()[:80])
+    if header:
         return write_c(plan_of(estimator), target)
     if target.suffix.lower() == ".onnx":
         from kerode.io.export.onnx_graph import write_onnx

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.data.columns import as_queries, input_names, target_names
+from kerode.data.fitted import as_queries, input_names, target_names
 from kerode.estimators.field import FieldRegressor
 from kerode.estimators.field.mesh import Mesh, paired
 from kerode.estimators.regressor import KerODERegressor

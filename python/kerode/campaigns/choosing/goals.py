@@ -1,0 +1,313 @@
+"""Each goal says which runs to make next, and how far it is from being reached."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr, ndtr
+
+from kerode._base.checks import Array
+from kerode.campaigns.choosing.belief import Belief
+from kerode.campaigns.choosing.improvement import log_improvement, maximiser
+from kerode.campaigns.choosing.learning import most_informative
+from kerode.campaigns.choosing.situation import Situation
+from kerode.campaigns.space import Space
+from kerode.data.grammar import described
+from kerode.data.inputs import Interval, Levels, Variation
+
+Beliefs = dict[str, Belief]
+Limits = tuple[float | None, float | None]
+_N_PROBES = 1024  # For a mean variance.
+_N_SIDE_PROBES = 4096  # For a share of the space, which may be small.
+
+
+class _Mood(NamedTuple):
+    """What a search for the minimum takes the std to be made of."""
+
+    own: float  # Times the model's std.
+    distance: float  # Times the output's spread and the distance to the nearest run.
+
+
+_PLAIN = _Mood(1, 0)
+_MOODS = _Mood(1, 1), _PLAIN, _PLAIN  # In turn.
+# Clusters spoil the model for a search, so only the last runs trust it this far.
+_CLOSING = _Mood(0.03, 0)
+
+
+class Goal(ABC):
+    measure: ClassVar[str]  # What ``error`` gives.
+    # The estimator's options while choosing. A model that may fall back to a Gaussian
+    # process stops looking for the front, and then never finds the reason to warp. So
+    # the planner allows that only where the warp fits poorly.
+    options: ClassVar[dict[str, Any]] = {"n_layers": 12, "target_transform": None}
+
+    needs_every_output: ClassVar[bool] = True  # Of ``outputs``, for a run to count.
+
+    @abstractmethod
+    def outputs(self, names: list[str]) -> list[str]:
+        """Those of the simulator's outputs that the goal depends on."""
+
+    @abstractmethod
+    def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
+        """Up to n new points of the unit cube."""
+
+    @abstractmethod
+    def error(self, situation: Situation, beliefs: Beliefs) -> float: ...
+
+    def n_initial(self, n_inputs: int) -> int:
+        """The runs that fill the space before any model is asked."""
+        return 5 * n_inputs + 10
+
+    def require_inputs(self, space: Space) -> None:
+        return
+
+    def scores(self, results: pd.DataFrame) -> "pd.Series[float] | None":
+        """If the goal ranks runs: the lower the better, and NaN for those ruled out."""
+        return None
+
+
+@dataclass(frozen=True)
+class Accuracy(Goal):
+    """Lower the error of every output, or of ``output``, all over the bounds."""
+
+    output: str | None = None
+    measure = "relative error"
+    needs_every_output = False
+
+    def outputs(self, names: list[str]) -> list[str]:
+        return names if self.output is None else [_named(self.output, names)]
+
+    def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
+        def even(points: Array, *_: Array) -> Array:
+            return np.ones(len(points))
+
+        return most_informative(situation, beliefs, n, even, gap_period=4)
+
+    def error(self, situation: Situation, beliefs: Beliefs) -> float:
+        """The worst output's root mean variance, over that output's spread."""
+        points, errors = situation.space.design(_N_PROBES, situation.rng), []
+        for name, belief in beliefs.items():
+            weights = _weights(situation.as_seen_by(name), points)
+            mean, std = belief.moments(points)
+            doubt = weights @ std**2
+            # The mean alone may be nearly flat while little is known.
+            spread = doubt + weights @ (mean - weights @ mean) ** 2
+            errors.append(np.sqrt(doubt / spread) if spread > 1e-23 else 0.0)
+        return float(max(errors))
+
+
+@dataclass(frozen=True)
+class Threshold(Goal):
+    """Learn where the output crosses ``level``.
+
+    ``inputs`` describes some inputs, as for an analysis. The runs then go to the
+    parts of the crossing that are likely to occur.
+    """
+
+    level: float
+    output: str | None = None
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    measure = "share in doubt"
+
+    def __post_init__(self) -> None:
+        if not _is_finite(self.level):
+            raise ValueError(f"level must be a finite number, got {self.level!r}.")
+        if not isinstance(self.inputs, Mapping):
+            raise ValueError(
+                "inputs must map names to ranges, levels or distributions, such as "
+                f"{{'load': scipy.stats.norm(10, 2)}}; got {self.inputs!r}."
+            )
+
+    def require_inputs(self, space: Space) -> None:
+        self._laws(space)
+
+    def _laws(self, space: Space) -> dict[str, Variation]:
+        laws = {}
+        for name, given in self.inputs.items():
+            if (axis := space.axes.get(name)) is None:
+                raise ValueError(
+                    f"The goal describes {name!r}, but the inputs are {space.names}."
+                )
+            laws[name] = law = described(name, given, getattr(axis, "levels", None))
+            is_point = isinstance(law, Interval) and law.low == law.high
+            if is_point or isinstance(law, Levels) != isinstance(axis, Levels):
+                raise ValueError(
+                    f"The goal needs a range or a distribution for {name!r}."
+                )
+        return laws
+
+    def outputs(self, names: list[str]) -> list[str]:
+        return [_named(self.output, names)]
+
+    def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
+        (belief,) = beliefs.values()
+
+        def interest(points: Array, mean: Array, std: Array) -> Array:
+            # Over the variance, since each point's side is judged in its own stds.
+            z = np.abs(mean - self.level / belief.scale) / std
+            doubt = ndtr(-z) + 1e-9 / (1 + z) ** 4  # With no doubt left, the nearest.
+            return doubt * self._density(situation, points) / std**2
+
+        return most_informative(situation, beliefs, n, interest, gap_period=None)
+
+    def n_initial(self, n_inputs: int) -> int:
+        return 3 * n_inputs + 6
+
+    def error(self, situation: Situation, beliefs: Beliefs) -> float:
+        """The mass expected on the wrong side, over that of the smaller side."""
+        (belief,) = beliefs.values()
+        points = situation.space.design(_N_SIDE_PROBES, situation.rng)
+        mean, std = belief.moments(points)
+        above = ndtr((mean - self.level / belief.scale) / std)
+        weights = _weights(situation, points) * self._density(situation, points)
+        smaller = min(weights @ above, weights @ (1 - above))
+        wrong = weights @ np.minimum(above, 1 - above)
+        return float(wrong / smaller) if smaller > 0 else 1.0
+
+    def _density(self, situation: Situation, points: Array) -> Array:
+        """Of the inputs on the unit cube, over its largest value."""
+        space, logs = situation.space, np.zeros(len(points))
+        for name, law in self._laws(space).items():
+            axis = space.axes[name]
+            values = axis.values(points[:, space.names.index(name)])
+            logs += np.clip(law.log_density(values), -700, 700) + axis.log_stretch(
+                values
+            )
+        return np.exp(logs - logs.max())
+
+
+@dataclass(frozen=True)
+class Minimize(Goal):
+    """Find the least ``output``.
+
+    ``constraints`` maps other outputs to (low, high), where either end may be None.
+    """
+
+    output: str | None = None
+    constraints: Mapping[str, Limits] = field(default_factory=dict)
+    measure = "expected improvement"
+    options: ClassVar[dict[str, Any]] = {}
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.constraints, Mapping) or not all(
+            map(_are_limits, self.constraints.values())
+        ):
+            raise ValueError(
+                "constraints must map outputs to (low, high), with low below high and "
+                "None for an open end, such as {'lift': (0.5, None)}; got "
+                f"{self.constraints!r}."
+            )
+
+    def outputs(self, names: list[str]) -> list[str]:
+        """The objective comes first."""
+        limited = [_named(name, names) for name in self.constraints]
+        free = [name for name in names if name not in limited]
+        objective = _named(self.output, free if self.output is None and free else names)
+        return list(dict.fromkeys([objective, *limited]))
+
+    def n_initial(self, n_inputs: int) -> int:
+        return 2 * n_inputs + 4
+
+    def scores(self, results: pd.DataFrame) -> "pd.Series[float]":
+        if results.columns.empty:
+            return pd.Series(np.nan, results.index)
+        scores = results[self.outputs(list(results.columns))[0]]
+        for name, limits in self.constraints.items():
+            scores = scores.where(results[name].between(*_ends(limits)))
+        return scores
+
+    def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
+        n_pending = len(situation.pending)
+        for i in range(n):
+            mood = _MOODS[len(situation.taken) % len(_MOODS)]
+            if i >= n - situation.n_closing:
+                mood = _CLOSING
+            situation = situation.planning(self._next(situation, beliefs, mood)[0])
+        return situation.pending[n_pending:]
+
+    def error(self, situation: Situation, beliefs: Beliefs) -> float:
+        """What the best next run is expected to gain, in the objective's units."""
+        return self._next(situation, beliefs)[1]
+
+    def _next(
+        self, situation: Situation, beliefs: Beliefs, mood: _Mood = _PLAIN
+    ) -> tuple[Array, float]:
+        """Pending runs are believed to come out as predicted.
+
+        A model fitted to a cluster is sure of its own basin. A ``mood`` with a
+        ``distance`` doubts it away from the runs.
+        """
+        beliefs = {name: b.after(situation.pending) for name, b in beliefs.items()}
+        objective = next(iter(beliefs.values()))
+        runs = np.vstack([situation.succeeded, situation.pending])
+        odds = self._log_odds(runs, beliefs)
+        values = np.where(odds > math.log(0.5), objective.moments(runs)[0], np.inf)
+        best = float(values.min())
+
+        def merit(points: Array) -> Array:
+            feasible = self._log_odds(points, beliefs)
+            if best == np.inf:  # First find any run that meets the constraints.
+                return feasible
+            mean, std = objective.moments(points)
+            std = mood.own * std
+            if mood.distance:
+                std = np.hypot(std, mood.distance * situation.distance(points, runs))
+            return feasible + log_improvement(mean, std, best)
+
+        point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])
+        gain = objective.scale * float(np.exp(merit(point))[0]) if len(point) else 0.0
+        return point, gain if best < np.inf else math.inf
+
+    def _log_odds(self, points: Array, beliefs: Beliefs) -> Array:
+        """The logarithm of the chance that every constraint holds."""
+        total = np.zeros(len(points))
+        for name, limits in self.constraints.items():
+            mean, std = beliefs[name].moments(points)
+            low, high = np.divide(_ends(limits), beliefs[name].scale)
+            inner = np.minimum(mean - low, high - mean) / std
+            outer = -np.maximum(mean - low, high - mean) / std
+            upper = log_ndtr(inner)
+            total += upper + np.log1p(
+                -np.exp(np.minimum(log_ndtr(outer) - upper, -1e-15))
+            )
+        return total
+
+
+def _weights(situation: Situation, points: Array) -> Array:
+    """For an average that leaves out where runs fail."""
+    safety = situation.safety(points)
+    return safety / safety.sum()
+
+
+def _named(name: str | None, names: list[str]) -> str:
+    if name is None and len(names) > 1:
+        raise ValueError(
+            f"The runs have the outputs {names}. Say which one the goal is about, "
+            f"such as output={names[0]!r} or, on the command line, with --target."
+        )
+    if name is not None and name not in names:
+        raise ValueError(f"The goal names {name!r}, but the outputs are {names}.")
+    return names[0] if name is None else name
+
+
+def _is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
+def _ends(limits: Limits) -> tuple[float, float]:
+    low, high = limits
+    return -math.inf if low is None else low, math.inf if high is None else high
+
+
+def _are_limits(limits: Any) -> bool:
+    return (
+        isinstance(limits, tuple | list)
+        and len(limits) == 2
+        and all(end is None or isinstance(end, Real) for end in limits)
+        and _ends((limits[0], limits[1]))[0] < _ends((limits[0], limits[1]))[1]
+    )
