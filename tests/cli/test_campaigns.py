@@ -16,6 +16,7 @@ import kerode
 from kerode.execution.printed import Unreadable, printed_outputs
 from kerode.tables.writer import write_table
 
+NOT_CONVERGED = "not converged: it says 'Convergence failed'"
 EXPLORE = "explore", "--input", "a=0:1", "--input", "n=1:9:int", "-o", "runs.csv"
 
 
@@ -135,6 +136,21 @@ def test_explore_refuses_before_any_run(run, arguments, message):
         ("cl = 1\nold.cl = 3", ["cl"], {"cl": 1}),
         ("T = 300\nt = 2", ["T"], {"T": 300}),
         ("cl = 1/2", ["cl"], "not a plain number"),
+        (
+            "{'y': np.float64(-0.6), 'converged': np.True_}",
+            [],
+            {"y": -0.6, "converged": True},
+        ),
+        ("CL = 5.23\n VISCAL:  Convergence failed", ["cl"], {"status": NOT_CONVERGED}),
+        ("Convergence failed\nretrying\nCL = 0.5", ["cl"], {"cl": 0.5}),
+        ("cl = 1\nconverged = F", ["cl"], {"cl": 1, "converged": "F"}),
+        pytest.param(
+            "cd,cl\n" + "9,9\n" * 300_000 + "1,2",
+            ["cl", "cd"],
+            {"cl": 2, "cd": 1},
+            id="long",
+        ),
+        pytest.param("cl = 1\n" + "7" * 400_000 + "x", ["cl"], {"cl": 1}, id="digits"),
         ("done\n", [], "ends in no result"),
         ("", [], "no output"),
     ],
@@ -163,6 +179,14 @@ def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
     model = kerode.load("m.npz")
     assert model.fidelities_ == ["lo", "hi"]
     assert model.categories_ == {2: ["brass", "steel"]}
+
+
+@pytest.mark.parametrize(
+    "none", ["-1.#IND", "1.#QNAN0", "-nan(ind)", "*****", "failed"]
+)
+def test_what_runtimes_print_for_no_number(none):
+    found = printed_outputs(f"cl = 3\ncl = {none}\ncd = 2", ["cl", "cd"], [])
+    assert str(found) == "{'cl': nan, 'cd': 2.0}"
 
 
 def test_a_null_leaves_the_other_outputs():

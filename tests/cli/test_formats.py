@@ -31,6 +31,26 @@ XFOIL = f"""
   ------ -------- ---------
 {ROWS}"""
 COMSOL = "% Model:  wing.mph\n% Version:  COMSOL 6.1\n% Dimension:  2\n% Nodes:  3\n"
+ABAQUS = """Field Output Report, written Mon Mar  2 2026
+
+Source 1
+---------
+   Frame: Increment      1: Step Time =    1.000
+
+Loc 1 : Nodal values from source 1
+
+            Node     COORD.COOR1            U.U2     S.Max. Prin
+           Label          @Loc 1          @Loc 1          @Loc 1
+-----------------------------------------------------------------
+               1        500.E-03             -2.      1.2345E+03
+               2        750.E-03              0.        250.E-03
+               7           1.125             3.5         -1.E-03
+
+  Minimum               500.E-03             -2.         -1.E-03
+         At Node               1               1               7
+
+           Total           2.375             1.5     1.23475E+03
+"""
 ZONE = 'ZONE T="a 1"\n I=3, J=1, K=1, ZONETYPE=Ordered\n DATAPACKING=POINT\n'
 SOLVERS = {
     "XFOIL": (XFOIL, "CD"),
@@ -41,6 +61,15 @@ SOLVERS = {
     "Tecplot": (f'TITLE = "c"\nVARIABLES = "x" "y" "c d"\nZONE I=3\n{ROWS}', "c d"),
     "Tecplot, commas": (f"variables=x,y,c\nZONE I=3, F=POINT\n{ROWS}", "c"),
     "Tecplot, a name a line": (f'VARIABLES = "x"\n"y"\n"c"\n{ZONE}{ROWS}', "c"),
+    "Tecplot, a point on two lines": (
+        "VARIABLES = x,\n y, c\nZONE I=3\n" + ROWS.replace("  ", "\n", 1),
+        "c",
+    ),
+    "SU2": (
+        'VARIABLES = \\\n"x" ,  "rms[Rho]", "CD"\n' + ROWS.replace("  ", ", "),
+        "CD",
+    ),
+    "Abaqus": (ABAQUS, "S.Max. Prin"),
     "Tecplot, two zones": (
         'VARIABLES = "x", "y", "c"\n' + ZONE + ROWS.replace("\n", "\n" + ZONE, 1),
         "c",
@@ -61,6 +90,25 @@ def test_a_tecplot_zone_that_is_no_table_is_refused(read, zone):
         read(f"VARIABLES = x y drag\nZONE I=3, {zone}\n{ROWS}")
 
 
+def test_openfoams_nested_forces(read):
+    content = (
+        "# Forces\n# CofR : (0 0 0)\n"
+        "# Time\tforces(pressure viscous)\tmoment(pressure viscous)\n"
+        "0.5\t((1 2 3) (4 5 6)) ((7 8 9) (10 11 1.2e+01))\n"
+    )
+    targets = ["forces_viscous_y,moment_viscous_z"]
+    assert read(content, targets, ["Time"])[0] == [[0.5, 5, 12]]
+
+
+def test_ltspices_steps_are_columns(read):
+    content = (
+        "time\tV(out)\nStep Information: R=1K C=2.2µ  (Run: 1/2)\n0\t1\n0.5\t2\n"
+        "Step Information: R=1.5Meg C=3m  (Step: 2/2)\n0\t3\n"
+    )
+    values, _ = read(content.encode("cp1252"), ["V(out)"])
+    assert values == [[1e3, 2.2e-6, 0, 1], [1e3, 2.2e-6, 0.5, 2], [1.5e6, 3e-3, 0, 3]]
+
+
 @pytest.mark.parametrize("sep", [" ", "\t", ","])
 @pytest.mark.parametrize(
     "names", [["U"], ["(U_x U_y U_z)"], ["U_x", "U_y", "U_z"]], ids=str
@@ -72,7 +120,7 @@ def test_a_vector_is_three_columns(read, sep, names):
         ["1", "(4 5 6)", "8"],
     ]
     content = "# Probe 0 (0 0 1)\n" + "\n".join(map(sep.join, rows))
-    values, _ = read(content, targets=["U_z,U_x"])
+    values, _ = read(content, targets=["U_z,U_x"], inputs=["Time,U_y,p"])
     assert values == [[0.5, -2e-3, 7, 0, 0.1], [1, 5, 8, 6, 4]]
 
 
