@@ -99,7 +99,7 @@ def ishigami() -> str:
     exact = np.array([[first, first + joint], [second, second], [0, joint]]) / variance
     fitted, inputs = kerode.KerODERegressor().fit(x, y), numbered(3, (-np.pi, np.pi))
     miss = np.abs(
-        kerode.analysis.sobol_indices(fitted, inputs).to_numpy() - exact
+        kerode.analysis.sobol_indices(fitted, inputs).to_numpy()[:, :2] - exact
     ).max()
     std, low, high = kerode.analysis.distribution(fitted, inputs).summary().loc["std"]
     return (

@@ -105,7 +105,44 @@ def test_a_level_that_only_the_doubt_reaches_has_an_interval(noisy):
 
 def test_failures_beyond_the_runs_are_counted(noisy):
     inputs = {"a": stats.norm(0.5, 0.3), "b": 0.5}
-    assert analysis.exceedance(noisy, 1.2, inputs).outside > 0.9
+    assert analysis.exceedance(noisy, 1.2, inputs, extrapolate=True).outside > 0.9
+    with pytest.raises(ValueError, match=r"draws that pass 1\.3 lie outside"):
+        analysis.exceedance(noisy, 1.3, {"a": stats.norm(0.5, 0.2), "b": 0.5})
+
+
+@pytest.mark.parametrize("ask", ["exceedance", "distribution", "sobol_indices"])
+def test_no_answer_rests_on_an_extrapolation_unasked(noisy, ask):
+    arguments = [99] * (ask == "exceedance") + [{"a": (0, 1), "b": (0, 2)}]
+    with pytest.raises(ValueError, match=r"4\d% of the draws .* 'b' goes from 0"):
+        getattr(analysis, ask)(noisy, *arguments)
+
+
+def test_the_mean_of_a_noisy_log_target_is_no_median():
+    x = design(300, 0, 1)
+    y = np.exp(3 * x.a + 0.7 * np.random.default_rng(0).normal(size=300))
+    model = kerode.KerODERegressor(n_layers=1, target_transform="log").fit(x, y)
+    expected = np.expm1(3) / 3 * np.exp(0.7**2 / 2)  # The median's is 22% less.
+    assert analysis.distribution(model, UNIT).mean == pytest.approx(expected, rel=0.1)
+
+
+def test_sobol_intervals_hold_under_heavy_tails():
+    x = pd.DataFrame(np.exp(5 * kerode.datasets.halton(60, 3)), columns=[*"abc"])
+    model = kerode.KerODERegressor(n_layers=1).fit(x, x.prod(axis=1))
+    inputs = dict.fromkeys("abc", stats.lognorm(1))
+    total = (np.e**3 - np.e**2) / (np.e**3 - 1)
+    found = pd.concat(
+        analysis.sobol_indices(model, inputs, random_state=s) for s in range(8)
+    )
+    assert ((found.total_low <= total) & (total <= found.total_high)).mean() >= 0.85
+    assert (found.total - total).abs().median() < 0.1
+
+
+def test_an_input_that_the_fit_dropped_is_not_surely_idle():
+    x = design(30, 0, 1)
+    y = x.a + 0.18 * np.sin(300 * x.b)  # b has 0.16 of the variance.
+    model = kerode.KerODERegressor(n_layers=1, length_scale=[1, 1e4]).fit(x, y)
+    found = analysis.sobol_indices(model, UNIT).loc["b"]
+    assert found.total < 0.01 < 0.16 < found.total_high
 
 
 def test_a_log_target_has_lognormal_answers(growth):
@@ -137,8 +174,9 @@ def test_sobol_indices_of_a_product(exact):
     # Var(ab) = 1 + 1 for a ~ N(1, 1) and b ~ N(0, 1); b alone causes half.
     inputs = {"b": stats.norm(), "a": stats.norm(1)}
     indices = analysis.sobol_indices(exact, inputs, output="product")
-    assert [*indices.index, *indices.columns] == ["a", "b", "first", "total"]
-    np.testing.assert_allclose(indices, [[0, 0.5], [0.5, 1]], atol=0.02)
+    assert [*indices.index, *indices.columns[:2]] == ["a", "b", "first", "total"]
+    np.testing.assert_allclose(indices.iloc[:, :2], [[0, 0.5], [0.5, 1]], atol=0.02)
+    assert (indices.total_high - indices.total_low).max() < 0.1
     widths = [bar.get_width() for bar in plots.sobol_indices(indices).axes[0].patches]
     assert widths == [*indices.total, *indices["first"]]
 
@@ -223,4 +261,7 @@ def test_a_campaigns_bounds_describe_inputs_and_a_crowded_end_is_watched():
     expected = [2 + 3.5, np.sqrt(16 / 12 + 15 / 12)]
     np.testing.assert_allclose([found.mean, found.std], expected, rtol=0.01)
     negative = {"re": (-300, -100), "ribs": 3}
-    assert analysis.distribution(campaign.surrogate, negative).outside == 1
+    assert (
+        analysis.distribution(campaign.surrogate, negative, extrapolate=True).outside
+        == 1
+    )

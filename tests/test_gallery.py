@@ -1,6 +1,7 @@
 """Runs the gallery's scripts, and checks what docs/gallery.md says of each."""
 
 import runpy
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -20,6 +21,12 @@ def external_program(script):
     # This band about the drag rise covers a third of the bounds.
     offset = script.later["mach"] - 0.82 + 0.002 * script.later["alpha"] ** 2
     assert np.mean(abs(offset) < 0.05) > 0.45
+
+
+def spice_circuit(script):
+    # With little base current the gain is near Rc / Re; with much, it is lost.
+    assert script.gain[0, -1] == pytest.approx(1000 / 220, rel=0.5)
+    assert script.gain[-1, 0] < 2 < 20 < script.gain.max()
 
 
 def failure_probability(script):
@@ -49,6 +56,8 @@ def solver_comparison(script):
     "path", sorted(ROOT.glob("gallery/*.py")), ids=lambda path: path.stem
 )
 def test_a_script_shows_what_its_page_says(path, tmp_path, monkeypatch):
+    if path.stem == "spice_circuit" and not shutil.which("ngspice"):
+        pytest.skip("needs ngspice")
     monkeypatch.chdir(tmp_path)
 
     script = SimpleNamespace(**runpy.run_path(path, run_name="__main__"))

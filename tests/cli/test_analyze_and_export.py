@@ -28,8 +28,9 @@ def test_analyze_prints_and_draws_the_answers(run, plane):
     assert Path("a.png").stat().st_size > 10_000
 
 
-def test_analyze_warns_of_extrapolation(run, plane):
-    assert "outside the training range" in run("analyze", plane, "-i", "mach=1:2").err
+def test_analyze_extrapolates_only_if_asked(run, plane):
+    assert "outside the runs" in run("analyze", plane, "-i", "mach=1:2").err
+    assert run("analyze", plane, "-i", "mach=1:2", "--extrapolate").code == 0
 
 
 def test_analyze_takes_levels(run, runs):

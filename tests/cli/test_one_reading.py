@@ -81,6 +81,9 @@ def test_repeated_text_is_levels_but_notes_and_flags_are_not(run):
     assert read_runs("t.csv", "y").has_failed.tolist() == (A >= 0.8).tolist()
     out = run("suggest", "t.csv", "-t", "y", "-n", 3).out
     assert {*pd.read_csv(io.StringIO(out)).material} <= {*words}
+    frame.loc[0, "material"] = "Steel."
+    with pytest.raises(ValueError, match=r"both 'Steel\.' and 'steel'"):
+        inputs_of(frame)
 
 
 @pytest.mark.parametrize(

@@ -127,8 +127,9 @@ def test_categories_are_refused_by_name(levels):
 
 
 @pytest.mark.parametrize("code", [-9999, 9.97e36])
-def test_a_code_for_no_value_draws_a_warning(tube, code):
+def test_a_code_for_no_value_is_a_missing_cell(tube, code):
     snapshots = tube.y[:4, :5].copy()
     snapshots[0, 0], snapshots[2, 3:] = np.nan, code
     with pytest.warns(UserWarning, match="2 values are .* run 2, cell 3"):
-        FieldRegressor().fit(tube.x[:4], snapshots)
+        field = FieldRegressor().fit(tube.x[:4], snapshots)
+    assert np.abs(field.predict(tube.x[:4])).max() < 10 * np.abs(tube.y).max()

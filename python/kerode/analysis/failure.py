@@ -30,7 +30,9 @@ class Exceedance:
     """The probability that ``target`` is above ``level``, or ``below`` it.
 
     Attributes:
-        probability: by the model's prediction.
+        probability: by the model's prediction. A draw on which the simulator crashes
+            counts as a failure.
+        failed: the share of the draws on which it crashes.
         low, high: hold the simulator's own probability with ``confidence``. They
             include the model's uncertainty and the sampling error.
         outside: the share of ``probability`` that lies outside the training range.
@@ -47,6 +49,7 @@ class Exceedance:
     high: float
     confidence: float
     outside: float
+    failed: float
     examples: pd.DataFrame = field(repr=False)
     ordinary: pd.DataFrame = field(repr=False)
     draws: Array = field(repr=False)
@@ -57,9 +60,11 @@ class Exceedance:
 
     def __str__(self) -> str:
         figures = map(_spelled, (self.probability, self.low, self.high))
-        return "P({}) = {}, with a {:g}% interval from {} to {}".format(
+        text = "P({}) = {}, with a {:g}% interval from {} to {}".format(
             self.event, next(figures), 100 * self.confidence, *figures
         )
+        crashes = f"; it includes {self.failed:.3g} where the simulator crashes"
+        return text + crashes * (self.failed > 0)
 
 
 def exceedance(
@@ -70,6 +75,7 @@ def exceedance(
     below: bool = False,
     output: str | int | None = None,
     confidence: float = 0.95,
+    extrapolate: bool = False,
     random_state: int | None = 0,
 ) -> Exceedance:
     """The probability that the output is above ``level``, under independent inputs.
@@ -80,16 +86,18 @@ def exceedance(
         below: ask for the probability that it is under ``level``.
         output: the name or place of the output, if there are several.
         confidence: of the interval.
+        extrapolate: answer even if that rests on draws beyond the runs.
     """
-    question = Question.checked(estimator, inputs, output, random_state)
+    question = Question.checked(estimator, inputs, output, random_state, extrapolate)
     if not (isinstance(level, Real) and math.isfinite(level)):
         raise ValueError(f"level must be a finite number, got {level!r}.")
     require_flag("below", below)
     ends, rng = interval_ends(confidence), question.rng
     event = _Event(question, float(level), -1 if below else 1)
     ordinary = question.at(normal_points(N_JOINT_POINTS, question.dimension, rng))
+    question.require_inside(ordinary)
     # Sampling is aimed at the rarer side, so that 1 - 1e-5 is as sharp as 1e-5.
-    is_likely = event.happens(question.predictor.mean(ordinary)).mean() > 0.5
+    is_likely = event.fails(ordinary).mean() > 0.5
     mixture, bound = _proposal(
         question, level, -event.sign if is_likely else event.sign
     )
@@ -97,18 +105,22 @@ def exceedance(
     batches = [draw(mixture, _BATCH, rng) for _ in range(_N_BATCHES)]
     x = np.vstack([question.at(u) for u, _ in batches])
     weights = np.concatenate([weights for _, weights in batches])
-    happens = event.happens(question.predictor.mean(x))
+    happens = event.fails(x)
     rarer = (weights * (happens != is_likely)).reshape(_N_BATCHES, -1).sum(axis=1)
     probability = 1 - rarer.mean() if is_likely else rarer.mean()
     sampling = rarer.std(ddof=1) / math.sqrt(_N_BATCHES)
     draws = probability + sampling * rng.standard_t(_N_BATCHES - 1, N_FUNCTIONS)
-    draws = (draws + event.changes(x[:_BATCH], weights[:_BATCH])).clip(0, 1)
+    first, own = x[:_BATCH], weights[:_BATCH]
+    draws += event.changes(first, own * ~question.crashes(first))
+    draws = (draws + event.shifts_of_the_crashes(first, own)).clip(0, 1)
     low, high = np.quantile(draws, ends)
     if not rarer.any():  # Never seen is not impossible.
         low, high = (min(low, 1 - bound), 1) if is_likely else (0, max(high, bound))
 
     shares = weights * happens / (weights @ happens or 1)
     picks = rng.choice(len(x), _N_EXAMPLES, p=shares) if shares.any() else slice(0)
+    question.require_inside(x[picks], f"the draws that pass {level:g}", most=0.5)
+    failed = min(np.average(question.crashes(x), weights=weights), probability)
     return Exceedance(
         target=question.target,
         level=float(level),
@@ -117,7 +129,8 @@ def exceedance(
         low=float(min(low, probability)),
         high=float(max(high, probability)),
         confidence=confidence,
-        outside=float(shares @ question.is_outside(x)),
+        outside=question.outside(x, shares) if shares.any() else 0.0,
+        failed=float(failed),
         examples=question.table(x[picks]),
         ordinary=question.table(ordinary),
         draws=draws,
@@ -150,6 +163,17 @@ class _Event:
     def happens(self, values: Array) -> np.ndarray:
         return self.sign * values > self.sign * self.level
 
+    def fails(self, x: Array) -> np.ndarray:
+        return self.happens(self.question.predictor.mean(x)) | self.question.crashes(x)
+
+    def shifts_of_the_crashes(self, x: Array, weights: Array) -> Array:
+        """For each draw, what moving the whole border of the crashes would change."""
+        weights = weights * ~self.happens(self.question.predictor.mean(x))
+        chances = [0.02, 0.16, 0.5, 0.84, 0.98]
+        masses = np.array([weights @ self.question.crashes(x, p) for p in chances])
+        draws = self.question.rng.random(N_FUNCTIONS)
+        return np.interp(draws, chances, masses) - masses[2]
+
     def changes(self, x: Array, weights: Array) -> Array:
         """How far each posterior function's probability is from the prediction's.
 
@@ -160,8 +184,8 @@ class _Event:
         low, high = predictor.interval(x, 1.0, include_noise=False)
         std = np.where(mean < self.level, high - mean, mean - low)
         gap = np.abs(self.level - mean)
-        if predictor.model.log_output and self.level > 0:
-            std, gap = np.log(high / mean), np.abs(np.log(self.level) - np.log(mean))
+        if predictor.model.log_output and (self.level * mean > 0).all():
+            std, gap = np.abs(np.log([high / mean, self.level / mean]))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             doubt = weights * np.sqrt(np.nan_to_num(ndtr(-gap / std)))
         if not doubt.any():

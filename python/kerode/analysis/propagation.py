@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ class Distribution:
     """Of the prediction. Intervals hold what the model does not know of the simulator.
 
     Attributes:
-        samples: the predictions at 65,536 draws of the inputs.
+        samples: the expected results at 65,536 draws of the inputs, but for the share
+            ``failed`` on which the simulator crashes.
         outside: the share of those draws that lie outside the training range.
     """
 
@@ -30,6 +32,7 @@ class Distribution:
     std: float
     confidence: float
     outside: float
+    failed: float
     samples: Array = field(repr=False)
     _functions: Array = field(repr=False)  # Posterior draws at the first samples.
     is_logarithmic: bool = field(repr=False)
@@ -72,6 +75,7 @@ def distribution(
     *,
     output: str | int | None = None,
     confidence: float = 0.95,
+    extrapolate: bool = False,
     random_state: int | None = 0,
 ) -> Distribution:
     """The output's distribution under independent, uncertain inputs.
@@ -81,17 +85,28 @@ def distribution(
             For a categorical input, a list of levels or the probability of each.
         output: the name or place of the output, if there are several.
         confidence: of the intervals.
+        extrapolate: answer even if that rests on draws beyond the runs.
     """
-    question = Question.checked(estimator, inputs, output, random_state)
+    question = Question.checked(estimator, inputs, output, random_state, extrapolate)
     interval_ends(confidence)
     x = question.at(normal_points(_N_SAMPLES, question.dimension, question.rng))
-    samples = question.predictor.mean(x)
+    question.require_inside(x)
+    if (crashes := question.crashes(x)).all():
+        raise ValueError("The simulator crashes on all of these inputs.")
+    x, predictor = x[~crashes], question.predictor
+    samples, functions = predictor.mean(x), question.functions(x[:N_JOINT_POINTS])
+    is_log = predictor.model.log_output
+    if is_log and not isinstance(estimator.noise, Real):
+        # The prediction is a median, and noise in the logarithm puts the mean above it.
+        factors = np.exp((predictor.noise_std_at(x) / samples) ** 2 / 2)
+        samples, functions = (
+            samples * factors,
+            functions * factors[:N_JOINT_POINTS, None],
+        )
     mean, std = _moments(samples).tolist()
-    outside = float(question.is_outside(x).mean())
-    functions = question.functions(x[:N_JOINT_POINTS])
-    is_log = question.predictor.model.log_output
+    shares = question.outside(x), float(crashes.mean())
     return Distribution(
-        question.target, mean, std, confidence, outside, samples, functions, is_log
+        question.target, mean, std, confidence, *shares, samples, functions, is_log
     )
 
 

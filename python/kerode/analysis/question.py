@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from kerode._base.checks import Array, require_count, require_number
+from kerode._base.checks import Array, require_count, require_flag, require_number
 from kerode.analysis.inputs import Inputs, marginals
-from kerode.data.fitted import target_names
+from kerode.data.fitted import target_names, trusted_range
 from kerode.data.inputs import Variation
 from kerode.estimators.regressor import KerODERegressor
 from kerode.predictors import Predictor
@@ -17,19 +17,27 @@ from kerode.predictors import Predictor
 N_FUNCTIONS = 1000  # Drawn from the posterior, for an interval.
 N_JOINT_POINTS = 1024  # At which they are drawn. The cost is its cube.
 
+ALLOWING = "To answer all the same, pass extrapolate=True or --extrapolate."
+_MOST_OUTSIDE = 0.05  # Of the draws. Any distribution with tails has a few there.
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
     target: str
     predictor: Predictor
     marginals: dict[str, Variation]
-    levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
-    training_range: tuple[Array, Array, Array]  # The least, the median and the most.
+    estimator: KerODERegressor
+    extrapolates: bool
     rng: np.random.Generator
 
     @classmethod
     def checked(
-        cls, estimator: Any, inputs: Inputs, output: Any, random_state: int | None
+        cls,
+        estimator: Any,
+        inputs: Inputs,
+        output: Any,
+        random_state: int | None,
+        extrapolate: bool,
     ) -> Self:
         if not isinstance(estimator, KerODERegressor):
             raise TypeError(
@@ -39,14 +47,15 @@ class Question:
             raise ValueError("This estimator is not fitted. Call fit first.")
         if random_state is not None:
             require_count("random_state, unless None,", random_state, minimum=0)
+        require_flag("extrapolate", extrapolate)
         targets = target_names(estimator)
         index = _output_index(targets, output)
         return cls(
             targets[index],
             estimator.outputs_[index].predictor,
             marginals(estimator, inputs),
-            estimator.categories_,
-            (estimator.data_min_, estimator.data_median_, estimator.data_max_),
+            estimator,
+            extrapolate,
             np.random.default_rng(random_state),
         )
 
@@ -63,16 +72,35 @@ class Question:
         """What the simulator might give at x, (len(x), N_FUNCTIONS)."""
         return self.predictor.sample(x, N_FUNCTIONS, self.rng, include_noise=False)
 
-    def is_outside(self, x: Array) -> Array:
-        """1 beyond the training range, by more than a design leaves at its edge."""
-        low, median, high = self.training_range
-        # Runs that crowd at one end, as on a logarithmic scale, leave less there.
-        slack = np.minimum(0.05 * (high - low), 0.2 * abs(median - [low, high]))
-        return ((x < low - slack[0]) | (x > high + slack[1])).any(axis=1).astype(float)
+    def outside(self, x: Array, shares: Array | None = None) -> float:
+        """The share of these draws that lie beyond the runs."""
+        return float(np.average(self._is_outside(x).any(axis=1), weights=shares))
+
+    def require_inside(
+        self, x: Array, what: str = "the draws", most: float = _MOST_OUTSIDE
+    ) -> None:
+        if self.extrapolates or not len(x) or (share := self.outside(x)) <= most:
+            return
+        j, model = int(self._is_outside(x).sum(axis=0).argmax()), self.estimator
+        raise ValueError(
+            f"{share:.0%} of {what} lie outside the runs, where "
+            f"{[*self.marginals][j]!r} goes from {model.data_min_[j]:.4g} to "
+            f"{model.data_max_[j]:.4g}. Add runs there, or narrow that input. "
+            f"{ALLOWING}"
+        )
+
+    def crashes(self, x: Array, chance: float = 0.5) -> np.ndarray:
+        """Where the simulator gives no result, with more than this chance."""
+        region = getattr(self.estimator, "crash_map_", None)
+        return region.probability(x) > chance if region else np.zeros(len(x), bool)
+
+    def _is_outside(self, x: Array) -> np.ndarray:
+        low, high = trusted_range(self.estimator)
+        return (x < low) | (x > high)
 
     def table(self, x: Array) -> pd.DataFrame:
         frame = pd.DataFrame(x, columns=list(self.marginals))
-        for i, levels in self.levels.items():
+        for i, levels in self.estimator.categories_.items():
             codes = x[:, i].astype(int)
             frame[frame.columns[i]] = pd.Categorical.from_codes(codes, pd.Index(levels))
         return frame

@@ -42,6 +42,9 @@ def analyze(
         Path | None,
         typer.Option("--output", "-o", help="Draw the answers: a .png, .pdf or .svg."),
     ] = None,
+    extrapolate: Annotated[
+        bool, typer.Option("--extrapolate", help="Allow draws beyond the runs.")
+    ] = False,
     force: o.Force = False,
     seed: o.Seed = 0,
 ) -> None:
@@ -57,29 +60,30 @@ def analyze(
     name = targets[0] if target is None else _matched("--target", target, targets)
     given = _described(estimator, inputs or [])
     common: dict[str, Any] = {"output": name, "random_state": seed}
+    common |= {"confidence": confidence, "extrapolate": extrapolate}
     risks = [
-        analysis.exceedance(
-            estimator, level, given, below=is_below, confidence=confidence, **common
-        )
+        analysis.exceedance(estimator, level, given, below=is_below, **common)
         for level, is_below in ((above, False), (below, True))
         if level is not None
     ]
-    spread = analysis.distribution(estimator, given, confidence=confidence, **common)
-    indices = analysis.sobol_indices(estimator, given, **common)
-
+    spread = analysis.distribution(estimator, given, **common)
+    answers: list[Any] = [spread]
     print_table([name, "value", "low", "high"], spread.summary().itertuples())
-    print()
-    print_table(["input", "first", "total"], indices.round(3).itertuples())
+    if spread.failed:
+        print(f"That leaves out the {spread.failed:.1%} of draws on which it crashes.")
+    try:
+        answers.append(indices := analysis.sobol_indices(estimator, given, **common))
+    except ValueError as error:  # The other answers stand without them.
+        note(f"No Sobol indices. {error}")
+    else:
+        print()
+        print_table(["input", *indices.columns], indices.round(3).itertuples())
     for risk in risks:
         print(printable(f"\n{risk}."))
-    shares = {"the inputs' draws": spread.outside}
-    for what, share in (shares | {f"P({r.event})": r.outside for r in risks}).items():
-        if share >= 0.01:
-            note(f"Warning: {share:.0%} of {what} is outside the training range.")
     if output is not None:
         from kerode.plots.analysis import page
 
-        save_picture(page(spread, indices, *risks), output)
+        save_picture(page(*answers, *risks), output)
 
 
 def _matched(option: str, name: str, names: list[str]) -> str:

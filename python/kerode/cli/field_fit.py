@@ -20,7 +20,16 @@ if TYPE_CHECKING:
 _READING = "sep", "decimal", "header_row", "encoding", "sheet"
 _FOR_FIELDS = {
     *("table", "field", "coordinates", "inputs", "ignore", "max_time", "seed"),
-    *("output", "force", "without_cv", "folds", "compare", "jobs", *_READING),
+    *(
+        "failure_codes",
+        "output",
+        "force",
+        "without_cv",
+        "folds",
+        "compare",
+        "jobs",
+        *_READING,
+    ),
 }
 
 
@@ -87,7 +96,10 @@ def prepared(context: typer.Context, verb: str) -> tuple["FieldRuns", Any]:
     n_runs, n_cells = runs.y.shape
     note(f"{verb} {n_cells:,} cells from {', '.join(runs.x.columns)}: {n_runs:,} runs.")
     return runs, kerode.FieldRegressor(
-        runs.coordinates, max_time=given["max_time"], random_state=given["seed"]
+        runs.coordinates,
+        failure_codes=given["failure_codes"],
+        max_time=given["max_time"],
+        random_state=given["seed"],
     )
 
 

@@ -20,6 +20,7 @@ def write_field(field: FieldRegressor, out: Writer) -> Entry:
     is_seeded = not isinstance(field.random_state, np.random.RandomState)
     return {
         "parameters": {
+            "failure_codes": np.asarray(field.failure_codes).tolist(),
             "max_time": field.max_time,
             "random_state": field.random_state if is_seeded else None,
             "progress": field.progress,

@@ -42,7 +42,7 @@ def page(*answers: Any) -> Figure:
             _draw_exceedance(row, answer)
         elif isinstance(answer, Distribution):
             _draw_distribution(row, answer)
-        elif {"first", "total"} <= set(getattr(answer, "columns", ())):
+        elif {"first", "total", "total_low"} <= set(getattr(answer, "columns", ())):
             _draw_indices(row, answer)
         else:
             raise TypeError(
@@ -115,6 +115,9 @@ def _draw_indices(figure: FigureBase, indices: "pd.DataFrame") -> None:
     places = np.arange(len(shown))
     axes.barh(places, shown["total"], color="lightsteelblue", label="with interactions")
     axes.barh(places, shown["first"], color="C0", label="alone")
+    axes.hlines(
+        places, shown["total_low"], shown["total_high"], "black", label="interval"
+    )
     axes.set_yticks(places, [printable(str(n)) for n in shown.index], parse_math=False)
     axes.set(xlim=(0, 1), xlabel="share of the variance")
     axes.legend(fontsize="small", loc="lower right")

@@ -58,6 +58,19 @@ def find_levels(table: Table, rows: Rows, column: int) -> tuple[Any, ...]:
     return tuple(sorted({*levels.values()}))
 
 
+def require_distinct(name: str, levels: Sequence[Any]) -> None:
+    """Where nobody has said that a column holds levels, "Steel." is a slip."""
+    first: dict[str, Any] = {}
+    for level in levels:
+        if (
+            other := first.setdefault(name_key(str(level)).rstrip(".\0"), level)
+        ) != level:
+            raise TableError(
+                f"column {name!r} has both {other!r} and {level!r}. Spell them alike "
+                "or, if they are two levels, name the column in --categorical."
+            )
+
+
 def classes_in(table: Table, rows: Rows, outputs: list[int]) -> Levels | None:
     """Of a single target that holds words and no number."""
     if len(outputs) != 1:

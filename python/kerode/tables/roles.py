@@ -15,6 +15,7 @@ from kerode.tables.cells import (
     failure_reasons,
     find_levels,
     holds_levels,
+    require_distinct,
 )
 from kerode.tables.default_inputs import default_inputs
 from kerode.tables.reader import Table
@@ -65,6 +66,8 @@ def schema_of(
     for i in dict.fromkeys(chosen + certain):
         is_levels = i in named["--categorical"] or holds_levels(table, worked, i)
         guess = Levels(find_levels(table, worked, i)) if is_levels else Number()
+        if isinstance(guess, Levels) and i not in {*certain, *kinds}:
+            require_distinct(table.columns[i], guess.levels)
         inputs[table.columns[table.find(table.columns[i])]] = kinds.get(i, guess)
     axis = saved.fidelity if saved else None
     if fidelity:

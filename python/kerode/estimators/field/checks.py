@@ -8,10 +8,10 @@ from scipy.sparse import issparse
 
 from kerode._base.checks import Array, as_floats, require_memory
 from kerode.data.levels import levels_in
+from kerode.data.screening import are_no_results, as_failure_codes
 from kerode.estimators.field.mesh import Mesh, as_coordinates
 
 _COPIES = 8  # Of the snapshots, at the peak of a decomposition with gaps.
-_FAR = 30  # Times the range of the other values.
 
 
 def as_snapshots(y: Any, n_runs: int) -> Array:
@@ -61,20 +61,23 @@ def refuse_levels(X: Any) -> None:
         )
 
 
-def warn_of_fill_values(snapshots: Array) -> None:
+def without_codes(snapshots: Array, failure_codes: Any) -> Array:
     """A solver's code for no value, such as -9999, would swamp all the others."""
-    for code in (np.nanmin(snapshots), np.nanmax(snapshots)):
-        is_code = snapshots == code
-        low = np.fmin.reduce(snapshots, None, where=~is_code, initial=np.inf)
-        high = np.fmax.reduce(snapshots, None, where=~is_code, initial=-np.inf)
-        if 0 < _FAR * (high - low) < max(low - code, code - high):
-            run, cell = np.unravel_index(is_code.argmax(), is_code.shape)
-            warnings.warn(
-                f"{is_code.sum():,} values are {code:g}, far from all the others, "
-                f"first in run {run}, cell {cell} (counted from 0). They are trained "
-                "on. If they mark a failed run or an empty cell, make them NaN.",
-                stacklevel=4,
-            )
+    values = np.unique(snapshots[~np.isnan(snapshots)])
+    codes = values[are_no_results(values, as_failure_codes(failure_codes))]
+    if not codes.size:
+        return snapshots
+    if codes.size == values.size:
+        raise ValueError(f"snapshots has only failure codes, such as {codes[0]:g}.")
+    is_code = np.isin(snapshots, codes)
+    run, cell = np.unravel_index(is_code.argmax(), is_code.shape)
+    warnings.warn(
+        f"{is_code.sum():,} values are {snapshots[run, cell]:g} or the like, first in "
+        f"run {run}, cell {cell} (counted from 0), and count as missing. If they are "
+        "results, pass failure_codes=() or --failure-codes none.",
+        stacklevel=4,
+    )
+    return np.where(is_code, np.nan, snapshots)
 
 
 def mesh_for(coordinates: Any, snapshots: Array) -> Mesh | None:

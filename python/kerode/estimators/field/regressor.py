@@ -27,7 +27,7 @@ from kerode.estimators.field.checks import (
     as_snapshots,
     mesh_for,
     refuse_levels,
-    warn_of_fill_values,
+    without_codes,
 )
 from kerode.estimators.field.mesh import Mesh, as_coordinates
 from kerode.estimators.field.modes import Modes
@@ -47,6 +47,7 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
     Args:
         coordinates: where the cells lie, (n_cells,), (n_cells, 2) or (n_cells, 3), in
             any order. Time can be one of them. Without them only modes are fitted.
+        failure_codes: the values that mark a missing cell, as for ``KerODERegressor``.
         max_time: seconds, after which the best model so far is kept.
         random_state: seeds the choice of cells.
         progress: show a bar on stderr.
@@ -62,11 +63,13 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         self,
         coordinates: ArrayLike | None = None,
         *,
+        failure_codes: ArrayLike | str = "auto",
         max_time: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
         progress: bool = False,
     ) -> None:
         self.coordinates = coordinates
+        self.failure_codes = failure_codes
         self.max_time = max_time
         self.random_state = random_state
         self.progress = progress
@@ -171,9 +174,8 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         x = self._validated(X, reset=True)
         require_one_order(X, y=y)
         given = as_snapshots(y, len(x))
-        snapshots = given.reshape(len(x), -1)
+        snapshots = without_codes(given.reshape(len(x), -1), self.failure_codes)
         mesh = mesh_for(self.coordinates, snapshots)
-        warn_of_fill_values(snapshots)
         has_value: Any = ~np.isnan(snapshots)
         ran, seen = has_value.any(axis=1), has_value.any(axis=0)
         runs = Runs(x[ran], snapshots[np.ix_(ran, seen)])
