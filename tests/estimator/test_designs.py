@@ -220,11 +220,11 @@ def test_an_even_design_gets_no_needless_doubt():
 
 
 @pytest.mark.parametrize(("level", "code"), [(1, -9999), (1, 1e30), (300, -999)])
-def test_codes_for_a_failed_run_are_pointed_out(step, level, code):
+def test_codes_for_a_failed_run_are_left_out(step, level, code):
     y = level * (1 + 0.2 * step.y)
     y[[3, 17]] = code
 
-    with pytest.warns(UserWarning, match=r"rows 3, 17 .*weight 0"):
+    with pytest.warns(UserWarning, match="rows 3, 17, which marks a failed"):
         KerODERegressor(n_layers=1).fit(step.x, y)
 
 
