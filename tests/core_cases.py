@@ -178,6 +178,20 @@ def _evidence(core, s):
     return core.gp_evidence(s.k(core), s.z, s.table[:, 0], s.noise, len(s.z) + 2, 0.3)
 
 
+def _signs(core, s):
+    if not s.kernel.is_scalar:
+        return []
+    # Few rows and much slack, so that both iterations converge to rounding.
+    z = s.z[:40]
+    signs, blank = np.where(s.table[:40, 0] > 0, 1.0, -1.0), np.zeros(len(z))
+    slack = 1 + float(np.trace(s.kernel.gram(z)))
+    *rest, margins, by_point, by_slack = core.sign_evidence(
+        s.k(core), z, signs, blank, 0.3, slack, blank, blank, 1e-13
+    )
+    # These can be 0 but for rounding.
+    return *rest, 1 + margins, 1 + slack * by_point, 1 + slack * by_slack
+
+
 def _cholesky(core, s):
     matrix = np.triu(s.table @ s.table.T) / s.table.shape[1]
     factor = core.Cholesky(matrix, s.noise)
@@ -255,6 +269,7 @@ KERNEL_CALLS = {
     "gauss_newton": _gauss_newton,
     "differences": _differences,
     "evidence": _evidence,
+    "signs": _signs,
 }
 
 CALLS = ALGEBRA_CALLS | KERNEL_CALLS

@@ -3,6 +3,7 @@
 #include "kerode/dense.hpp"
 #include "kerode/evidence.hpp"
 #include "kerode/least_squares.hpp"
+#include "kerode/signs.hpp"
 
 namespace kerode::bindings {
 
@@ -56,6 +57,19 @@ void bind_algebra(py::module_& core) {
         return std::tuple(value, misfit, std::move(by_point), std::move(by_noise));
       },
       kCore, "kernel"_a, "z"_a, "y"_a, "noise"_a, "count"_a, "extra_misfit"_a);
+  core.def(
+      "sign_evidence",
+      [](const Kernel& kernel, MatrixView z, VectorView signs, VectorView floors,
+         double bias, double slack, VectorView precisions, VectorView shifts,
+         double tolerance) {
+        auto [value, sites, weights, margins, by_point, by_slack] = sign_evidence(
+            kernel, z, signs, floors, bias, slack, {precisions, shifts}, tolerance);
+        return std::tuple(value, std::move(sites.precisions), std::move(sites.shifts),
+                          std::move(weights), std::move(margins), std::move(by_point),
+                          by_slack);
+      },
+      kCore, "kernel"_a, "z"_a, "signs"_a, "floors"_a, "bias"_a, "slack"_a,
+      "precisions"_a, "shifts"_a, "tolerance"_a);
 }
 
 }  // namespace kerode::bindings

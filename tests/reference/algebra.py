@@ -1,6 +1,7 @@
 """Dense algebra by LAPACK, explicit inverses and the SVD."""
 
 import numpy as np
+from scipy.special import ndtr
 
 from reference.fields import gram
 
@@ -81,3 +82,43 @@ def gp_evidence(kernel, z, y, noise, count, extra_misfit):
         for term in kernel.terms
     )
     return value / 2, misfit, by_point, sensitivity.diagonal() / 2
+
+
+def sign_evidence(kernel, z, signs, floors, bias, slack, precisions, shifts, tolerance):
+    """Parallel expectation propagation, with the moments of truncated normals."""
+    n = len(z)
+    prior = gram(kernel, z, z, False) + bias + slack * np.eye(n)
+    for _ in range(300):
+        solver = np.linalg.inv(np.eye(n) + prior * precisions)
+        means, variances = solver @ prior @ shifts, np.diag(solver @ prior)
+        v = 1 / (1 / variances - precisions)
+        m = v * (means / variances - shifts)
+        t = signs * m / np.sqrt(v)
+        right = (1 - floors) * ndtr(t)
+        hazard = np.exp(-t * t / 2) / np.sqrt(2 * np.pi) / ndtr(t)
+        share = right / (floors + right)  # Of the truncated part, in the mixture.
+        step = share * hazard
+        spread = share * (1 - t * hazard) + (1 - share) - step**2
+        new_mean, new_variance = (
+            m + signs * step * np.sqrt(v),
+            v * np.minimum(spread, 1),
+        )
+        changes = (
+            (1 / new_variance - 1 / v).clip(0) - precisions,
+            new_mean / new_variance - m / v - shifts,
+        )
+        if np.abs(changes).max() < 1e-15:
+            break
+        precisions, shifts = precisions + 0.6 * changes[0], shifts + 0.6 * changes[1]
+    weights = solver.T @ shifts
+    # The log of each site's integral against its cavity.
+    sites = (means**2 / variances - m**2 / v + np.log(variances / v)) / 2
+    whole = (shifts @ means + np.linalg.slogdet(solver).logabsdet) / 2
+    value = -whole - np.sum(np.log(floors + right) - sites)
+    sensitivity = precisions[:, None] * solver - np.outer(weights, weights)
+    by_point = sum(
+        term.scale * np.einsum("ij,ija->ia", sensitivity, term.scalar.first(z, z))
+        for term in kernel.terms
+    )
+    margins, by_slack = m / np.sqrt(v), np.trace(sensitivity) / 2
+    return value, precisions, shifts, weights, margins, by_point, by_slack

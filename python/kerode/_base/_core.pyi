@@ -70,6 +70,17 @@ def fit_polynomial(
 def gp_evidence(
     kernel: Kernel, z: _A, y: _A, noise: _A, count: float, extra_misfit: float
 ) -> tuple[float, float, _A, _A]: ...
+def sign_evidence(
+    kernel: Kernel,
+    z: _A,
+    signs: _A,
+    floors: _A,
+    bias: float,
+    slack: float,
+    precisions: _A,
+    shifts: _A,
+    tolerance: float,
+) -> tuple[float, _A, _A, _A, _A, _A, float]: ...
 
 class Tableau:
     def __init__(self, a: _A, b: _A) -> None: ...
