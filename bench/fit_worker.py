@@ -37,9 +37,18 @@ def worker(
     threads: int = 1, release: Path | None = None
 ) -> Iterator[Callable[..., Fit]]:
     """A function that fits ``(case, added=0, **options)``, and waits for it."""
+    with release_pool(release, threads) as pool:
+        yield lambda case, **options: pool.submit(_fit, tuple(case), **options).result()
+
+
+@contextmanager
+def release_pool(
+    release: Path | None, threads: int = 1
+) -> Iterator[ProcessPoolExecutor]:
+    """One process, in which kerode is that release, or else the installed one."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         pool.submit(_start, threads, release).result()
-        yield lambda case, **options: pool.submit(_fit, tuple(case), **options).result()
+        yield pool
 
 
 def _start(threads: int, release: Path | None) -> None:

@@ -15,6 +15,7 @@ from kerode.solvers.result import Result, Status
 if TYPE_CHECKING:
     from kerode.campaigns.campaign import Campaign
     from kerode.data.runs import Runs
+    from kerode.estimators.classifier import KerODEClassifier
     from kerode.estimators.field import FieldRegressor
     from kerode.estimators.regressor import KerODERegressor
     from kerode.execution.program import Program
@@ -32,6 +33,7 @@ __all__ = [
     "FieldRegressor",
     "Gaussian",
     "Head",
+    "KerODEClassifier",
     "KerODERegressor",
     "Matern52",
     "Model",
@@ -59,6 +61,7 @@ __all__ = [
 _LAZY_NAMES = {
     "FieldRegressor": "estimators.field",
     "Campaign": "campaigns.campaign",
+    "KerODEClassifier": "estimators.classifier",
     "KerODERegressor": "estimators.regressor",
     "export": "io.export",
     "load": "io",

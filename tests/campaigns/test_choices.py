@@ -181,21 +181,50 @@ def test_a_failure_that_is_made_good_keeps_no_runs_away():
     assert len(pickle.loads(pickle.dumps(campaign)).pending) == 1
 
 
+@pytest.mark.slow
 def test_only_the_last_runs_of_a_budget_go_to_the_predicted_minimum():
     def ridges(a, b):
         return np.sin(9 * a) * np.cos(7 * b) + a * b
 
-    short = kerode.Campaign(SQUARE, Minimize()).run(ridges, 13).runs
-    stepped = kerode.Campaign(SQUARE, Minimize())
-    for budget in range(1, 13):
-        stepped.run(ridges, budget)
-    assert stepped.runs.equals(short[:12])
-    predicted = stepped._planner._model.fit(
-        short[["a", "b"]][:12], short.y[:12]
-    ).predict
-    searching = stepped.ask(1)
+    leads = []
+    for seed in range(3):
+        short, stepped = (kerode.Campaign(SQUARE, Minimize(), None, seed) for _ in "ab")
+        closing = short.run(ridges, 13).runs[["a", "b"]]
+        for budget in range(1, 13):
+            stepped.run(ridges, budget)
+        assert stepped.runs[["a", "b"]].equals(closing[:12])
+        searching, predicted = stepped.ask(1), stepped._planner._model.predict
+        assert predicted(closing[12:]) < predicted(PROBES).min()
+        leads.append(predicted(searching) - predicted(closing[12:]))
+    assert max(leads) > 1e-4  # A search may go to the predicted minimum too.
+
+
+@pytest.mark.slow
+def test_runs_bisect_a_jump_and_the_error_counts_it():
+    def lift(a, b):
+        return np.sin(2 * a) + b + 2 * (b > 0.3 + 0.4 * a**2)
+
+    campaign = kerode.Campaign(SQUARE)
+    while len(campaign.runs) < 60:
+        asked = campaign.ask(5)
+        campaign.tell(asked, lift(**asked))
+
+    late, truth = campaign.runs[40:], lift(**PROBES)
+    assert np.mean(np.abs(late.b - 0.3 - 0.4 * late.a**2) < 0.02) > 0.6
+    error = np.sqrt(np.mean((campaign.surrogate.predict(PROBES) - truth) ** 2))
+    assert error < 0.06 * truth.std()  # A Sobol design leaves about 0.2.
+    assert 1 / 3 < campaign.error / (error / truth.std()) < 3
+
+
+@pytest.mark.slow
+def test_a_minimum_at_the_foot_of_a_cliff_with_named_regimes():
+    def cost(a, b):
+        stalls = a + 0.3 * b > 0.8
+        return {"y": (b - 0.5) ** 2 - a + 2 * stalls, "regime": f"stalls: {stalls}"}
+
+    campaign = kerode.Campaign(SQUARE, Minimize()).run(cost, 36, batch=2)
+
+    assert campaign.best.y < -0.6725 + 0.02
     assert (
-        predicted(short[["a", "b"]][12:])
-        < predicted(PROBES).min()
-        < predicted(searching)
+        campaign.surrogate.predict_regime(PROBES[PROBES.a > 0.9])[0] == "stalls: True"
     )

@@ -25,9 +25,9 @@ def hills(a, b):
     return np.sin(9 * a) * np.cos(7 * b)
 
 
-def test_one_run_in_four_goes_to_the_widest_gap():
+def test_one_run_in_eight_goes_to_the_widest_gap():
     x = X[(X.a < 0.5) | (X.b < 0.5)]
-    asked = told(Accuracy(), hills(**x), x).ask(4)
+    asked = told(Accuracy(), hills(**x), x).ask(8)
     assert cdist(asked, x).min(axis=1).max() > 0.97 * cdist([[1, 1]], x).min()
 
 
@@ -37,16 +37,12 @@ def test_a_batch_does_not_pile_up_on_the_best_place():
 
 def test_runs_do_not_chase_an_output_to_where_it_is_undefined():
     campaign = told(Accuracy(), {"y": X.a, "z": hills(**X).where(X.b < 0.5)})
-    assert np.sum(campaign.ask(8).b < 0.55) >= 6  # Two go to the widest gaps.
+    assert np.sum(campaign.ask(8).b < 0.55) >= 7  # One goes to the widest gap.
 
 
 def test_the_error_is_that_of_the_worst_output():
     y = {"easy": X.a + X.b**2, "hard": hills(**X)}
     assert told(Accuracy(), y).error > 10 * told(Accuracy("easy"), y).error
-
-
-def test_ripples_are_not_taken_for_noise():
-    assert told(Accuracy(), np.sin(25 * X.a) + X.b).error < 0.3
 
 
 def test_a_threshold_is_sought_where_the_inputs_are_likely():

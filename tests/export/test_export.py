@@ -6,6 +6,7 @@ import json
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -36,7 +37,7 @@ def several_outputs():
 
 
 def ramped():
-    estimator = fitted(X, X[:, 0] ** 2 + (X[:, 1] > 0.2))
+    estimator = kerode.load(Path(__file__).parents[1] / "files" / "v2-ramps.npz")
     assert estimator.models_[0].input_map.ramps
     return estimator
 
@@ -68,7 +69,24 @@ def with_levels(**options):
     return kerode.KerODERegressor(n_layers=1).fit(table, y, **options)
 
 
+def with_regimes():
+    """A smooth boundary that two outputs share, and an output without it."""
+    jump = X[:, 0] + X[:, 1] ** 2 > 0.2
+    y = np.column_stack([np.sin(X[:, 0]) + 3 * jump, X[:, 1] - jump, np.cos(X[:, 1])])
+    estimator = fitted(X, y)
+    assert [tuning["n_regimes"] for tuning in estimator.tuning_] == [2, 2, 1]
+    return estimator
+
+
+def cut_by_level():
+    table = pd.DataFrame({"metal": np.resize([*"pqr"], 50), "a": X[:, 0]})
+    regime = np.where(table.metal == "q", 2, X[:, 0] > 0.1)
+    return kerode.KerODERegressor().fit(table, X[:, 0] + 2 * regime, regime=regime)
+
+
 KINDS = {
+    "regimes": with_regimes,
+    "regimes cut by a level": cut_by_level,
     "categories and fidelities": lambda: with_levels(fidelity=(X[:, 1] > 0) + 0),
     "gradients": lambda: kerode.KerODERegressor(n_layers=2).fit(
         X[:12], np.sin(3 * X[:12]).sum(axis=1), gradients=3 * np.cos(3 * X[:12])
@@ -154,6 +172,31 @@ def test_onnx_gives_the_mean(case, tmp_path):
     onnx.checker.check_model(path, full_check=True)
     (found,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
     assert_close(found, estimator.predict(as_queries(estimator, x)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        (X[:, 0] > 0.2) & (X[:, 1] > -0.3),
+        np.digitize(X[:, 0] + X[:, 1] ** 2, [0, 0.6]),
+        np.random.default_rng(0).logistic(3 * X[:, 0]) > 0,
+    ],
+    ids=["cuts", "three classes", "noisy"],
+)
+def test_a_classifier_gives_its_probabilities(labels, tmp_path):
+    classifier, x = (
+        kerode.KerODEClassifier().fit(X, labels),
+        np.ascontiguousarray(kerode.datasets.halton(400, 2)),
+    )
+    chances, slopes = classifier.predict_proba(x), classifier.predict_proba_gradient(x)
+    library, y, dy = compiled(classifier, tmp_path), 0 * chances, np.zeros(slopes.shape)
+    y = np.ascontiguousarray(y)
+    for i, row in enumerate(x):
+        library.wing_gradient(row.ctypes, y[i].ctypes, dy[i].ctypes)
+    (path,) = kerode.export(classifier, tmp_path / "wing.onnx")
+    for found in y, *onnxruntime.InferenceSession(path).run(None, {"x": x}):
+        assert_close(found, chances)
+    np.testing.assert_allclose(dy, slopes, atol=1e-5 * np.abs(slopes).max())
 
 
 def test_a_number_that_is_no_level_gives_nan(tmp_path):

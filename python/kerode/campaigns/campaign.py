@@ -257,10 +257,7 @@ class Campaign:
             given = [
                 name for name in runs.schema.outputs if runs.truths[name].notna().any()
             ]
-            self._surrogate = (
-                runs,
-                KerODERegressor(**self._options).fit(runs.of_outputs(given)),
-            )
+            self._surrogate = runs, self._planner.surrogate(runs.of_outputs(given))
         return self._surrogate[1]
 
     @property

@@ -1,8 +1,9 @@
+import sys
 from typing import Annotated, Any
 
 import typer
 
-from kerode.cli import field_fit
+from kerode.cli import classes, field_fit
 from kerode.cli import options as o
 from kerode.cli.terminal import note, print_table, shows_progress
 from kerode.cli.trust import summary
@@ -27,10 +28,12 @@ def cv(
     gradients: o.Gradients = False,
     fidelity: o.Fidelity = None,
     noise_column: o.NoiseColumn = None,
+    regime: o.Regime = None,
     failure_codes: o.FailureCodes = "auto",
     jobs: o.Jobs = None,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
+    regimes: o.Regimes = None,
     kernel: o.Kernel = "auto",
     layers: o.Layers = None,
     landmarks: o.Landmarks = None,
@@ -52,5 +55,7 @@ def cv(
     else:
         runs = o.runs_from(context)
         note(f"Predicting {summary(runs)}, {folds} folds.")
+        if runs.schema.classes:
+            return classes.cv(context, runs, sys.stdout)
         found = cross_validate(o.estimator_from(context), runs, **options)
     print_table(list(found.columns), found.itertuples(index=False))

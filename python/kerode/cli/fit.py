@@ -7,7 +7,7 @@ import typer
 
 import kerode
 from kerode._base.files import is_replaced
-from kerode.cli import field_fit
+from kerode.cli import classes, field_fit
 from kerode.cli import options as o
 from kerode.cli.outputs import holds, require_output
 from kerode.cli.terminal import note, shows_progress
@@ -31,6 +31,7 @@ def fit(
     gradients: o.Gradients = False,
     fidelity: o.Fidelity = None,
     noise_column: o.NoiseColumn = None,
+    regime: o.Regime = None,
     failure_codes: o.FailureCodes = "auto",
     without_cv: Annotated[
         bool, typer.Option("--no-cv", help="Skip the held-out error and coverage.")
@@ -38,6 +39,7 @@ def fit(
     force: o.Force = False,
     max_time: o.MaxTime = None,
     seed: o.Seed = 0,
+    regimes: o.Regimes = None,
     kernel: o.Kernel = "auto",
     layers: o.Layers = None,
     landmarks: o.Landmarks = None,
@@ -57,6 +59,8 @@ def fit(
         return field_fit.fit(context, output)
     runs, estimator = o.runs_from(context), o.estimator_from(context)
     note(f"Fitting {summary(runs)}.")
+    if runs.schema.classes:
+        return classes.fit(context, runs, output)
     start = time.perf_counter()
     try:
         try:

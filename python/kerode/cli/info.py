@@ -9,7 +9,7 @@ import typer
 
 import kerode
 from kerode._base import native
-from kerode.cli import field_fit
+from kerode.cli import classes, field_fit
 from kerode.cli.terminal import as_text, print_table
 from kerode.cli.trust import print_assessment
 from kerode.data.fitted import input_names, target_names
@@ -31,7 +31,11 @@ def info(
         print_table(None, rows.items())
     elif isinstance(loaded, kerode.FieldRegressor):
         field_fit.describe(loaded)
+    elif isinstance(loaded, kerode.KerODEClassifier):
+        _describe_inputs(loaded)
+        classes.describe(loaded)
     else:
+        _describe_inputs(loaded)
         _describe_estimator(loaded)
         if loaded.assessment_:
             print()
@@ -52,13 +56,16 @@ def _describe_installation() -> None:
     print_table(None, rows.items())
 
 
-def _describe_estimator(estimator: Any) -> None:
-    targets = target_names(estimator)
+def _describe_inputs(estimator: Any) -> None:
     print(f"Fitted on {estimator.n_samples_:,} rows.\n")
     print_table(["input", "min", "median", "max"], _input_ranges(estimator))
     for remark in _remarks(estimator):
         print(as_text(remark))
     print()
+
+
+def _describe_estimator(estimator: Any) -> None:
+    targets = target_names(estimator)
     rows = {"noise std": np.atleast_1d(estimator.noise_std_).tolist()}
     for key in estimator.tuning_[0]:
         if key != "input_map":  # A matrix, to be read from Python.
@@ -85,7 +92,9 @@ def _remarks(estimator: Any) -> Iterator[str]:
     schema = estimator.schema_
     for column, levels in schema.categories.items():
         yield f"{schema.names[column]} has the levels {str(levels)[1:-1]}."
-    if estimator.fidelities_:
+    if getattr(estimator, "crash_map_", None):
+        yield "Runs fail in a region of the inputs, which predict marks."
+    if schema.fidelity:
         levels = str(estimator.fidelities_)[1:-1]
         yield f"The fidelities are {levels}, of which the last is predicted."
     if schema.noise or np.ndim(estimator.noise) or estimator.noise == "varying":

@@ -144,6 +144,12 @@ TargetTransform = Annotated[
     Option(case_sensitive=False, help="log keeps predictions and intervals positive."),
 ]
 
+Regime = Annotated[
+    str | None, Option(metavar="COLUMN", help="It names each run's regime.")
+]
+Regimes = Annotated[
+    int | None, _fitting(help="How many regimes; 1 never splits at a jump.", min=1)
+]
 Kernel = Annotated[str, _fitting(help="gaussian or matern52.")]
 Layers = Annotated[
     int | None, _fitting(help="The flow's depth; 1 is a Gaussian process.", min=1)
@@ -190,6 +196,7 @@ def estimator_from(context: Context) -> "KerODERegressor":
     return kerode.KerODERegressor(
         noise=given["noise"],
         target_transform=None if transform is Transform.NONE else transform.value,
+        n_regimes=given["regimes"] or "auto",
         kernel=given["kernel"],
         n_layers=given["layers"] or "auto",
         n_landmarks=given["landmarks"] or "auto",

@@ -78,6 +78,10 @@ def plot(
         return save_picture(figure, output)
     if field:
         raise ValueError(f"--field goes with a field, and {model} holds none.")
+    if isinstance(estimator, kerode.KerODEClassifier):
+        if target or kind is not Kind.ALL:
+            raise ValueError("--kind and --target do not go with a classifier.")
+        return save_picture(_class_map(estimator, table, reading, inputs), output)
     index = _target_index(target_names(estimator), target)
     x = y = None
     if table is not None:
@@ -93,6 +97,18 @@ def plot(
     else:
         figure = surrogate.parity(estimator, x, y, output=index)
     save_picture(figure, output)
+
+
+def _class_map(
+    classifier: Any, table: Path | None, reading: TableOptions, inputs: list[str] | None
+) -> Any:
+    from kerode.plots.regimes import class_map
+    from kerode.tables.for_model import read_tested_runs
+
+    if table is None:
+        return class_map(classifier)
+    runs = read_tested_runs(table, reading, classifier.schema_, inputs, note)
+    return class_map(classifier, as_queries(classifier, runs.x), runs.y)
 
 
 def _target_index(names: list[str], target: str | None) -> int:

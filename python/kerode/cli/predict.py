@@ -10,6 +10,7 @@ import typer
 import kerode
 from kerode._base.checks import Array
 from kerode._base.progress import Advance, progress_bar
+from kerode.cli import classes
 from kerode.cli import options as o
 from kerode.cli.field_predict import FieldColumns, is_array_output
 from kerode.cli.outputs import holds, is_prediction, require_output
@@ -97,6 +98,12 @@ def predict(
         noise=not without_noise,
         gradient=gradient,
     )
+    if isinstance(estimator, kerode.KerODEClassifier):
+        if std or interval:
+            raise ValueError(
+                f"{model} holds classes, which have no --std or --interval."
+            )
+        added = partial(classes.predictions, estimator, gradient=gradient)
     is_typed = output is not None and output.suffix.lower() in writer.TYPED_FORMATS
     keep_format &= not is_typed
     shown = shows_progress() and (output is not None or not sys.stdout.isatty())
@@ -131,16 +138,24 @@ def _pieces(
 ) -> Iterator[Piece]:
     from kerode.tables.runs import inputs_in
 
-    n_rows, n_outside, names = 0, 0, list[str]()
+    n_rows, n_outside, n_failing, names = 0, 0, 0, list[str]()
     for rows in table.chunks():
         x = inputs_in(table, rows, columns)
         added = predictions(x)
+        if crashes := getattr(estimator, "crash_map_", None):
+            added["failure_probability"] = chances = crashes.probability(x)
+            n_failing += int(np.sum(chances > 0.5))
         names = names or _distinct(list(added), table.columns)
         yield rows, dict(zip(names, added.values(), strict=True))
         n_rows += len(x)
         outside = (x < estimator.data_min_) | (x > estimator.data_max_)
         n_outside += int(outside.any(axis=1).sum())
         advance(f"{n_rows:,} rows")
+    if n_failing:
+        note(
+            f"{n_failing:,} of {n_rows:,} rows lie where runs have failed: see the "
+            "column failure_probability."
+        )
     if n_outside:
         note(f"{n_outside:,} of {n_rows:,} rows lie outside the training range.")
 
@@ -161,7 +176,10 @@ def _extended(
         for cells, new in zip(rows.values(), values, strict=True):
             for column in () if keep_format else numbers:
                 cells[column] = table.numbers.respell(cells[column])
-            yield cells + [str(value).replace(".", mark) for value in new]
+            yield cells + [
+                value if isinstance(value, str) else str(value).replace(".", mark)
+                for value in new
+            ]
 
 
 def _typed(table: "Table", pieces: Iterator[Piece]) -> "pd.DataFrame":

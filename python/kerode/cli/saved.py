@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import kerode
 
 if TYPE_CHECKING:
-    from kerode.estimators.field import FieldRegressor
     from kerode.estimators.regressor import KerODERegressor
+    from kerode.io import Estimator
 
 
 def load_estimator(path: Path) -> "KerODERegressor":
@@ -16,10 +16,14 @@ def load_estimator(path: Path) -> "KerODERegressor":
             f"{path} holds a field, which this command does not take. Fit the "
             "quantity that you need with --target."
         )
+    if isinstance(loaded, kerode.KerODEClassifier):
+        raise ValueError(
+            f"{path} holds a classifier, and this command needs a model of a quantity."
+        )
     return loaded
 
 
-def load_fitted(path: Path) -> "KerODERegressor | FieldRegressor":
+def load_fitted(path: Path) -> "Estimator":
     loaded = kerode.load(path)
     if isinstance(loaded, kerode.Model):
         raise ValueError(

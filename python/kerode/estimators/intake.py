@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._base.checks import listed_rows
+from kerode._base.checks import Array, listed_rows
 from kerode.data.runs import Runs
 from kerode.data.schema import Schema
 from kerode.model.encoding import Encoding
 from kerode.tuning import Observations, Policy
 from kerode.tuning.gradient_check import contradictions
+
+MAX_REGIMES = 20
 
 
 def trainable(runs: Runs, *, needs_positive: bool) -> Runs:
@@ -48,9 +50,7 @@ def encoding_of(schema: Schema) -> Encoding:
 def observations_of(
     runs: Runs, encoding: Encoding, policy: Policy
 ) -> list[Observations]:
-    x = runs.x if encoding.is_plain else encoding(runs.x)
-    if runs.ranks is not None:
-        x[:, -1] = runs.ranks
+    x, regimes = _encoded(runs, encoding), _regimes(runs)
     found, names = [], [runs.schema.names[j] for j in encoding.sources]
     for k, weights in enumerate(runs.counted.T):
         slopes, stds = runs.gradients, runs.noise_stds
@@ -61,9 +61,35 @@ def observations_of(
             None if slopes is None else encoding.observed_gradients(slopes[:, k]),
             None if stds is None else stds[:, k],
             runs.ranks is not None,
+            regimes,
         )
         found.append(_checked(seen, runs.schema.outputs[k], names, policy))
     return found
+
+
+def fates(runs: Runs, encoding: Encoding) -> tuple[Array, np.ndarray]:
+    """The encoded inputs of the runs that count, and which of them failed."""
+    counts = slice(None) if runs.weights is None else runs.weights.any(axis=1)
+    return _encoded(runs, encoding)[counts], runs.has_failed[counts]
+
+
+def _encoded(runs: Runs, encoding: Encoding) -> Array:
+    x = runs.x if encoding.is_plain else encoding(runs.x)
+    if runs.ranks is not None:
+        x[:, -1] = runs.ranks
+    return x
+
+
+def _regimes(runs: Runs) -> np.ndarray | None:
+    if runs.regimes is None:
+        return None
+    n_labels = len({*runs.regimes[~runs.has_failed]} - {None})
+    if n_labels > MAX_REGIMES:
+        raise ValueError(
+            f"regime has {n_labels:,} different labels, and the limit is "
+            f"{MAX_REGIMES}. Label each run with one of a few regimes."
+        )
+    return runs.regimes if n_labels else None
 
 
 def _checked(

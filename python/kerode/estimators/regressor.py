@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
     RegressorMixin,
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from kerode._base.checks import (
     Array,
@@ -27,23 +26,25 @@ from kerode._base.checks import (
 )
 from kerode._base.deadline import Deadline
 from kerode.data import arrays
-from kerode.data.inputs import Levels
-from kerode.data.levels import is_frame
 from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
 from kerode.estimators import intake
 from kerode.estimators.assessment import Assessment
+from kerode.estimators.base import TableEstimator
 from kerode.kernels import Kernel
 from kerode.model import Model
 from kerode.model.input_map import InputMap
 from kerode.predictors import Predictor
+from kerode.predictors.crashes import CrashMap
 from kerode.predictors.posterior.joint import require_joint_size
 from kerode.solvers import Solver
 from kerode.tuning import Policy, Settings, fit_outputs
+from kerode.tuning.regimes.crashes import map_crashes
+from kerode.tuning.regimes.fit import TunedRegimes
 
 
 class KerODERegressor(
-    ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin, BaseEstimator
+    ClassNamePrefixFeaturesOutMixin, RegressorMixin, TransformerMixin, TableEstimator
 ):
     """A Gaussian process that warps its inputs where that explains the data better.
 
@@ -55,6 +56,8 @@ class KerODERegressor(
             for each row, or "varying" to learn how it depends on the inputs.
         target_transform: "log" fits the logarithm, so that predictions and intervals
             stay positive. "auto" takes it where it lowers the error in y's own units.
+        n_regimes: "auto" finds where the response jumps, and fits each side apart,
+            unless n_layers, ridge or the like describe one model. 1 never splits.
         failure_codes: the values of y that mark a failed run, as NaN does. "auto" finds
             codes such as -9999, penalties such as 1e6, and values that have run away.
         kernel: "gaussian", "matern52", or a kernel on inputs divided by
@@ -81,6 +84,7 @@ class KerODERegressor(
         noise_std_: the estimated noise: a number, or one for each output.
         min_determinant_: the least determinant of any layer at the training points and
             at probes between them. It is positive unless the warp folds.
+        crash_map_: the region where runs failed, or None if there is none.
         assessment_: what ``kerode.validation.assess`` found, or None.
         categories_: the levels of each categorical column, by its place in X. Models
             and the ranges below hold the number of a level, counted from 0.
@@ -93,6 +97,7 @@ class KerODERegressor(
         *,
         noise: ArrayLike | str = "auto",
         target_transform: str | None = "auto",
+        n_regimes: int | str = "auto",
         failure_codes: ArrayLike | str = "auto",
         kernel: Kernel | str = "auto",
         length_scale: ArrayLike | str = "auto",
@@ -110,6 +115,7 @@ class KerODERegressor(
     ) -> None:
         self.noise = noise
         self.target_transform = target_transform
+        self.n_regimes = n_regimes
         self.failure_codes = failure_codes
         self.kernel = kernel
         self.length_scale = length_scale
@@ -133,6 +139,7 @@ class KerODERegressor(
         *,
         gradients: ArrayLike | None = None,
         fidelity: ArrayLike | None = None,
+        regime: ArrayLike | None = None,
     ) -> Self:
         """Tune and train. After Ctrl-C the estimator holds the best model so far.
 
@@ -143,10 +150,11 @@ class KerODERegressor(
             gradients: shaped like ``predict_gradient``'s, with NaN where unknown. A
                 DataFrame's columns go by name: INPUT, or d_TARGET_d_INPUT.
             fidelity: each row's level. The highest is the one that is predicted.
+            regime: each row's regime, by any label, or None where unknown.
         """
         before = dict(vars(self))
         try:
-            more = {"gradients": gradients, "fidelity": fidelity}
+            more = {"gradients": gradients, "fidelity": fidelity, "regime": regime}
             interrupted = self._fit(self._runs(X, y, sample_weight, more), X, y)
         except BaseException:
             self.__dict__ = before  # A failed fit leaves the last one whole.
@@ -173,7 +181,7 @@ class KerODERegressor(
                 "Ask for return_std or return_cov, not both. The std is the square "
                 "root of the covariance's diagonal."
             )
-        x = self._queries(X)
+        x = self.coded(X)
         mean = self._joined([each.mean(x) for each in self._predictors])
         if return_cov:
             require_joint_size(len(x), self.n_outputs_, "return_cov")
@@ -192,7 +200,7 @@ class KerODERegressor(
     ) -> tuple[Array, Array]:
         """The low and high ends that hold a new run with probability ``level``."""
         require_number("level, a probability such as 0.9,", level, below=1)
-        x, n_stds = self._queries(X), -float(ndtri((1 - level) / 2))
+        x, n_stds = self.coded(X), -float(ndtri((1 - level) / 2))
         ends = [
             p.interval(x, n_stds, include_noise=include_noise) for p in self._predictors
         ]
@@ -201,12 +209,12 @@ class KerODERegressor(
 
     def predict_gradient(self, X: ArrayLike) -> Array:
         """The mean's gradient in the units of X and y: (n, d), or (n, q, d)."""
-        x = self._queries(X)
+        x = self.coded(X)
         return self._joined([each.gradient(x) for each in self._predictors])
 
     def predict_std_gradient(self, X: ArrayLike, include_noise: bool = True) -> Array:
         """The gradient of ``predict``'s std, shaped like ``predict_gradient``."""
-        x = self._queries(X)
+        x = self.coded(X)
         return self._joined(
             [
                 p.spread_gradient(x, include_noise=include_noise)
@@ -223,7 +231,7 @@ class KerODERegressor(
     ) -> Array:
         """Joint draws from the posterior: (n, n_samples), or (n, q, n_samples)."""
         require_count("n_samples", n_samples)
-        x, rng = self._queries(X), np.random.default_rng(_seed(random_state))
+        x, rng = self.coded(X), np.random.default_rng(_seed(random_state))
         require_joint_size(len(x), 1, "sample_y")
         require_memory(
             (2 * self.n_outputs_ + 2) * len(x) * int(n_samples),
@@ -237,9 +245,29 @@ class KerODERegressor(
             ]
         )
 
+    def predict_regime(self, X: ArrayLike) -> np.ndarray:
+        """The likeliest regime, shaped like ``predict``: its label, or its number.
+
+        Regimes are numbered from the one with most rows. An unsplit output has only 0.
+        """
+        x = self.coded(X)
+        return self._joined(
+            [
+                own.regimes(x)
+                if isinstance(own, TunedRegimes)
+                else np.zeros(len(x), int)
+                for own in self.outputs_
+            ]
+        )
+
+    def failure_probability(self, X: ArrayLike) -> Array:
+        """That the simulator gives no result, (n,); 0 without a ``crash_map_``."""
+        x = self.coded(X)
+        return self.crash_map_.probability(x) if self.crash_map_ else np.zeros(len(x))
+
     def transform(self, X: ArrayLike) -> Array:
         """Each output's d + 1 warped coordinates, side by side, in the warp's units."""
-        x = self._queries(X)
+        x = self.coded(X)
         return np.hstack([model.warp(x) for model in self.models_])
 
     def inverse_transform(self, X: ArrayLike) -> Array:
@@ -257,16 +285,8 @@ class KerODERegressor(
         return [output.summary() for output in self.outputs_]
 
     @property
-    def categories_(self) -> dict[int, list[Any]]:
-        return self.schema_.categories
-
-    @property
     def fidelities_(self) -> list[Any] | None:
         return self.schema_.fidelity.stored() if self.schema_.fidelity else None
-
-    @property
-    def target_names_(self) -> list[str] | None:
-        return self.schema_.outputs if self.schema_.names_outputs else None
 
     @property
     def n_outputs_(self) -> int:
@@ -313,7 +333,10 @@ class KerODERegressor(
         else:
             runs = arrays.runs_of(X, y, sample_weight, noise=self.noise, **more)
         if runs.schema.classes:
-            raise ValueError(f"{runs.schema.outputs[0]!r} holds text, and no numbers.")
+            raise ValueError(
+                f"{runs.schema.outputs[0]!r} holds text, and no numbers. Use "
+                "KerODEClassifier."
+            )
         if (codes := as_failure_codes(self.failure_codes)) is not None:
             runs = replace(runs, schema=replace(runs.schema, failure_codes=codes))
         return intake.trainable(runs, needs_positive=self.target_transform == "log")
@@ -326,8 +349,7 @@ class KerODERegressor(
         require_flag("progress", self.progress)
         deadline, policy, schema = Deadline.after(self.max_time), Policy(), runs.schema
         earlier = getattr(self, "outputs_", None) if self.warm_start else None
-        columns = X if is_frame(X) else schema.queries(runs.x[:1])
-        validate_data(self, columns, reset=earlier is None, skip_check_array=True)
+        self._check_columns(runs, X, reset=earlier is None)
         if earlier is not None and len(earlier) != len(schema.outputs):
             raise ValueError(
                 f"warm_start needs the last fit's {len(earlier)} outputs, but y has "
@@ -340,6 +362,9 @@ class KerODERegressor(
         places = np.searchsorted(encoding.sources, [*schema.logarithmic]).tolist()
         declared = dict(zip(places, schema.logarithmic.values(), strict=True))
         is_same = earlier is not None and self.categories_ == schema.categories
+        self.crash_map_: CrashMap | None = map_crashes(
+            *intake.fates(runs, encoding), encoding, deadline.share(4)
+        )
         self.outputs_, interrupted = fit_outputs(
             seen,
             encoding,
@@ -349,47 +374,10 @@ class KerODERegressor(
             deadline=deadline,
             progress=self.progress,
         )
-        self.schema_ = schema
+        self._describe(runs)
         self.flat_output_ = len(seen) == 1 and (y is None or np.asarray(y).ndim == 1)
-        x = runs.x[runs.counted.any(axis=1)]
-        self.n_samples_ = len(x)
-        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
-            x, [0, 0.5, 1], axis=0
-        )
-        for column in schema.categories:  # The commonest level stands for the median.
-            self.data_median_[column] = np.bincount(x[:, column].astype(int)).argmax()
         self.assessment_: Assessment | None = None
         return interrupted
-
-    def _queries(self, X: Any) -> Array:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        # scikit-learn's validation takes longer than predicting one row.
-        is_plain = type(X) is np.ndarray and X.dtype == np.float64 and X.size > 0
-        if (
-            is_plain
-            and X.shape[1:] == (self.n_features_in_,)
-            and "feature_names_in_" not in vars(self)
-            and not self.schema_.categories
-        ):
-            return as_points("X", X)
-        if masked := arrays.masked_rows(X):
-            raise ValueError(
-                f"X is masked in row {masked[0]}, so there is nothing to predict "
-                "from. Leave out or fill in the masked rows."
-            )
-        if is_frame(X):  # Its names first, and then its levels.
-            validate_data(self, X, reset=False, skip_check_array=True)
-        levels = {j: Levels(tuple(own)) for j, own in self.categories_.items()}
-        x = arrays.as_matrix(X, levels, self.n_features_in_)
-        if not is_frame(X):
-            validate_data(
-                self,
-                X if hasattr(X, "columns") else x,
-                reset=False,
-                skip_check_array=True,
-            )
-        return as_points("X", x)
 
     def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)

@@ -15,8 +15,11 @@ from kerode.model import Model
 from kerode.solvers.result import Result
 
 if TYPE_CHECKING:
+    from kerode.estimators.classifier import KerODEClassifier
     from kerode.estimators.field import FieldRegressor
     from kerode.estimators.regressor import KerODERegressor
+
+    Estimator = KerODERegressor | KerODEClassifier | FieldRegressor
 
 __all__ = ["load", "save"]
 
@@ -32,7 +35,7 @@ _DAMAGE = (
 
 
 def save(
-    fitted: "KerODERegressor | FieldRegressor | Model | Result",
+    fitted: "Estimator | Model | Result",
     path: str | os.PathLike[str],
 ) -> None:
     """Write a fitted estimator, a model, or a result's model, to exactly ``path``.
@@ -42,29 +45,37 @@ def save(
     out = Writer()
     fitted = fitted.model if isinstance(fitted, Result) else fitted
     if isinstance(fitted, Model):
+        if hasattr(fitted, "sides"):
+            raise TypeError(
+                "This model has regimes. Save its estimator, or one of its sides."
+            )
         out.write(Path(path), {"model": write_model(fitted, out, "model")})
         return
+    from kerode.estimators.classifier import KerODEClassifier
     from kerode.estimators.field import FieldRegressor
     from kerode.estimators.regressor import (
         KerODERegressor,  # A plain model needs no scikit-learn.
     )
+    from kerode.io.classifier import write_classifier
     from kerode.io.estimator import write_estimator
     from kerode.io.fields import write_field
 
-    if not isinstance(fitted, KerODERegressor | FieldRegressor):
+    if not isinstance(fitted, KerODERegressor | KerODEClassifier | FieldRegressor):
         raise TypeError(
-            "save takes a KerODERegressor, a FieldRegressor, a Model or a Result, and "
-            f"then a path; got {type(fitted).__name__}."
+            "save takes a KerODERegressor, a KerODEClassifier, a FieldRegressor, a "
+            f"Model or a Result, and then a path; got {type(fitted).__name__}."
         )
     if not fitted.__sklearn_is_fitted__():
         raise ValueError("This estimator is not fitted. Call fit before save.")
     if isinstance(fitted, FieldRegressor):
         out.write(Path(path), {"field": write_field(fitted, out)})
-        return
-    out.write(Path(path), {"estimator": write_estimator(fitted, out)})
+    elif isinstance(fitted, KerODEClassifier):
+        out.write(Path(path), {"classifier": write_classifier(fitted, out)})
+    else:
+        out.write(Path(path), {"estimator": write_estimator(fitted, out)})
 
 
-def load(path: str | os.PathLike[str]) -> "KerODERegressor | FieldRegressor | Model":
+def load(path: str | os.PathLike[str]) -> "Estimator | Model":
     """Read what ``save`` wrote. No code in the file is ever run."""
     with Path(path).open("rb") as file:
         try:
@@ -73,9 +84,12 @@ def load(path: str | os.PathLike[str]) -> "KerODERegressor | FieldRegressor | Mo
                 manifest = _in_present_format(source)
                 if "model" in manifest:
                     return read_model(manifest["model"], source)
+                from kerode.io.classifier import read_classifier
                 from kerode.io.estimator import read_estimator
                 from kerode.io.fields import read_field
 
+                if "classifier" in manifest:
+                    return read_classifier(manifest["classifier"], source)
                 if "field" in manifest:
                     return read_field(manifest["field"], source)
                 return read_estimator(manifest["estimator"], source)

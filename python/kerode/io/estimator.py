@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from kerode.estimators.base import TableEstimator
 from kerode.estimators.regressor import KerODERegressor
 from kerode.io.archive import Entry, Reader, Writer
+from kerode.io.gates import read_gate, write_gate
 from kerode.io.models import (
     read_input_map,
     read_kernel,
@@ -24,15 +26,44 @@ from kerode.io.schema import (
 )
 from kerode.kernels import Kernel
 from kerode.model.input_map import InputMap
+from kerode.predictors.crashes import CrashMap
 from kerode.solvers import SOLVERS, Solver
 from kerode.solvers.linesearch import Backtracking
 from kerode.tuning import Tuned
+from kerode.tuning.regimes.fit import TunedRegimes
 from kerode.tuning.tuned import Start
 
 _RANGES = ("data_min", "data_median", "data_max")
 
 
 def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
+    crashes = estimator.crash_map_
+    return write_table(estimator, out) | {
+        "flat_output": estimator.flat_output_,
+        "assessment": write_assessment(estimator.assessment_),
+        "outputs": [
+            _write_output(output, out, f"output{index}")
+            for index, output in enumerate(estimator.outputs_)
+        ],
+        "crash_map": write_gate(crashes.gate, out, "crashes") if crashes else None,
+    }
+
+
+def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
+    estimator = KerODERegressor(**read_parameters(entry, source))
+    estimator.outputs_ = [_read_output(output, source) for output in entry["outputs"]]
+    (d,) = {model.n_features for model in estimator.models_}
+    read_table(estimator, entry, source, d, estimator.n_outputs_)
+    estimator.flat_output_, crashes = entry["flat_output"], entry["crash_map"]
+    estimator.assessment_ = read_assessment(entry["assessment"], estimator.schema_)
+    estimator.crash_map_ = (
+        CrashMap(read_gate(crashes, source, d, 2)) if crashes else None
+    )
+    return estimator
+
+
+def write_table(estimator: TableEstimator, out: Writer) -> Entry:
+    """Its options, and the columns that it was fitted on."""
     return {
         "parameters": {
             name: _write_parameter(value, out)
@@ -40,34 +71,23 @@ def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
         },
         **write_schema(estimator.schema_),
         "n_samples": estimator.n_samples_,
-        "flat_output": estimator.flat_output_,
         **{name: out.add(name, getattr(estimator, f"{name}_")) for name in _RANGES},
-        "assessment": write_assessment(estimator.assessment_),
-        "outputs": [
-            _write_output(output, out, f"output{index}")
-            for index, output in enumerate(estimator.outputs_)
-        ],
     }
 
 
-def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
-    estimator = KerODERegressor(
-        **{
-            name: _read_parameter(value, source)
-            for name, value in entry["parameters"].items()
-        }
-    )
-    estimator.outputs_ = [_read_output(output, source) for output in entry["outputs"]]
-    (d,) = {model.n_features for model in estimator.models_}
+def read_parameters(entry: Entry, source: Reader) -> dict[str, Any]:
+    return {k: _read_parameter(v, source) for k, v in entry["parameters"].items()}
+
+
+def read_table(
+    estimator: TableEstimator, entry: Entry, source: Reader, d: int, n_outputs: int
+) -> None:
     estimator.n_features_in_, estimator.n_samples_ = d, entry["n_samples"]
-    estimator.flat_output_ = entry["flat_output"]
-    estimator.schema_ = schema = read_schema(entry, d, estimator.n_outputs_)
-    estimator.assessment_ = read_assessment(entry["assessment"], schema)
+    estimator.schema_ = schema = read_schema(entry, d, n_outputs)
     if schema.names_inputs:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
     for name in _RANGES:
         setattr(estimator, f"{name}_", source.array(entry[name], d))
-    return estimator
 
 
 def _write_parameter(value: Any, out: Writer) -> Any:
@@ -99,6 +119,16 @@ def _read_parameter(value: Any, source: Reader) -> Any:
 
 
 def _write_output(output: Tuned, out: Writer, prefix: str) -> Entry:
+    if isinstance(output, TunedRegimes):
+        sides = enumerate(output.sides)
+        return {
+            "gate": write_gate(output.predictor.gate, out, prefix),
+            "sides": [
+                _write_output(side, out, f"{prefix}.side{k}") for k, side in sides
+            ],
+            "limits": output.predictor.limits,
+            "names": output.names,
+        }
     rival = output.rival and {
         "model": write_model(output.rival.model, out, f"{prefix}.rival"),
         "ridge": output.rival.noise_ratio,
@@ -116,6 +146,8 @@ def _write_output(output: Tuned, out: Writer, prefix: str) -> Entry:
 
 
 def _read_output(entry: Entry, source: Reader) -> Tuned:
+    if "sides" in entry:
+        return _read_regimes(entry, source)
     model, rival = read_model(entry["model"], source), entry["rival"]
     return Tuned(
         predictor=PREDICTORS.read(entry["predictor"], source, model),
@@ -126,3 +158,13 @@ def _read_output(entry: Entry, source: Reader) -> Tuned:
         warning=entry["warning"],
         rival=rival and Start(read_model(rival["model"], source), rival["ridge"]),
     )
+
+
+def _read_regimes(entry: Entry, source: Reader) -> TunedRegimes:
+    sides = [_read_output(side, source) for side in entry["sides"]]
+    (d,) = {side.predictor.model.n_features for side in sides}
+    (low, high), names = map(float, entry["limits"]), tuple(entry["names"])
+    if not low < high or len(names) not in (0, len(sides)):
+        raise ValueError("its regimes do not match their limits or their names")
+    gate = read_gate(entry["gate"], source, d, len(sides))
+    return TunedRegimes.of(gate, sides, (low, high), names)

@@ -23,4 +23,5 @@ def _estimator(old: Entry) -> Entry:
         "fidelity_column": assessment and assessment.get("fidelity_column"),
         "noise_columns": [],
         "regime_column": None,
+        "crash_map": None,
     }

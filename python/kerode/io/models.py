@@ -1,6 +1,6 @@
 """Kernels, heads and models, to and from the manifest of docs/model-format.md."""
 
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -139,10 +139,7 @@ def write_input_map(inputs: InputMap, out: Writer, prefix: str) -> Entry:
         {"column": column, "start": start, "end": end, "height": height}
         for column, start, end, height in inputs.ramps
     ]
-    encoding = inputs.encoding and {
-        "n_levels": inputs.encoding.n_levels,
-        "adds_fidelity": inputs.encoding.adds_fidelity,
-    }
+    encoding = write_encoding(inputs.encoding)
     return {**arrays, "pad": int(inputs.pad), "ramps": ramps, "encoding": encoding}
 
 
@@ -153,20 +150,21 @@ def read_input_map(entry: Entry, source: Reader) -> InputMap:
     require_number("pad", pad, zero_ok=True, below=10_000)
     scale, bend = source.array(entry["scale"], d), source.array(entry["bend"], d)
     ramps = tuple(_read_ramp(ramp, d) for ramp in entry.get("ramps", ()))
-    encoding = _read_encoding(entry["encoding"], d) if entry.get("encoding") else None
+    encoding = read_encoding(entry["encoding"]) if entry.get("encoding") else None
+    if encoding and encoding.width != d:
+        raise ValueError("its encoding does not match its input map")
     matrix = source.array(entry["matrix"], d, d)
     return InputMap(shift, scale, bend, matrix, pad, ramps, encoding)
 
 
-def _read_encoding(entry: Entry, d: int) -> Encoding:
+def write_encoding(encoding: Encoding | None) -> Entry | None:
+    return asdict(encoding) if encoding else None
+
+
+def read_encoding(entry: Entry) -> Encoding:
     for count in entry["n_levels"]:
-        require_number("a count of levels", count, zero_ok=True, below=max(d, 2) + 1)
-    encoding = Encoding(
-        tuple(map(int, entry["n_levels"])), bool(entry["adds_fidelity"])
-    )
-    if encoding.width != d:
-        raise ValueError("its encoding does not match its input map")
-    return encoding
+        require_number("a count of levels", count, zero_ok=True, below=1000)
+    return Encoding(tuple(map(int, entry["n_levels"])), bool(entry["adds_fidelity"]))
 
 
 def _read_ramp(entry: Entry, d: int) -> Ramp:

@@ -95,14 +95,14 @@ def _read_bare(entry: Entry, source: Reader, model: Model) -> WithoutErrorBars:
     return WithoutErrorBars(model, entry["noise_std"])
 
 
-def _write_process(process: Posterior, out: Writer, prefix: str) -> Entry:
+def write_process(process: Posterior, out: Writer, prefix: str) -> Entry:
     return {
         "model": write_model(process.model, out, prefix),
         "posterior": POSTERIORS.write(process, out, prefix),
     }
 
 
-def _read_process(entry: Entry, source: Reader) -> Posterior:
+def read_process(entry: Entry, source: Reader) -> Posterior:
     model = read_model(entry["model"], source)
     return POSTERIORS.read(entry["posterior"], source, model)
 
@@ -112,17 +112,17 @@ def _write_inner(predictor: Wrapper, out: Writer, prefix: str) -> Entry:
 
 
 def _write_floored(predictor: Floored, out: Writer, prefix: str) -> Entry:
-    process = _write_process(predictor.process, out, f"{prefix}.floor")
+    process = write_process(predictor.process, out, f"{prefix}.floor")
     return _write_inner(predictor, out, prefix) | process
 
 
 def _read_floored(entry: Entry, source: Reader, model: Model) -> Floored:
     inner = PREDICTORS.read(entry["inner"], source, model)
-    return Floored(inner, _read_process(entry, source))
+    return Floored(inner, read_process(entry, source))
 
 
 def _write_gaps(predictor: WithGaps, out: Writer, prefix: str) -> Entry:
-    sceptic = _write_process(predictor.sceptic, out, f"{prefix}.sceptic")
+    sceptic = write_process(predictor.sceptic, out, f"{prefix}.sceptic")
     numbers = {"tested": predictor.tested, "distrust": predictor.distrust}
     return _write_inner(predictor, out, prefix) | sceptic | numbers
 
@@ -132,7 +132,7 @@ def _read_gaps(entry: Entry, source: Reader, model: Model) -> WithGaps:
     require_number("tested", tested, zero_ok=True)
     require_number("distrust", distrust, zero_ok=True)
     inner = PREDICTORS.read(entry["inner"], source, model)
-    return WithGaps(inner, _read_process(entry, source), tested, distrust)
+    return WithGaps(inner, read_process(entry, source), tested, distrust)
 
 
 def _write_levels(predictor: BetweenLevels, out: Writer, prefix: str) -> Entry:

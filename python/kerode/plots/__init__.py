@@ -12,10 +12,12 @@ from kerode.plots.flows import (
     vector_field,
     warp,
 )
+from kerode.plots.regimes import class_map
 from kerode.plots.surrogate import overview, parity, slices, warp_map
 from kerode.plots.sweeps import time_to_accuracy
 
 __all__ = [
+    "class_map",
     "convergence",
     "density",
     "distribution",

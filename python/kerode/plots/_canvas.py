@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from kerode._base.checks import Array
 from kerode._base.text import printable
 
 try:
@@ -29,6 +32,12 @@ def name_levels(axis: Any, levels: list[Any]) -> None:
     axis.set_ticks(range(len(levels)), names, parse_math=False)
 
 
+def name_all_levels(axes: Any, estimator: Any, columns: list[int]) -> None:
+    for axis, column in zip((axes.xaxis, axes.yaxis), columns, strict=False):
+        if levels := estimator.categories_.get(column):
+            name_levels(axis, levels)
+
+
 def legend(ax: Any) -> None:
     """A legend whose labels stay text, even with dollars or a leading underscore."""
     lines = [line for line in ax.lines if not line.get_label().startswith("_child")]
@@ -36,3 +45,16 @@ def legend(ax: Any) -> None:
     box = ax.legend(lines, labels, fontsize="small")
     for text in box.get_texts():
         text.set_parse_math(False)
+
+
+def mesh(estimator: Any, columns: list[int], size: int) -> Array:
+    """A grid over these inputs' ranges, with the others at their medians."""
+    low, high = estimator.data_min_, estimator.data_max_
+    ticks = [np.linspace(low[c], high[c], size) for c in columns]
+    for place, column in enumerate(columns):
+        if levels := estimator.categories_.get(column):
+            ticks[place] = np.arange(float(len(levels)))
+    grids = np.meshgrid(*ticks)
+    x = np.tile(estimator.data_median_, (grids[0].size, 1))
+    x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
+    return x

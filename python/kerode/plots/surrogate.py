@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from kerode._base.checks import Array, as_rows, require_count
 from kerode._base.text import printable
 from kerode.data.fitted import as_queries, input_names, target_names
-from kerode.plots._canvas import label, name_levels
+from kerode.plots._canvas import label, mesh, name_all_levels, name_levels
+from kerode.plots.regimes import SIZE, deciding_columns, draw_boundaries, draw_crashes
+from kerode.predictors.piecewise import Piecewise
 
 if TYPE_CHECKING:
     from kerode.estimators.regressor import KerODERegressor
@@ -45,7 +47,8 @@ def warp_map(estimator: "KerODERegressor", *, output: int = 0) -> Figure:
     """The prediction over the two inputs that warp most, under the warp's grid lines.
 
     The lines crowd where the flow stretches space to resolve a front. Dots are the
-    runs, or the landmarks of a model that has them.
+    runs, or the landmarks of a model that has them. A model with regimes shows their
+    boundaries in place of the grid, and the region where runs fail is hatched.
     """
     figure = Figure((5.8, 4.6), layout="constrained")
     draw_warp(figure.subplots(), estimator, _checked(estimator, output))
@@ -137,22 +140,9 @@ def _slice_grid(estimator: Any) -> tuple[int, int]:
     return rows, math.ceil(n / rows)
 
 
-def _mesh(estimator: Any, columns: list[int], size: int) -> Array:
-    """A grid over these inputs' ranges, with the others at their medians."""
-    low, high = estimator.data_min_, estimator.data_max_
-    ticks = [np.linspace(low[c], high[c], size) for c in columns]
-    for place, column in enumerate(columns):
-        if levels := estimator.categories_.get(column):
-            ticks[place] = np.arange(float(len(levels)))
-    grids = np.meshgrid(*ticks)
-    x = np.tile(estimator.data_median_, (grids[0].size, 1))
-    x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
-    return x
-
-
 def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
     names, model = input_names(estimator), estimator.models_[output]
-    lines = [_mesh(estimator, [column], 200) for column in range(len(names))]
+    lines = [mesh(estimator, [column], 200) for column in range(len(names))]
     curves = [model.predict(line) for line in lines]
     effects = np.array([np.ptp(curve) for curve in curves])
     shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
@@ -188,9 +178,22 @@ def _displacement(model: Any, x: Array) -> Array:
 
 def _runs(model: Any) -> Array:
     """The training rows that carry kernels: all of them, or the landmarks."""
+    if isinstance(model, Piecewise):
+        return np.vstack([_runs(side) for side in model.sides])
     if not model.n_layers:
         return np.empty((0, model.n_features))
     return model.inverse(model.flow.layers[0].stages[0].centers, time=0.0)
+
+
+def _draw_grid(axes: Axes, u: Array, v: Array, z: Array) -> None:
+    """The input map may rotate, so draw the two coordinates that vary most here."""
+    for values in z.T[np.argsort(z.std(axis=0))[-2:]]:
+        if np.ptp(values) > 0:
+            levels = np.linspace(values.min(), values.max(), 22)[1:-1]
+            style: dict[str, Any] = {"linewidths": 0.5, "linestyles": "solid"}
+            axes.contour(
+                u, v, values.reshape(len(v), -1), levels, colors="0.2", **style
+            )
 
 
 def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) -> None:
@@ -202,7 +205,7 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
         return
     spans = estimator.data_max_ - estimator.data_min_
     varying = [column for column in numeric if spans[column] > 0] or numeric[:1]
-    lines = {column: _mesh(estimator, [column], 200) for column in varying}
+    lines = {column: mesh(estimator, [column], 200) for column in varying}
     # A model with no warp is shown along the inputs that matter most.
     strength = {
         column: (
@@ -215,6 +218,10 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
     is_still = not any(moved for moved, _ in strength.values())
     title = "A Gaussian process: only its inputs are mapped" if is_still else None
     runs = _runs(model)
+    if isinstance(model, Piecewise):
+        title = f"{len(model.sides)} regimes, each with its own model"
+        if len(deciding := deciding_columns(estimator, model.gate)) == 2:
+            pair = deciding
     if len(pair) == 1:
         x, column = lines[pair[0]], pair[0]
         before, after = model.warp(x, time=0.0), model.warp(x)
@@ -227,29 +234,26 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
         label(axes, names[column], "warped coordinate")
         axes.set_title(title or "The warp is steep at a front", fontsize="medium")
         return
-    size = 150
-    x = _mesh(estimator, pair, size)
-    u, v = x[:size, pair[0]], x[::size, pair[1]]
-    heights = model.predict(x).reshape(size, size)
+    x = mesh(estimator, pair, SIZE)
+    u, v = (np.unique(x[:, column]) for column in pair)
+    heights = model.predict(x).reshape(len(v), len(u))
     image = axes.pcolormesh(
         u, v, heights, cmap="coolwarm", norm=_scale_of(model, heights), rasterized=True
     )
     if colorbar:
         bar = axes.figure.colorbar(image, ax=axes)
         bar.set_label(printable(target_names(estimator)[output]), parse_math=False)
-    # The input map may rotate, so draw the two warped coordinates that vary most here.
-    z = model.warp(x)[:, :-1]
-    for values in z.T[np.argsort(z.std(axis=0))[-2:]]:
-        if np.ptp(values) > 0:
-            levels = np.linspace(values.min(), values.max(), 22)[1:-1]
-            style: dict[str, Any] = {"linewidths": 0.5, "linestyles": "solid"}
-            axes.contour(
-                u, v, values.reshape(size, size), levels, colors="0.2", **style
-            )
+    if isinstance(model, Piecewise):
+        draw_boundaries(axes, x[:, pair], model.gate.probabilities(x))
+    else:
+        _draw_grid(axes, u, v, model.warp(x)[:, :-1])
+    if estimator.crash_map_:
+        draw_crashes(axes, x[:, pair], estimator.crash_map_.probability(x))
     axes.plot(
         *runs[:, pair].T, ".", color="black", markersize=3, scalex=False, scaley=False
     )
     label(axes, names[pair[0]], names[pair[1]])
+    name_all_levels(axes, estimator, pair)
     axes.set_title(
         title or "The warp: lines crowd where it stretches", fontsize="medium"
     )

@@ -16,11 +16,12 @@ class Observations:
     gradients: Array | None = None  # Like x, with NaN where unknown.
     noise_stds: Array | None = None
     has_fidelities: bool = False
+    regimes: np.ndarray | None = None  # Labels, with None where not given.
 
     def take(self, rows: np.ndarray) -> Self:
-        gradients, stds = (
+        gradients, stds, regimes = (
             None if part is None else part[rows]
-            for part in (self.gradients, self.noise_stds)
+            for part in (self.gradients, self.noise_stds, self.regimes)
         )
         return replace(
             self,
@@ -29,6 +30,7 @@ class Observations:
             weights=self.weights[rows],
             gradients=gradients,
             noise_stds=stds,
+            regimes=regimes,
         )
 
     def logarithm(self) -> Self:

@@ -1,7 +1,6 @@
 """From a table to one tuned model for each output, within the time allowed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,11 +10,11 @@ from kerode._base.native import core, serial_blas
 from kerode._base.progress import progress_bar
 from kerode._base.threads import core_threads, side_by_side
 from kerode.model.encoding import Encoding
-from kerode.predictors import Encoded
-from kerode.tuning.fidelities import with_all_fidelities
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
+from kerode.tuning.regimes.division import divided
+from kerode.tuning.regimes.fit import with_its_regimes
 from kerode.tuning.settings import Settings
 from kerode.tuning.targets import require_suited
 from kerode.tuning.tuned import Tuned
@@ -43,6 +42,9 @@ def fit_outputs(
     n_lanes = min(n_threads, q) if is_small and n >= policy.threaded_rows else 1
     outputs, interrupted = dict[int, Tuned](), False
 
+    counted = [s if s.weights.all() else s.take(s.weights > 0) for s in observations]
+    starts: Sequence[Tuned | None] = earlier or [None] * q
+
     def interrupt() -> None:
         nonlocal interrupted
         interrupted = True
@@ -53,13 +55,9 @@ def fit_outputs(
         learner = Learner(
             settings, policy, share, n_threads // n_lanes, report, interrupt
         )
-        seen = observations[index]
-        if not seen.weights.all():
-            seen = seen.take(seen.weights > 0)
-        tuned = with_all_fidelities(learner, seen, earlier[index] if earlier else None)
-        if not encoding.is_plain:
-            tuned = replace(tuned, predictor=Encoded(tuned.predictor, encoding))
-        outputs[index] = tuned
+        outputs[index] = with_its_regimes(
+            learner, counted[index], divisions[index], encoding, starts[index]
+        )
 
     with (
         serial_blas,
@@ -67,6 +65,11 @@ def fit_outputs(
         np.errstate(all="ignore"),
         progress_bar("Tuning", None, shown=progress) as report,
     ):
+        try:
+            divisions = divided(counted, settings, starts, deadline.share(2))
+        except KeyboardInterrupt:
+            divisions = [None] * q
+            interrupt()
         if n_lanes > 1:
             tasks = [partial(fit_one, index) for index in range(q)]
             try:

@@ -37,6 +37,7 @@ class Settings:
     noise_varies: bool
     transforms: tuple[bool, ...]  # Whether to take the logarithm; both, to choose.
     seed: int
+    n_regimes: int | None = None
     # By encoded column: whether its declared range is logarithmic.
     logarithmic: Mapping[int, bool] = field(default_factory=dict)
 
@@ -49,16 +50,11 @@ class Settings:
         encoding: Encoding | None = None,
     ) -> Self:
         """From the estimator's parameters, for inputs x that are already encoded."""
-        if x.shape[1] > MAX_FEATURES:
-            raise TooLarge(
-                f"X has {x.shape[1]:,} columns, counting each level of a category, "
-                f"and the limit is {MAX_FEATURES}. Reduce "
-                "them first, with PCA or a transformer from kerode.features."
-            )
+        require_few_columns(x.shape[1])
         given = {name: value for name, value in options.items() if not _is_auto(value)}
         for name in given.keys() & {"readout_scale", "ridge"}:
             require_number(f"{name}, unless 'auto',", given[name], below=1e12)
-        for name in given.keys() & {"n_layers", "n_landmarks"}:
+        for name in given.keys() & {"n_layers", "n_landmarks", "n_regimes"}:
             require_count(f"{name}, unless 'auto',", given[name])
         noise: Any = given.get("noise")
         varies = isinstance(noise, str) and noise == "varying"
@@ -85,12 +81,22 @@ class Settings:
             noise_varies=varies,
             transforms=_transforms(given),
             seed=seed,
+            n_regimes=given.get("n_regimes"),
         )
 
     @property
     def retrains(self) -> bool:
         """Whether another solver trains the problem that Gauss-Newton has tuned."""
         return self.solver.name != GaussNewton.name
+
+
+def require_few_columns(n_columns: int) -> None:
+    if n_columns > MAX_FEATURES:
+        raise TooLarge(
+            f"X has {n_columns:,} columns, counting each level of a category, and the "
+            f"limit is {MAX_FEATURES}. Reduce them first, with PCA or a transformer "
+            "from kerode.features."
+        )
 
 
 def _is_auto(value: Any) -> bool:

@@ -1,8 +1,8 @@
 """One output's tuned model: what the estimator keeps and saves."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 from kerode.model import Model
 from kerode.predictors import Predictor
@@ -46,6 +46,10 @@ class Tuned:
             )
         return [" ".join(found)] if found else []
 
+    def outdated(self) -> Self:
+        """The same, but that a warm start from it tunes afresh."""
+        return replace(self, tuned_rows=0)
+
     def summary(self) -> dict[str, Any]:
         recipe, layers = self.recipe, self.predictor.model.flow.layers
         return {
@@ -56,4 +60,5 @@ class Tuned:
             "n_layers": recipe.n_layers,
             "n_landmarks": len(layers[0].stages[0].centers) if layers else 0,
             "target_transform": "log" if self.predictor.model.log_output else None,
+            "n_regimes": 1,
         }

@@ -13,6 +13,7 @@ from scipy.special import log_ndtr, ndtr
 
 from kerode._base.checks import Array
 from kerode.campaigns.choosing.belief import Belief
+from kerode.campaigns.choosing.boundaries import N_PROBES
 from kerode.campaigns.choosing.improvement import log_improvement, maximiser
 from kerode.campaigns.choosing.learning import most_informative
 from kerode.campaigns.choosing.situation import Situation
@@ -22,7 +23,7 @@ from kerode.data.inputs import Interval, Levels, Variation
 
 Beliefs = dict[str, Belief]
 Limits = tuple[float | None, float | None]
-_N_PROBES = 1024  # For a mean variance.
+_N_MEAN_PROBES = 1024  # For a mean variance.
 _N_SIDE_PROBES = 4096  # For a share of the space, which may be small.
 
 
@@ -41,11 +42,6 @@ _CLOSING = _Mood(0.03, 0)
 
 class Goal(ABC):
     measure: ClassVar[str]  # What ``error`` gives.
-    # The estimator's options while choosing. A model that may fall back to a Gaussian
-    # process stops looking for the front, and then never finds the reason to warp. So
-    # the planner allows that only where the warp fits poorly.
-    options: ClassVar[dict[str, Any]] = {"n_layers": 12, "target_transform": None}
-
     needs_every_output: ClassVar[bool] = True  # Of ``outputs``, for a run to count.
 
     @abstractmethod
@@ -83,18 +79,22 @@ class Accuracy(Goal):
         return names if self.output is None else [_named(self.output, names)]
 
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
-        def even(points: Array, *_: Array) -> Array:
+        def even(_: Belief, points: Array) -> Array:
             return np.ones(len(points))
 
-        return most_informative(situation, beliefs, n, even, gap_period=4)
+        return most_informative(situation, beliefs, n, even, gap_period=8)
 
     def error(self, situation: Situation, beliefs: Beliefs) -> float:
         """The worst output's root mean variance, over that output's spread."""
-        points, errors = situation.space.design(_N_PROBES, situation.rng), []
+        points, errors = situation.space.design(_N_MEAN_PROBES, situation.rng), []
         for name, belief in beliefs.items():
-            weights = _weights(situation.as_seen_by(name), points)
+            view = situation.as_seen_by(name)
+            weights = _weights(view, points)
             mean, std = belief.moments(points)
-            doubt = weights @ std**2
+            doubt = weights @ (std**2 - belief.side_variance(points))
+            if belief.is_split:
+                many = situation.space.design(N_PROBES, situation.rng)
+                doubt += _weights(view, many) @ belief.side_variance(many)
             # The mean alone may be nearly flat while little is known.
             spread = doubt + weights @ (mean - weights @ mean) ** 2
             errors.append(np.sqrt(doubt / spread) if spread > 1e-23 else 0.0)
@@ -145,9 +145,8 @@ class Threshold(Goal):
         return [_named(self.output, names)]
 
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
-        (belief,) = beliefs.values()
-
-        def interest(points: Array, mean: Array, std: Array) -> Array:
+        def interest(belief: Belief, points: Array) -> Array:
+            mean, std = belief.moments(points)
             # Over the variance, since each point's side is judged in its own stds.
             z = np.abs(mean - self.level / belief.scale) / std
             doubt = ndtr(-z) + 1e-9 / (1 + z) ** 4  # With no doubt left, the nearest.
@@ -162,8 +161,10 @@ class Threshold(Goal):
         """The mass expected on the wrong side, over that of the smaller side."""
         (belief,) = beliefs.values()
         points = situation.space.design(_N_SIDE_PROBES, situation.rng)
-        mean, std = belief.moments(points)
-        above = ndtr((mean - self.level / belief.scale) / std)
+        chances, means, stds = belief.mixture(points)
+        above = np.sum(
+            chances * ndtr((means - self.level / belief.scale) / stds), axis=0
+        )
         weights = _weights(situation, points) * self._density(situation, points)
         smaller = min(weights @ above, weights @ (1 - above))
         wrong = weights @ np.minimum(above, 1 - above)
@@ -191,7 +192,6 @@ class Minimize(Goal):
     output: str | None = None
     constraints: Mapping[str, Limits] = field(default_factory=dict)
     measure = "expected improvement"
-    options: ClassVar[dict[str, Any]] = {}
 
     def __post_init__(self) -> None:
         if not isinstance(self.constraints, Mapping) or not all(
@@ -246,18 +246,20 @@ class Minimize(Goal):
         objective = next(iter(beliefs.values()))
         runs = np.vstack([situation.succeeded, situation.pending])
         odds = self._log_odds(runs, beliefs)
-        values = np.where(odds > math.log(0.5), objective.moments(runs)[0], np.inf)
+        chances, means, _ = objective.mixture(runs)
+        likeliest = means[chances.argmax(axis=0), np.arange(len(runs))]
+        values = np.where(odds > math.log(0.5), likeliest, np.inf)
         best = float(values.min())
 
         def merit(points: Array) -> Array:
             feasible = self._log_odds(points, beliefs)
             if best == np.inf:  # First find any run that meets the constraints.
                 return feasible
-            mean, std = objective.moments(points)
+            chances, mean, std = objective.mixture(points)
             std = mood.own * std
             if mood.distance:
                 std = np.hypot(std, mood.distance * situation.distance(points, runs))
-            return feasible + log_improvement(mean, std, best)
+            return feasible + _log_mean(log_improvement(mean, std, best), chances)
 
         point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])
         gain = objective.scale * float(np.exp(merit(point))[0]) if len(point) else 0.0
@@ -267,15 +269,19 @@ class Minimize(Goal):
         """The logarithm of the chance that every constraint holds."""
         total = np.zeros(len(points))
         for name, limits in self.constraints.items():
-            mean, std = beliefs[name].moments(points)
+            chances, mean, std = beliefs[name].mixture(points)
             low, high = np.divide(_ends(limits), beliefs[name].scale)
             inner = np.minimum(mean - low, high - mean) / std
             outer = -np.maximum(mean - low, high - mean) / std
             upper = log_ndtr(inner)
-            total += upper + np.log1p(
-                -np.exp(np.minimum(log_ndtr(outer) - upper, -1e-15))
-            )
+            rest = np.log1p(-np.exp(np.minimum(log_ndtr(outer) - upper, -1e-15)))
+            total += _log_mean(upper + rest, chances)
         return total
+
+
+def _log_mean(logarithms: Array, chances: Array) -> Array:
+    """Over the regimes."""
+    return np.logaddexp.reduce(logarithms + np.log(chances + 1e-300), axis=0)
 
 
 def _weights(situation: Situation, points: Array) -> Array:

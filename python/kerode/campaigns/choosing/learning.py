@@ -6,14 +6,18 @@ import numpy as np
 
 from kerode._base.checks import Array
 from kerode.campaigns.choosing.belief import Belief
+from kerode.campaigns.choosing.boundaries import Band
 from kerode.campaigns.choosing.situation import Situation
 
 _POOL, _CANDIDATES = 4096, 500
 _MARGIN = 0.02  # Errors are largest on the faces, which a Sobol design never reaches.
+_BAND_SHARES = (
+    0.25,
+    0.92,
+)  # Of the runs. The rest look for regimes that are not yet seen.
 
-Interest = Callable[
-    [Array, Array, Array], Array
-]  # Of points, their mean and their std.
+# Of an output and some points: how much its variance matters there.
+Interest = Callable[[Belief, Array], Array]
 
 
 def most_informative(
@@ -23,49 +27,71 @@ def most_informative(
     interest: Interest,
     gap_period: int | None,
 ) -> Array:
-    """Up to n points. ``interest`` weighs the variance.
+    """Up to n points, shared between boundaries and sides as the variance is.
 
-    One run in ``gap_period`` goes to the widest gap, since a warp is sure of itself
-    about a front that it has not seen.
+    One run in ``gap_period`` of the sides' goes to the widest gap, since a warp is sure
+    of itself about a front that it has not seen.
     """
     pool = situation.space.design(_POOL + 4 * n, situation.rng, _MARGIN)
     pool = np.unique(pool[situation.is_new(pool)], axis=0)
     if len(pool) <= n:
         return pool
-    views = [situation.as_seen_by(name) for name in by_output]
-    beliefs = [
-        b.after(v.unseen) for b, v in zip(by_output.values(), views, strict=True)
-    ]
-    safety = situation.safety(pool)
-    moments = [belief.moments(pool) for belief in beliefs]
-    weights = [
-        view.safety(pool) * interest(pool, *own)
-        for view, own in zip(views, moments, strict=True)
-    ]
-    stakes = sum(w * std**2 for w, (_, std) in zip(weights, moments, strict=True))
-    rows, shares = _drawn(np.asarray(stakes), _CANDIDATES + 2 * n, situation.rng)
+    views = {belief: situation.as_seen_by(name) for name, belief in by_output.items()}
 
+    def weight(belief: Belief, points: Array) -> Array:
+        return views[belief].safety(points) * interest(belief, points)
+
+    weights = {
+        belief: weight(belief, pool) * belief.chances(pool).T for belief in views
+    }
+    stakes = sum(
+        np.sum(weights[b] * b.after(view.unseen).mixture(pool)[2] ** 2, axis=0)
+        for b, view in views.items()
+    )
+    bisecting = pool[:0]
+    if split := [belief for belief in views if belief.is_split]:
+        band = Band(situation, split, weight)
+        share = band.stake / (band.stake + np.mean(stakes) + 1e-300)
+        count = n * np.clip(share, *_BAND_SHARES) + situation.rng.random()
+        bisecting = band.best_runs(int(count))
+        situation, n = situation.planning(bisecting), n - len(bisecting)
+    if not n:
+        return bisecting
+    rows, shares = _drawn(np.asarray(stakes), _CANDIDATES + 2 * n, situation.rng)
     first = len(situation.taken) + len(situation.coarse)
     n_gaps = (first + n) // gap_period - first // gap_period if gap_period else 0
     gaps = situation.widest_gaps(pool, n_gaps)
-    points = np.vstack([gaps, pool[rows]])
-    blank = np.zeros(len(gaps))
+    points, blank = np.vstack([gaps, pool[rows]]), np.zeros(len(gaps))
     outputs = [
-        _Reduction(belief, points, np.append(blank, shares * w[rows]))
-        for belief, w in zip(beliefs, weights, strict=True)
+        _Reduction(side, points, np.append(blank, shares * own[rows]), chances)
+        for belief, view in views.items()
+        for side, own, chances in zip(
+            belief.after(np.vstack([view.unseen, bisecting])).sides,
+            weights[belief],
+            belief.chances(points).T,
+            strict=True,
+        )
     ]
-    odds = np.append(blank, safety[rows] * situation.planning(gaps).is_new(pool[rows]))
+    odds = situation.safety(pool[rows]) * situation.planning(gaps).is_new(pool[rows])
+    chosen = _greedy(outputs, np.append(blank, odds), len(gaps), n)
+    return np.vstack([bisecting, points[chosen]])
+
+
+def _greedy(
+    outputs: list["_Reduction"], odds: Array, n_fixed: int, n: int
+) -> list[int]:
+    """The first ``n_fixed`` candidates, and then each time the one that gains most."""
     chosen: list[int] = []
-    while len(chosen) < n:
+    while len(chosen) < n and (len(chosen) < n_fixed or odds.any()):
         best = len(chosen)
-        if best >= len(gaps):
+        if best >= n_fixed:
             gains = sum(output.gains() for output in outputs)
             best = int(np.argmax(np.where(odds > 0, odds * gains, -1)))
         chosen.append(best)
         odds[best] = 0
         for output in outputs:
             output.observe(best)
-    return points[chosen]
+    return chosen
 
 
 def _drawn(stakes: Array, n: int, rng: np.random.Generator) -> tuple[np.ndarray, Array]:
@@ -83,19 +109,24 @@ def _drawn(stakes: Array, n: int, rng: np.random.Generator) -> tuple[np.ndarray,
 
 
 class _Reduction:
-    """One output's covariance on the candidates, as the chosen ones are observed."""
+    """One side's covariance on the candidates, as the chosen ones are observed."""
 
-    def __init__(self, belief: Belief, points: Array, weights: Array) -> None:
+    def __init__(
+        self, belief: Belief, points: Array, weights: Array, chances: Array
+    ) -> None:
         self.covariance, self.weights = belief.covariance(points), weights
-        self.rounding = 1e-6 * np.abs(self.covariance.diagonal()).max() + 1e-150
+        self.chances = chances  # That a run there falls on this side.
+        own = np.abs(self.covariance.diagonal()) * (chances > 0.5)
+        self.rounding = 1e-6 * own.max() + 1e-150
         self.noise = belief.noise_variance(points)
 
     def gains(self) -> Array:
-        return self.weights @ self.covariance**2 / (self._variance() + self.noise)
+        removed = self.weights @ self.covariance**2 / (self._variance() + self.noise)
+        return self.chances * removed
 
     def observe(self, index: int) -> None:
         column = self.covariance[index] / np.sqrt(self._variance()[index])
-        self.covariance -= np.outer(column, column)
+        self.covariance -= self.chances[index] * np.outer(column, column)
 
     def _variance(self) -> Array:
         return np.maximum(self.covariance.diagonal(), 0) + self.rounding

@@ -1,5 +1,6 @@
 """From the runs so far to the next ones: the model that chooses, and its upkeep."""
 
+import copy
 import warnings
 from dataclasses import replace
 from functools import partial
@@ -11,6 +12,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import clone
 
 from kerode._base.checks import Array
+from kerode._base.deadline import Deadline
 from kerode._base.native import serial_blas
 from kerode.campaigns.choosing.belief import Belief
 from kerode.campaigns.choosing.fidelity import best_levels, first_levels
@@ -19,12 +21,13 @@ from kerode.campaigns.choosing.situation import SAME, Situation
 from kerode.campaigns.space import Space
 from kerode.data.runs import Runs
 from kerode.estimators.regressor import KerODERegressor
+from kerode.model.encoding import Encoding
 from kerode.predictors import Predictor
-from kerode.tuning.tuned import Tuned
+from kerode.predictors.crashes import CrashMap
+from kerode.tuning.regimes.crashes import map_crashes
 
 _GAP_POOL = 2048
-_POOR_ERROR = 0.3  # Left out, in stds of the output. Above it a free model is tried,
-_CLEAR_LEAD = 0.8  # and taken if it leaves less than this share of that error.
+_RETUNING = 1.2  # The model is tuned afresh once its rows have grown by this factor.
 
 
 class Planner:
@@ -32,9 +35,16 @@ class Planner:
         self, space: Space, goal: Goal, options: dict[str, Any], seed: int
     ) -> None:
         self._space, self.goal, self._seed = space, goal, seed
-        self._model = KerODERegressor(**goal.options | options, warm_start=True)
-        self._free = clone(self._model).set_params(n_layers="auto")
+        self._model = KerODERegressor(**options, warm_start=True)
+        self._tuned_rows = 0
         self._fitted: tuple[Runs, Beliefs] | None = None
+        self._surveyed: tuple[Runs, Situation] | None = None
+
+    def surrogate(self, runs: Runs) -> KerODERegressor:
+        """Tuned afresh, but with the regimes found so far as a first guess."""
+        is_known = self._fitted and list(self._fitted[1]) == runs.schema.outputs
+        model = _untuned(self._model) if is_known else clone(self._model)
+        return model.fit(runs).set_params(warm_start=False)
 
     def choose(self, runs: Runs, pending: Array, n: int, n_closing: int) -> Array:
         """Up to n points of the unit cube: fewer only if whole numbers run out."""
@@ -99,6 +109,13 @@ class Planner:
             return self.goal.error(situation, beliefs) if beliefs else np.nan
 
     def _situation(self, runs: Runs, pending: Array) -> Situation:
+        if self._surveyed is None or self._surveyed[0] is not runs:
+            self._surveyed = runs, self._survey(runs)
+        known = self._surveyed[1]
+        rng = np.random.default_rng([self._seed, len(runs) + len(pending)])
+        return replace(known, rng=rng, pending=pending[:, : len(known.space.axes)])
+
+    def _survey(self, runs: Runs) -> Situation:
         space = self._space.inputs
         unit, is_fine = space.unit(runs.table), runs.is_fine
         names = self.goal.outputs(runs.schema.outputs) if runs.schema.outputs else []
@@ -106,15 +123,26 @@ class Planner:
         works = gave.any(axis=1)
         if self.goal.needs_every_output:
             works &= gave.all(axis=1)
-        lacking = {name: unit[works & ~gave[:, k]] for k, name in enumerate(names)}
+        features = space.features(unit)
+
+        def mapped(has_failed: Any) -> CrashMap | None:
+            plain = Encoding((0,) * features.shape[1])
+            return map_crashes(features, has_failed, plain, Deadline())
+
+        lacking = {
+            name: (unit[works & ~own], mapped(~own))
+            for name, own in zip(names, gave.T, strict=True)
+            if (works & ~own).any()
+        }
         # A failure is made good by a later run of the same inputs and fidelity.
         whole = self._space.unit(runs.table)
         gaps = cdist(whole[~works], whole[works]).min(axis=1, initial=np.inf)
         failed = unit[~works][gaps > SAME]
-        rng = np.random.default_rng([self._seed, len(runs) + len(pending)])
+        rng = np.random.default_rng(self._seed)
         fine, coarse = unit[works & is_fine], unit[works & ~is_fine]
-        pending = pending[:, : len(space.axes)]
-        return Situation(space, rng, fine, failed, pending, coarse, lacking)
+        return Situation(
+            space, rng, fine, failed, unit[:0], coarse, mapped(~works), lacking
+        )
 
     def _beliefs(self, runs: Runs, situation: Situation) -> Beliefs:
         """Nothing, until enough runs have succeeded and some of them differ."""
@@ -128,9 +156,9 @@ class Planner:
         if (results.max() == results.min()).all():
             return {}
         if self._fitted and list(self._fitted[1]) != names:
-            self._model, self._free = clone(self._model), clone(self._free)
+            self._model = clone(self._model)
         with warnings.catch_warnings(action="ignore"):  # The surrogate gives its own.
-            predictors = self._trained(runs, names)
+            predictors = self._trained(runs.of_outputs(names))
 
         queries = partial(_queries, situation.space, self._model.categories_)
         # Not the std, whose squares could overflow.
@@ -143,19 +171,19 @@ class Planner:
         self._fitted = runs, beliefs
         return beliefs
 
-    def _trained(self, runs: Runs, names: list[str]) -> list[Predictor]:
-        """A forced warp may take ripples for noise, where a process follows them."""
-        tuned: list[Tuned] = self._model.fit(runs.of_outputs(names)).outputs_
-        is_poor = any(_POOR_ERROR < own.error < np.inf for own in tuned)
-        if is_poor and self._model.n_layers != "auto":
-            pairs = zip(
-                tuned, self._free.fit(runs.of_outputs(names)).outputs_, strict=True
-            )
-            tuned = [
-                free if free.error < _CLEAR_LEAD * own.error else own
-                for own, free in pairs
-            ]
-        return [own.predictor for own in tuned]
+    def _trained(self, runs: Runs) -> list[Predictor]:
+        if len(runs) > _RETUNING * self._tuned_rows:
+            self._model, self._tuned_rows = _untuned(self._model), len(runs)
+        self._model.fit(runs.take(~runs.has_failed))
+        return [output.predictor for output in self._model.outputs_]
+
+
+def _untuned(model: KerODERegressor) -> KerODERegressor:
+    """A copy whose next warm start keeps only the regimes."""
+    model = copy.copy(model)
+    if model.__sklearn_is_fitted__():
+        model.outputs_ = [output.outdated() for output in model.outputs_]
+    return model
 
 
 def _queries(space: Space, categories: dict[int, list[Any]], unit: Array) -> Array:

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from kerode._base.checks import Array
 from kerode.campaigns.space import Space
+from kerode.predictors.crashes import CrashMap
 
 SAME = 2e-6  # Points this close in the unit cube are one run.
-_CAUTION = 2.0  # A run that succeeded must be this much nearer than any that failed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +24,9 @@ class Situation:
     failed: Array
     pending: Array
     coarse: Array  # Runs that succeeded below the highest fidelity.
-    # For an output, the runs that gave only others.
-    lacking: dict[str, Array] = field(default_factory=dict)
+    crashes: CrashMap | None = None  # On the space's features.
+    # For an output, the runs that gave only others, and its own map.
+    lacking: dict[str, tuple[Array, CrashMap | None]] = field(default_factory=dict)
     n_closing: int = 0  # Of the runs being chosen, those that end the budget.
 
     @property
@@ -39,11 +40,12 @@ class Situation:
 
     def as_seen_by(self, output: str) -> Self:
         """A run that lacks this output has failed, for it alone."""
-        if not len(lacking := self.lacking.get(output, self.failed[:0])):
+        if output not in self.lacking:
             return self
+        lacking, crashes = self.lacking[output]
         succeeded = self.succeeded[self.distance(self.succeeded, lacking) > SAME]
         failed = np.vstack([self.failed, lacking])
-        return replace(self, succeeded=succeeded, failed=failed)
+        return replace(self, succeeded=succeeded, failed=failed, crashes=crashes)
 
     def planning(self, points: Array) -> Self:
         return replace(self, pending=np.vstack([self.pending, points]))
@@ -57,17 +59,11 @@ class Situation:
         return self.distance(points, self.taken) > SAME
 
     def safety(self, points: Array) -> Array:
-        """Near 1 where runs succeed, and near 0 from about halfway to a failure.
-
-        The region around a failure shrinks as runs succeed beside it, so a chance crash
-        costs little, and a true border is approached from the side that works.
-        """
-        working = np.vstack([self.succeeded, self.coarse])
-        if not len(self.failed) or not len(working):
+        """Near 1 where runs succeed, and near 0 in a region where they fail."""
+        if self.crashes is None:
             return np.ones(len(points))
-        to_failure = np.maximum(self.distance(points, self.failed), SAME)
-        ratio = _CAUTION * self.distance(points, working) / to_failure
-        return 1 / (1 + ratio**8)
+        # Cubed, since a run that fails has its cost, and teaches only the map.
+        return (1 - self.crashes.probability(self.space.features(points))) ** 3 + 1e-100
 
     def widest_gaps(self, pool: Array, n: int) -> Array:
         """Up to n points of the pool, each the farthest from all runs before it."""

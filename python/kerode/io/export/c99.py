@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 
 import kerode
 from kerode._base.files import atomic_write
+from kerode.io.export.mixing import Mixing
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
+from kerode.predictors.gate import Surface
 
 _BLOCK = 16  # Centers taken together, in loops that a compiler can vectorise.
 
@@ -28,12 +30,17 @@ def write_c(plan: Plan, path: Path) -> list[Path]:
         "n_inputs": len(plan.inputs),
         "n_outputs": plan.n_outputs,
     }
-    filling = "field.c.in" if plan.cells else "outputs.c.in"
+    filling = "field" if plan.cells else "mixing" if plan.mixing else "outputs"
     declarations, *definitions = (
         Template(files(__package__).joinpath(part).read_text("ascii")).substitute(
             values
         )
-        for part in ("declarations.h.in", "networks.c.in", filling, "entries.c.in")
+        for part in (
+            "declarations.h.in",
+            "networks.c.in",
+            f"{filling}.c.in",
+            "entries.c.in",
+        )
     )
     # The source repeats the header, so that it compiles alone and under any name.
     with atomic_write(header) as new_header, atomic_write(path) as new_source:
@@ -86,7 +93,9 @@ class _Numbers:
 def _tables(plan: Plan) -> dict[str, object]:
     cells, n_arguments = plan.cells, len(plan.inputs)
     networks = plan.networks + ([cells.front] if cells and cells.front else [])
-    width = max(len(network.columns) for network in networks)
+    fences = plan.mixing.fences if plan.mixing else []
+    networks += [fence.network() for fence in fences if not fence.cut]
+    width = max((len(network.columns) for network in networks), default=1)
     numbers, entries, layers = _Numbers(), [], list[str]()
     for network in (network.widened(width) for network in networks):
         m = network.input_map
@@ -113,7 +122,10 @@ def _tables(plan: Plan) -> dict[str, object]:
         numbers.add(np.column_stack([cells.points, cells.center, cells.shapes.T]))
         n_arguments += cells.points.shape[1]
     n_levels = (len(plan.levels.get(j, ())) for j in range(n_arguments))
-    return {
+    if not networks:  # Cuts alone. The unused code must still be within its arrays.
+        numbers.add(np.zeros((4, _BLOCK)))
+    mixing = _mixing(plan.mixing, len(plan.networks), numbers) if plan.mixing else {}
+    return mixing | {
         "n_arguments": n_arguments,
         "n_levels": ", ".join(map(str, n_levels)),
         "n_modes": len(plan.networks),
@@ -121,8 +133,39 @@ def _tables(plan: Plan) -> dict[str, object]:
         "first_cell": first_cell,
         "block": _BLOCK,
         "dimension": width,
-        "most_layers": max(len(network.layers) for network in networks),
-        "networks": "\n".join(entries),
-        "layers": "\n".join(layers) or "  {0, 0},",  # C has no empty array.
+        "most_layers": max((len(network.layers) for network in networks), default=1),
+        "networks": "\n".join(entries) or "  {0},",  # C has no empty array.
+        "layers": "\n".join(layers) or "  {0, 0},",
         "numbers": "\n".join(numbers.lines),
+    }
+
+
+def _mixing(mixing: Mixing, n_networks: int, numbers: _Numbers) -> dict[str, object]:
+    """The surfaces' networks follow the ``n_networks`` of the outputs."""
+    fences, terms, sizes = [], [], [1]
+    for fence in mixing.fences:
+        boundary, surface, cut = fence.boundary, "-1, 0, 0, 0, 0", "0, 0, 0, 0"
+        if isinstance(boundary, Surface):
+            (whitener, slack), start = fence.variance(), numbers.size
+            for i, row in enumerate(whitener):
+                numbers.add([row[: i + 1]])
+            place = f"{n_networks + len(sizes) - 1}, {len(whitener)}, {start}"
+            surface = f"{place}, {slack!r}, {boundary.sharpening!r}"
+            sizes.append(len(whitener))
+        elif own := fence.cut:
+            source, level = fence.columns[own.column]
+            cut = f"{source}, {level}, {own.value!r}, {float(own.std)!r}"
+        fences.append(
+            f"  {{{surface}, {cut}, {boundary.floor!r}, {boundary.ceiling!r}}},"
+        )
+    for output, network, path, limits in mixing.terms:
+        ends = ", ".join(map(repr, limits)).replace("inf", "INFINITY")
+        sides = ", ".join(str(path.get(index, 0)) for index in range(len(fences)))
+        terms.append(f"  {{{output}, {network}, {ends}, {{{sides}}}}},")
+    return {
+        "n_fences": len(fences),
+        "n_terms": len(terms),
+        "most_centers": max(sizes) + _BLOCK,
+        "fences": "\n".join(fences),
+        "terms": "\n".join(terms),
     }

@@ -58,7 +58,7 @@ class Network(NamedTuple):
         if not isinstance(head, PaddedReadout) or m.pad != 1:
             raise refusal(target, f"its head is {head!r}, not one padded coordinate")
         return cls(
-            _columns(m),
+            columns_of(m.encoding, m.n_columns),
             InputMap(m.shift, m.scale, m.bend, m.matrix, 1, m.ramps),
             kernel,
             [
@@ -105,9 +105,9 @@ def refusal(target: str, reason: str) -> ValueError:
     return ValueError(f"Cannot export the model of {target}: {reason}.")
 
 
-def _columns(input_map: InputMap) -> list[Column]:
+def columns_of(encoding: Encoding | None, n_features: int) -> list[Column]:
     """Two levels need one indicator. The fidelity's column is 0 at the highest."""
-    encoding, columns = input_map.encoding or Encoding((0,) * input_map.n_columns), []
+    encoding, columns = encoding or Encoding((0,) * n_features), []
     for source, n in enumerate(encoding.n_levels):
         levels = range(n) if n > 2 else [1 if n else -1]
         columns += [Column(source, level) for level in levels]

@@ -11,15 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import Chebyshev, cheb2poly
 from numpy.typing import ArrayLike
+from scipy.special import erfcx
 
 import kerode
 from kerode._base.checks import Array
 from kerode._base.files import atomic_write
+from kerode.io.export.mixing import Fence, Mixing
 from kerode.io.export.network import Column, Network
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
 from kerode.model.input_map import InputMap
+from kerode.predictors.gate import Surface
 
 try:
     import onnx
@@ -91,6 +95,7 @@ def write_onnx(plan: Plan, path: Path) -> list[Path]:
 
 def _mean(g: _Graph, plan: Plan) -> str:
     parts = [_output(g, network, "x") for network in plan.networks]
+    parts = _mixed(g, plan.mixing, parts) if plan.mixing else parts
     terms = [g("Concat", *parts, axis=1)] if parts else []
     if plan.cells:
         center, shapes, points, front = plan.cells
@@ -114,17 +119,67 @@ def _front(g: _Graph, front: Network, d: int, points: Array) -> str:
 
 
 def _output(g: _Graph, network: Network, x: str) -> str:
-    columns = g("Concat", *(_column(g, c, x) for c in network.columns), axis=1)
-    z = _mapped(g, network.input_map, columns)
+    z = _start(g, network, x)
     for centers, weights, *_ in network.layers:
-        # As a matrix product, |z - c|² would lose digits that large weights need.
-        offsets = (g("Sub", g.column(z, k), c) for k, c in enumerate(centers.T))
-        squares = g.sum(g("Mul", offset, offset) for offset in offsets)
-        z = g("Add", z, g("MatMul", _kernel(g, network, squares), weights))
+        z = g("Add", z, g("MatMul", _kernel(g, network, z, centers), weights))
     last = g.column(z, network.input_map.n_features)
     y = g("Add", g("Mul", last, float(network.slope)), float(network.offset))
     y = g("Exp", g("Clip", y, -700.0, 700.0)) if network.log_sign else y
     return g("Neg", y) if network.log_sign < 0 else y
+
+
+def _start(g: _Graph, network: Network, x: str) -> str:
+    columns = g("Concat", *(_column(g, c, x) for c in network.columns), axis=1)
+    return _mapped(g, network.input_map, columns)
+
+
+def _mixed(g: _Graph, mixing: Mixing, values: list[str]) -> list[str]:
+    chances = [_chance(g, fence) for fence in mixing.fences]
+    outputs: list[list[str]] = [[] for _ in range(mixing.n_outputs)]
+    for output, network, path, limits in mixing.terms:
+        factors = [
+            chances[f] if s > 0 else g("Sub", 1.0, chances[f]) for f, s in path.items()
+        ]
+        factors += [g("Clip", values[network], *limits)] if network >= 0 else []
+        outputs[output].append(reduce(partial(g, "Mul"), factors))
+    return [g.sum(terms) for terms in outputs]
+
+
+def _chance(g: _Graph, fence: Fence) -> str:
+    boundary = fence.boundary
+    if isinstance(boundary, Surface):
+        network, (whitener, slack) = fence.network(), fence.variance()
+        kernels = _kernel(
+            g, network, _start(g, network, "x"), network.layers[0].centers
+        )
+        white = g("MatMul", kernels, whitener.T)
+        known = g("MatMul", g("Mul", white, white), np.ones((len(whitener), 1)))
+        variance = g("Add", g("Clip", g("Sub", 1.0, known), 0.0, 1.0), slack)
+        t = g("Div", _output(g, network, "x"), g("Sqrt", variance))
+        margin = g(
+            "Mul", t, g("Add", g("Mul", g("Mul", t, t), boundary.sharpening), 1.0)
+        )
+    else:
+        cut = fence.cut
+        assert cut
+        value = _column(g, fence.columns[cut.column], "x")
+        margin = g("Div", g("Sub", value, cut.value), float(cut.std))
+    span = boundary.ceiling - boundary.floor
+    return g("Add", g("Mul", _normal(g, margin), span), boundary.floor)
+
+
+def _normal(g: _Graph, z: str) -> str:
+    """Φ(z), as onnxruntime has no Erf in float64.
+
+    The tail is exp(-z² / 2) times a polynomial in 3 / (3 + |z|), to about 1e-14.
+    """
+    rest = Chebyshev.interpolate(lambda s: erfcx((6 / (s + 1) - 3) / 2**0.5) / 2, 22)
+    size = g("Clip", g("Abs", z), 0.0, 30.0)
+    s = g("Sub", g("Div", 6.0, g("Add", size, 3.0)), 1.0)
+    highest, *others = cheb2poly(rest.coef)[::-1].tolist()
+    series = reduce(lambda total, c: g("Add", g("Mul", total, s), c), others, highest)
+    tail = g("Mul", series, g("Exp", g("Mul", g("Mul", size, size), -0.5)))
+    return g("Add", g("Mul", g("Sign", z), g("Sub", 0.5, tail)), 0.5)
 
 
 def _column(g: _Graph, column: Column, x: str) -> str:
@@ -137,7 +192,10 @@ def _column(g: _Graph, column: Column, x: str) -> str:
     return g("Clip", g("Sub", 1.0, distance), 0.0, 1.0)
 
 
-def _kernel(g: _Graph, network: Network, squared_distances: str) -> str:
+def _kernel(g: _Graph, network: Network, z: str, centers: Array) -> str:
+    # As a matrix product, |z - c|² would lose digits that large weights need.
+    offsets = (g("Sub", g.column(z, k), c) for k, c in enumerate(centers.T))
+    squared_distances = g.sum(g("Mul", offset, offset) for offset in offsets)
     rate = float(network.kernel.rate)
     if not isinstance(network.kernel, Matern52):
         return g("Exp", g("Mul", squared_distances, -rate))

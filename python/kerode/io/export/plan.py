@@ -7,9 +7,11 @@ import numpy as np
 
 from kerode._base.checks import Array
 from kerode.data.fitted import as_queries, input_names, target_names
+from kerode.estimators.classifier import KerODEClassifier
 from kerode.estimators.field import FieldRegressor
 from kerode.estimators.field.mesh import Mesh, paired
 from kerode.estimators.regressor import KerODERegressor
+from kerode.io.export.mixing import Mixing
 from kerode.io.export.network import Network, refusal
 
 _TOLERANCE = 1e-6  # Of the output's range.
@@ -33,15 +35,17 @@ class Plan(NamedTuple):
     is_flat: bool  # Whether a prediction is (n,) rather than (n, 1).
     networks: list[Network]
     cells: Cells | None = None
+    mixing: Mixing | None = None
 
     @property
     def n_outputs(self) -> int:
-        return len(self.cells.center) if self.cells else len(self.networks)
+        return len(self.cells.center) if self.cells else len(self.outputs)
 
     def predict(self, x: Array) -> Array:
-        y = np.reshape(
-            [network.predict(x) for network in self.networks], (-1, len(x))
-        ).T
+        values = [network.predict(x) for network in self.networks]
+        y = np.reshape(values, (-1, len(x))).T
+        if self.mixing:
+            return self.mixing.mixed(x, y)
         if self.cells:
             center, shapes, points, front = self.cells
             y = center + y @ shapes
@@ -51,10 +55,10 @@ class Plan(NamedTuple):
 
 
 def plan_of(estimator: Any) -> Plan:
-    if not isinstance(estimator, KerODERegressor | FieldRegressor):
+    if not isinstance(estimator, KerODERegressor | KerODEClassifier | FieldRegressor):
         raise TypeError(
-            "export takes a KerODERegressor or a FieldRegressor, got "
-            f"{type(estimator).__name__}. Of a pipeline, export the last step, and "
+            "export takes a KerODERegressor, a KerODEClassifier or a FieldRegressor, "
+            f"got {type(estimator).__name__}. Of a pipeline, export the last step, and "
             "apply the others in your own code."
         )
     if not estimator.__sklearn_is_fitted__():
@@ -63,10 +67,20 @@ def plan_of(estimator: Any) -> Plan:
     inputs = input_names(estimator), ranges, getattr(estimator, "categories_", {})
     if isinstance(estimator, FieldRegressor):
         plan = Plan(*inputs, [], estimator.flat_output_, *_parts_of_field(estimator))
+    elif isinstance(estimator, KerODEClassifier):
+        names = [f"{estimator.schema_.outputs[0]}_p_{k}" for k in estimator.classes_]
+        plan = Plan(
+            *inputs,
+            names,
+            False,
+            [],
+            None,
+            Mixing.of_gate(estimator.gate_, len(ranges)),
+        )
     else:
         targets = target_names(estimator)
-        networks = list(map(Network.of, estimator.models_, map(repr, targets)))
-        plan = Plan(*inputs, targets, estimator.flat_output_, networks)
+        networks, mixing = Mixing.of_models(estimator.models_, targets)
+        plan = Plan(*inputs, targets, estimator.flat_output_, networks, None, mixing)
     _require_same(plan, estimator)
     return plan
 
@@ -93,7 +107,8 @@ def _require_same(plan: Plan, estimator: Any) -> None:
     x[:, list(plan.levels)] = x[:, list(plan.levels)].round()
 
     def predict(rows: Array) -> Array:
-        return estimator.predict(as_queries(estimator, rows)).reshape(len(rows), -1)
+        answer = getattr(estimator, "predict_proba", estimator.predict)
+        return answer(as_queries(estimator, rows)).reshape(len(rows), -1)
 
     # One row at a time, the core adds in another order, which shows its rounding.
     values = np.array(

@@ -1,0 +1,99 @@
+"""Pictures of where classes and regimes lie, over the two inputs that matter most."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from kerode._base.checks import Array
+from kerode._base.text import printable
+from kerode.data.fitted import input_names
+from kerode.plots._canvas import label, legend, mesh, name_all_levels
+from kerode.predictors.gate import Gate
+
+if TYPE_CHECKING:
+    from kerode.estimators.classifier import KerODEClassifier
+
+__all__ = ["class_map"]
+
+SIZE = 150
+_MAX_POINTS = 2000
+
+
+def class_map(
+    estimator: "KerODEClassifier",
+    X: ArrayLike | None = None,
+    y: ArrayLike | None = None,
+) -> Figure:
+    """Each class in its colour, paler where it is in doubt, and any runs as dots."""
+    if not hasattr(estimator, "gate_"):
+        raise ValueError(f"estimator must be a fitted KerODEClassifier: {estimator!r}.")
+    if (X is None) != (y is None):
+        raise ValueError("Pass both X and y to draw the runs, or neither.")
+    figure = Figure((6.4, 4.8), layout="constrained")
+    axes, gate, names = figure.subplots(), estimator.gate_, input_names(estimator)
+    palette = colormaps["tab10" if gate.n_classes <= 10 else "tab20"]
+    colours = palette(np.arange(gate.n_classes) % palette.N)[:, :3]
+    pair = deciding_columns(estimator, gate)
+    x = mesh(estimator, pair, SIZE)
+    chances = gate.probabilities(x)
+    runs = np.empty((0, len(names))) if X is None else estimator.coded(X)
+    labels = np.asarray([] if y is None else y).ravel()
+    if len(labels) != len(runs):
+        raise ValueError(f"y must have a label for each of the {len(runs)} rows of X.")
+    if len(pair) == 2:
+        u, v = (np.unique(x[:, column]) for column in pair)
+        lead = (chances.max(axis=1) - 1 / gate.n_classes) / (1 - 1 / gate.n_classes)
+        image = 1 - 0.45 * lead[:, None] * (1 - colours[chances.argmax(axis=1)])
+        axes.pcolormesh(u, v, image.reshape(len(v), len(u), 3), rasterized=True)
+        draw_boundaries(axes, x[:, pair], chances)
+    for k, name in enumerate(estimator.classes_):
+        own, style = runs[labels == name][:_MAX_POINTS], {"color": colours[k]}
+        if len(pair) == 1:
+            axes.plot(x[:, pair[0]], chances[:, k], label=str(name), **style)
+            axes.plot(own[:, pair[0]], np.zeros(len(own)), "|", **style)
+        else:
+            axes.plot(*own[:, pair].T, "o", markersize=3, label=str(name), **style)
+    legend(axes)
+    label(axes, names[pair[0]], names[pair[1]] if len(pair) == 2 else "probability")
+    name_all_levels(axes, estimator, pair)
+    title = printable((estimator.target_names_ or ["The class"])[0])
+    title += ", with the other inputs at their medians" * (len(names) > 2)
+    axes.set_title(title, fontsize="medium", parse_math=False)
+    return figure
+
+
+def deciding_columns(estimator: Any, gate: Gate) -> list[int]:
+    """The one or two inputs whose shuffling most changes the class."""
+    low, high, rng = estimator.data_min_, estimator.data_max_, np.random.default_rng(0)
+    x, others = rng.uniform(low, high, (2, 500, len(low)))
+    for column, levels in estimator.categories_.items():
+        x[:, column], others[:, column] = rng.integers(len(levels), size=(2, len(x)))
+    before, effects = gate.probabilities(x), {}
+    for column in np.flatnonzero(high > low).tolist():
+        moved = np.where(np.arange(len(low)) == column, others, x)
+        effects[column] = np.abs(gate.probabilities(moved) - before).sum()
+    return sorted(sorted(effects, key=effects.__getitem__)[-2:])
+
+
+def draw_boundaries(axes: Axes, points: Array, chances: Array) -> None:
+    """Lines where the likeliest class changes, on a mesh of two columns."""
+    u, v = (np.unique(column) for column in points.T)
+    for k, own in enumerate(chances.T):
+        lead = own - np.delete(chances, k, axis=1).max(axis=1)
+        if lead.min() < 0 < lead.max():
+            heights = lead.reshape(len(v), len(u))
+            axes.contour(u, v, heights, [0], colors="black", linewidths=1.2)
+
+
+def draw_crashes(axes: Axes, points: Array, chances: Array) -> None:
+    """Hatches where a run is more likely to fail than not."""
+    u, v = (np.unique(column) for column in points.T)
+    if chances.max() > 0.5:
+        heights = chances.reshape(len(v), len(u))
+        axes.contourf(
+            u, v, heights, [0.5, 2], colors="white", alpha=0.8, hatches=["xx"]
+        )
