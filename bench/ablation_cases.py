@@ -14,7 +14,7 @@ N_SEEDS = 3
 FORMS = {"whole": (0, 2), "thinned": (1,), "noisy": (1,)}  # The seeds of each.
 N_TEST = 4000
 NOISE = 0.05  # Of the targets' std.
-SIMULATORS = {s.solve.__name__: s for s in physics.DEVELOPMENT + physics.HELD_OUT}
+SIMULATORS = {s.solve.__name__: s for s in physics.SIMULATORS}
 
 
 class Key(NamedTuple):

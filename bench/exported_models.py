@@ -114,7 +114,9 @@ def differences(case: Dataset) -> list[float]:
 def agreement(quick: bool) -> str:
     suites = {
         "Fronts": {name: load_front(name) for name in FRONTS},
-        "Simulators": {k: v for s in physics.DEVELOPMENT for k, v in s.cases().items()},
+        "Simulators": {
+            k: v for s in physics.SIMULATORS[:9] for k, v in s.cases().items()
+        },
     }
     rows = []
     for suite, cases in suites.items():

@@ -14,6 +14,7 @@ import kerode
 from regressors import Array, Prediction, run_peer
 
 Runner = Callable[[str, Array, Array, Array], Prediction]
+SHARES = (np.arange(40) + 0.5) / 40
 
 
 class Score(NamedTuple):
@@ -37,6 +38,15 @@ def interval_score(low: Array, high: Array, observed: Array, level: float) -> fl
     """The mean width, plus 2 / (1 - level) times the mean distance of the misses."""
     miss = np.abs(observed - observed.clip(low, high))
     return float(np.mean(high - low + 2 / (1 - level) * miss))
+
+
+def crps(quantiles: Array, observed: Array) -> float:
+    """The continuous ranked probability score, from quantiles at ``SHARES``, (k, n).
+
+    It is twice the mean pinball loss, and for a point prediction the absolute error.
+    """
+    misses = observed - quantiles
+    return float(2 * np.mean(misses * (SHARES[:, None] - (misses < 0))))
 
 
 def run_kerode(

@@ -1,6 +1,7 @@
 """Error, error bars and time on simulators, beside the packages for surrogates."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,31 +14,37 @@ from kerode import KerODERegressor
 from kerode.datasets import Dataset
 from measure import duration, one_cpu, table
 from packages import PACKAGES, run_package
-from real_data import simulator_tables
+from real_data import outside_tables, simulator_tables
 from regressors import Array
-from scoring import Runner, geometric_mean, interval_score, peer_runner
+from scoring import SHARES, Runner, crps, geometric_mean, interval_score, peer_runner
 
 LEVEL = 0.9
+MEASURES = {"RMSE": "error", "MAE": "absolute_error", "CRPS": "crps"}
 SMT_ENTRIES = 3000  # Rows times inputs. Beyond this one fit takes over two minutes.
 
 
 class Outcome(NamedTuple):
-    """The error and the interval score are over the test targets' std."""
+    """The errors and the scores are over the test targets' std."""
 
     error: float
+    absolute_error: float
+    crps: float
     coverage: float
     interval_score: float
     seconds: float
 
 
 def judge(
-    mean: Array, low: Array, high: Array, truth: Array, seconds: float
+    mean: Array, quantile: Callable[[float], Array], truth: Array, seconds: float
 ) -> Outcome:
+    low, high, unit = quantile((1 - LEVEL) / 2), quantile((1 + LEVEL) / 2), truth.std()
     covered = np.mean((low <= truth) & (truth <= high))
     return Outcome(
-        np.sqrt(np.mean((mean - truth) ** 2)) / truth.std(),
+        np.sqrt(np.mean((mean - truth) ** 2)) / unit,
+        np.mean(np.abs(mean - truth)) / unit,
+        crps(np.array([quantile(share) for share in SHARES]), truth) / unit,
         np.nan if np.isnan(low).all() else covered,
-        interval_score(low, high, truth, LEVEL) / truth.std(),
+        interval_score(low, high, truth, LEVEL) / unit,
         seconds,
     )
 
@@ -45,44 +52,58 @@ def judge(
 def our_outcome(case: Dataset) -> Outcome:
     start = time.process_time()
     fitted = KerODERegressor().fit(case.x, case.y)
-    mean, ends = (
-        fitted.predict(case.x_test),
-        fitted.predict_interval(case.x_test, LEVEL),
-    )
-    return judge(mean, *ends, case.y_test, time.process_time() - start)
+    mean, _ = fitted.predict(case.x_test, return_std=True)
+    seconds = time.process_time() - start
+
+    def quantile(share: float) -> Array:
+        return fitted.predict_interval(case.x_test, abs(2 * share - 1))[
+            int(share > 0.5)
+        ]
+
+    return judge(mean, quantile, case.y_test, seconds)
 
 
 def peer_outcome(peer: Runner, name: str, case: Dataset) -> Outcome:
     if name == "SMT" and case.x.size > SMT_ENTRIES:
-        return Outcome(np.nan, np.nan, np.nan, np.nan)
+        return Outcome(*[np.nan] * len(Outcome._fields))
     mean, std, seconds = peer(name, case.x, case.y, case.x_test)
-    reach = np.nan if std is None else norm.ppf((1 + LEVEL) / 2) * std
-    return judge(mean, mean - reach, mean + reach, case.y_test, seconds)
+    spread = np.nan if std is None else std
+    return judge(mean, lambda p: mean + norm.ppf(p) * spread, case.y_test, seconds)
 
 
 def groups(data: Path | None, quick: bool) -> dict[str, dict[str, Dataset]]:
-    """A quick run is for trying changes, so it leaves the held-out half alone."""
-    halves = {"Development": physics.DEVELOPMENT[: 1 if quick else None]}
-    if not quick:
-        halves["Held out"] = physics.HELD_OUT
-    tables = [*simulator_tables(data).items()][: 1 if quick else None] if data else []
-    return ({"Tables": dict(tables)} if tables else {}) | {
-        half: {name: case for each in members for name, case in each.cases().items()}
-        for half, members in halves.items()
+    count = 1 if quick else None
+    readers = {"Tables": simulator_tables, "Outside": outside_tables}
+    tables = {
+        group: dict([*read(data).items()][:count])
+        for group, read in readers.items()
+        if data
     }
+    members = physics.SIMULATORS[:count]
+    return tables | {"Computed": {k: v for s in members for k, v in s.cases().items()}}
 
 
-def error_table(errors: pd.DataFrame, cases: dict[str, dict[str, Dataset]]) -> str:
-    leads, rows = errors[list(PACKAGES)].min(axis=1) / errors["kerode"], []
+def error_table(
+    outcomes: dict[str, pd.DataFrame], cases: dict[str, dict[str, Dataset]]
+) -> str:
+    """Every program's RMSE, and the best peer's over ours by each measure."""
+    errors, *others = (
+        pd.DataFrame({name: each[measure] for name, each in outcomes.items()})
+        for measure in MEASURES.values()
+    )
+    leads = [m[list(PACKAGES)].min(axis=1) / m["kerode"] for m in (errors, *others)]
+    coverage, rows = outcomes["kerode"]["coverage"], []
     for group, members in cases.items():
         for name, case in members.items():
             size = "{} × {}".format(*case.x.shape)
-            cells = (_cell(error, "#.2g") for error in errors.loc[name])
-            rows.append([name, size, *cells, f"{leads[name]:.2f}"])
-        lead = geometric_mean(leads[list(members)])
+            cells = [_cell(error, "#.2g") for error in errors.loc[name]]
+            cells += [f"{lead[name]:.2f}" for lead in leads]
+            rows.append([name, size, *cells, f"{coverage[name]:.0%}"])
+        means = (f"**{geometric_mean(lead[list(members)]):.2f}**" for lead in leads)
         blanks = [""] * (1 + errors.shape[1])
-        rows.append([f"**{group}, geometric mean**", *blanks, f"**{lead:.2f}**"])
-    return table(["Output", "Runs × inputs", *errors, "Best peer / kerode"], rows)
+        rows.append([f"**{group}, geometric mean**", *blanks, *means, ""])
+    ratios = [f"Best peer / kerode: {name}" for name in MEASURES]
+    return table(["Output", "Runs × inputs", *errors, *ratios, "Our coverage"], rows)
 
 
 def summary_table(outcomes: dict[str, pd.DataFrame]) -> str:
@@ -99,7 +120,7 @@ def summary_table(outcomes: dict[str, pd.DataFrame]) -> str:
             ]
         )
     header = ["Program", "Outputs", "Least coverage", "Mean coverage"]
-    over_ours = [f"{name} / ours" for name in ("Error", "Interval score", "Time")]
+    over_ours = [f"{name} / ours" for name in (*MEASURES, "Interval score", "Time")]
     return table(header + over_ours, rows)
 
 
@@ -115,10 +136,9 @@ def run(
             for name in PACKAGES
         }
     outcomes = {name: pd.DataFrame(rows, list(cases)) for name, rows in found.items()}
-    errors = pd.DataFrame({name: each["error"] for name, each in outcomes.items()})
     ours = outcomes["kerode"]
     return (
-        f"{error_table(errors, grouped)}\n\n{summary_table(outcomes)}\n\n"
+        f"{error_table(outcomes, grouped)}\n\n{summary_table(outcomes)}\n\n"
         f"kerode takes {duration(geometric_mean(ours['seconds']))} an output, as a "
         f"geometric mean. Its coverage is least on {ours['coverage'].idxmin()}."
     )

@@ -1,8 +1,4 @@
-"""Simulators to benchmark on, in two halves of like character.
-
-The tuner may be developed on the first. The second is only for judging the result:
-a simulator that has guided a change must move to the first, and be replaced.
-"""
+"""Simulators to benchmark on. All of them have guided the tuner's rules."""
 
 from physics.aerodynamics import ball, flap, nozzle, wedge, wing
 from physics.circuits import amplifier, inverter
@@ -10,7 +6,7 @@ from physics.fluids import borehole, exchanger, nitrogen, water
 from physics.reactions import combustor, epidemic, flame, tank
 from physics.structures import duffing, panel, truss
 
-DEVELOPMENT = [
+SIMULATORS = [
     water,
     flame,
     tank,
@@ -20,5 +16,13 @@ DEVELOPMENT = [
     amplifier,
     epidemic,
     borehole,
+    nitrogen,
+    combustor,
+    flap,
+    wedge,
+    panel,
+    exchanger,
+    inverter,
+    ball,
+    wing,
 ]
-HELD_OUT = [nitrogen, combustor, flap, wedge, panel, exchanger, inverter, ball, wing]

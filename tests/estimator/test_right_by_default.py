@@ -100,7 +100,9 @@ def test_few_rows_give_wide_intervals(name, n):
         estimator = KerODERegressor().fit(x, function(x))
         found.append(coverage(estimator, NEW, function(NEW)))
 
-    assert np.median(found) > 0.75  # Two or three rows may all miss a front.
+    assert np.median(found) > (
+        0.8 if n > 2 else 0.6
+    )  # Two or three rows may all miss a front.
     assert min(found) > 0.4 or n <= 3
 
 

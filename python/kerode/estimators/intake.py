@@ -11,6 +11,7 @@ from kerode.data.schema import Schema
 from kerode.model.encoding import Encoding
 from kerode.tuning import Observations, Policy
 from kerode.tuning.gradient_check import contradictions
+from kerode.tuning.targets import has_one_sign
 
 MAX_REGIMES = 20
 
@@ -25,11 +26,13 @@ def trainable(runs: Runs, *, needs_positive: bool) -> Runs:
                 f"{name!r} has no value in any row: each is NaN or infinity, failed, "
                 "masked or has weight 0. Leave out that output, or give it some rows."
             )
-        if needs_positive and (bad := np.flatnonzero(counts & (values <= 0))).size:
+        bad = np.flatnonzero(counts & (values <= 0))
+        if needs_positive and not has_one_sign(values[counts]):
             raise ValueError(
                 f"target_transform='log' needs positive targets, but {name!r} is 0 or "
                 f"less in {listed_rows(runs.rows[bad])}, such as {values[bad[0]]:g}. "
-                "Leave those out, or choose another transform."
+                "Leave those out, or choose another transform. Only a target that is "
+                "negative in every row is mirrored."
             )
         slopes = (
             np.empty((len(runs), 0)) if runs.gradients is None else runs.gradients[:, k]

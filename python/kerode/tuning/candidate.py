@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 from kerode.model import Model
 from kerode.predictors.posterior import Posterior
@@ -54,20 +55,28 @@ class Candidate:
         badly. Leave-one-out forgets that the warp has seen the row. The predicted std
         alone notices gaps and edges that no row tests.
         """
-        return self._score(self.leave_one_out * self.probe_std)
+        value = self.surprise + _log(self.leave_one_out * self.probe_std)
+        return value if math.isfinite(value) else math.inf
 
     @property
     def user_score(self) -> float:
         """The same of the user's target, so that its transforms can be compared."""
         data = self.job.data
-        price = self.job.policy.log_price * data.is_log
-        return self._score(self.user_error * self.user_std) + data.log_unit + price
+        offset = data.log_unit + self.job.policy.log_price * data.is_log
+        return self.surprise + offset + _log(self.user_error * self.user_std)
 
-    def _score(self, errors: float) -> float:
-        # All three terms flatter a map that was fitted to every row.
-        price = self.job.policy.parameter_price * self.n_refinements / self.n_rows
-        value = self.surprise + math.log(max(errors, 1e-300)) + price
-        return value if math.isfinite(value) else math.inf
+    def mapped_by(self, process: Process | None) -> Self:
+        """With wider error bars for each bend and angle that all rows have chosen."""
+        count = process.metric.n_refinements if process else 0
+        factor = 1 + self.job.policy.widening * count / self.n_rows
+        amplitude = factor**2 * self.posterior.amplitude
+        return replace(
+            self,
+            posterior=replace(self.posterior, amplitude=amplitude),
+            probe_std=factor * self.probe_std,
+            user_std=factor * self.user_std,
+            process=process,
+        )
 
     @property
     def has_asked_depth(self) -> bool:
@@ -81,6 +90,10 @@ class Candidate:
     @property
     def folds(self) -> bool:
         return not self.min_determinant > self.job.policy.fold_margin
+
+
+def _log(errors: float) -> float:
+    return math.log(max(errors, 1e-300))
 
 
 def ranked(known: Sequence[Candidate]) -> list[Candidate]:

@@ -13,7 +13,6 @@ from kerode.kernels import Kernel
 from kerode.tuning.data import Data
 from kerode.tuning.job import Job
 from kerode.tuning.metric import FixedMetric, Metric
-from kerode.tuning.policy import Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +64,10 @@ def optimise(job: Job, start: Process) -> Process:
         except NotPositiveDefinite:
             return min(best.surprise / n, 1e3) + 1, -np.eye(len(values))[0]
         seconds = time.perf_counter() - began
-        price, slopes = _price(metric, policy, n)
-        value = process.surprise + price
-        gradient[1 : len(slopes) + 1] += slopes
+        # A sharp bend flatters a front that crosses the axes, and spoils the rest.
+        excess, at = metric.excess_curvatures(), 1 + len(metric.log_rates)
+        value = process.surprise + n * policy.bend_price * float(excess @ excess)
+        gradient[at : at + len(excess)] += 2 * n * policy.bend_price * excess
         if value < best.surprise:
             best = replace(process, surprise=value)
         # For each row, so that L-BFGS's first step has a sensible length.
@@ -88,19 +88,6 @@ def optimise(job: Job, start: Process) -> Process:
         options={"maxfun": policy.max_evaluations, "maxls": 8, "maxcor": 20},
     )
     return best
-
-
-def _price(metric: Metric | FixedMetric, policy: Policy, n: int) -> tuple[float, Array]:
-    """Minus the log prior of a map, and its gradient in the first parameters.
-
-    Without it, few rows find a use for many columns, and a sharp bend flatters a front
-    that crosses the axes, while it spoils the rest of the range.
-    """
-    use = np.exp(2 * metric.log_rates) / policy.free_rate**2
-    excess, per_bend = metric.excess_curvatures(), policy.bend_price * n
-    price = np.log1p(use).sum() / 2 + per_bend * excess @ excess
-    by_rate = use / (1 + use)
-    return float(price), np.concatenate([by_rate, 2 * per_bend * excess])
 
 
 def least_surprise(job: Job, process: Process, *ratios: float) -> Process:

@@ -9,7 +9,7 @@ class Policy:
 
     # Screening.
     copy_distance: float = 0.02  # In stds; it admits rounding to two digits.
-    log_range: float = 3.0  # The least max / min at which a logarithm changes much.
+    log_range: float = 1.5  # The least max / min at which a logarithm changes much.
 
     # Rows. A step costs N³, so the search sees a sample and its winners the rest.
     search_rows: int = 400
@@ -31,8 +31,7 @@ class Policy:
 
     # Gaussian processes. A rate is the inverse of a length scale, in ranges.
     rate_factor: float = 3.0  # Between the scales that are scanned for a start.
-    free_rate: float = 0.3  # A column is priced for its rate above about this.
-    bend_price: float = 0.03  # Nats a row for κ², beyond the line and the logarithm.
+    bend_price: float = 0.08  # Nats a row for κ², beyond the line and the logarithm.
     flat_gain: float = 0.5  # Nats that three iterations must gain.
     max_evaluations: int = 35
     rows_per_parameter: int = 4  # A richer map would learn the rows by heart.
@@ -45,7 +44,7 @@ class Policy:
     # Warps: the kernel's length scale over the rows' spread, and the readout scale.
     usual_warp: tuple[float, float] = (1.6, 2.0)
     strong_warp: tuple[float, float] = (5.0, 0.45)
-    mild_warp: tuple[float, float] = (2.5, 8.0)
+    mild_warp: tuple[float, float] = (1.6, 8.0)
     resolved_error: float = 5e-3  # Only a front this well resolved gains by strength.
     alignment: float = 0.85  # A power of the gradients' covariance; 1 is full trust.
     least_rate: float = 5e-5  # A smaller coordinate drowns in the inverse's rounding.
@@ -54,12 +53,11 @@ class Policy:
     max_layers: int = 24
 
     # Choosing.
-    parameter_price: float = 4.0  # In score, over the rows, for a bend or an angle.
     log_price: float = 0.9  # In score: a logarithm must lower each error by a quarter.
     n_probes: int = 256
     fold_margin: float = 0.02  # Probes can miss the least determinant.
     tie: float = 1.3  # Left-out errors of unlike fits tell nothing within this factor.
-    clear_score: float = 1.5  # How far a process must trail to get no more rows.
+    clear_score: float = 2.5  # How far a kind of model must trail to be given up.
     retune_growth: float = 2.0  # Of the rows or y's spread, which ages a tuning.
 
     # Gradients. Each derivative is a pair of particles, and a step costs their cube.
@@ -74,11 +72,11 @@ class Policy:
 
     # Landmarks.
     warp_landmarks: int = 1000  # The most; a process may have max_exact_rows.
-    least_landmarks: int = 250
+    least_landmarks: int = 200
     max_landmark_steps: int = 30
 
     # Error bars.
-    widening_per_column: float = 3.0  # Of the variance, over the rows.
+    widening: float = 3.0  # For each parameter of the input map, over the rows.
     few_rows: int = 30  # Under this many, the tuning itself is cross-validated.
     scant_rows: int = 16  # Under this many, no test on them is fully trusted.
     n_folds: int = 5

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._base.checks import Array, listed_rows
+from kerode._base.checks import Array
 from kerode.tuning.data import Data
 from kerode.tuning.observations import Observations
 from kerode.tuning.policy import Policy
@@ -15,13 +15,6 @@ from kerode.tuning.settings import Settings
 def require_suited(seen: Observations, settings: Settings, policy: Policy) -> None:
     """Refuse what the options contradict. Rows of weight 0 are still among these."""
     counts = seen.weights > 0
-    bad = np.flatnonzero(counts & (seen.y <= 0))
-    if settings.transforms == (True,) and not has_one_sign(seen.y[counts]):
-        raise ValueError(
-            "target_transform='log' needs positive targets, or only negative ones, but "
-            f"y is {seen.y[bad[0]]:g} in {listed_rows(bad)}. Leave those out, or use "
-            "target_transform=None."
-        )
     if seen.has_fidelities and not (seen.x[counts, -1] == 0).any():
         raise ValueError("An output has no row at the highest fidelity. Give it some.")
     if seen.gradients is not None:

@@ -144,7 +144,7 @@ def _candidate(job: Job, stage: _Stage) -> Candidate:
     amplitude = calibrated(calibrated(stage.amplitude, misses), misses[judged])
     # The rows that were left out still helped to choose the length scales.
     columns = system.problem.dimension
-    amplitude *= 1 + job.policy.widening_per_column * columns / len(data)
+    amplitude *= 1 + job.policy.widening * columns / len(data)
     model = recipe.in_user_units(system.problem.model(system.trajectory), data)
     posterior = ExactPosterior(
         model,

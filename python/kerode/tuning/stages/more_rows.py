@@ -66,5 +66,5 @@ def _process(job: Job, base: Candidate, n_rows: int) -> Iterator[Candidate]:
         yield found
         if not (job.chooses_map and found.score < bar):
             return
-        bar, recipe = found.score - job.policy.stage_gain, found.recipe.finer(2)
+        bar, recipe = found.score - job.policy.round_gain, found.recipe.finer(2)
         start = train_process(job.on(job.policy.search_rows), recipe).model

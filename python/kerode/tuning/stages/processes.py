@@ -84,7 +84,7 @@ def as_candidate(job: Job, process: Process) -> Candidate:
     scale = float(job.settings.readout_scale or process.signal_std)
     inputs = process.metric.input_map()
     recipe = Recipe(process.kernel, inputs, scale, 1, process.noise_ratio)
-    return replace(train_process(job, recipe), process=process)
+    return train_process(job, recipe).mapped_by(process)
 
 
 def metric_of(candidate: Candidate) -> Metric:

@@ -29,42 +29,34 @@ def scout(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 
 def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Warps along the scout's directions, beside a process with a rotation."""
+    """A warp along the scout's directions, beside a process with a rotation."""
     order, policy, sample = ranked(known), job.policy, job.sample
-    if not job.chooses_map or (
-        order[0].recipe.input_map.ramps and not order[0].is_warp
-    ):
+    if not job.chooses_map or order[0].recipe.input_map.ramps:
         return
-    smooth = [c for c in order if not (c.is_warp or c.recipe.input_map.ramps)]
-    tasks: list[Task] = [partial(mixed, sample, smooth[0])]
+    base = next(c for c in order if not (c.is_warp or c.recipe.input_map.ramps))
+    tasks: list[Task] = [partial(mixed, sample, base)]
     guide = next((c for c in order if c.is_warp), None)
     if guide and _is_pursued(job, order):
-        # Bends may only stand in for a warp, so a straight map gets its chance too.
-        plain = next(c for c in smooth if not c.n_refinements)
-        starts = [
-            (base, aligned(sample, metric_of(base).axes, guide.model))
-            for base in dict.fromkeys([smooth[0], plain])
-        ]
-        for base, inputs in [*starts, (plain, plain.recipe.input_map)][:2]:
-            recipe = warp(sample, inputs, policy.usual_warp, policy.search_layers)
-            tasks += _tasks(sample, [recipe], base, policy.noiseless_ratio)
+        inputs = aligned(sample, metric_of(base).axes, guide.model)
+        recipe = warp(sample, inputs, policy.usual_warp, policy.search_layers)
+        tasks += _tasks(sample, [recipe], base, policy.noiseless_ratio)
     yield from job.all_of(tasks)
 
 
 def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """The best warp again with twice the layers, beside a stronger or a milder one."""
+    """Along the leader's directions a deep warp, beside a stronger or a milder one."""
     order, policy = ranked(known), job.policy
-    if not _is_pursued(job, order):
+    base, depth = order[0], 2 * policy.search_layers
+    trails = next((c.score - base.score for c in order if c.is_warp), 0.0)
+    if trails > policy.clear_score or not _is_pursued(job, order):
         return
     if job.chooses_map and order[0].recipe.input_map.ramps:
         return
-    job, base = job.sample, next((c for c in order if c.is_warp), order[0])
-    inputs, depth = base.recipe.input_map, 2 * policy.search_layers
-    is_resolved = base.leave_one_out < policy.resolved_error
-    if is_resolved and job.chooses_map:  # Its gradients are far better than a scout's.
+    job, inputs = job.sample, base.recipe.input_map
+    if job.chooses_map:
         inputs = aligned(job, metric_of(base).axes, base.model)
     other = warp(job, inputs, policy.mild_warp, policy.search_layers)
-    if is_resolved and base is order[0]:
+    if base.is_warp and base.leave_one_out < policy.resolved_error:
         other = warp(job, inputs, policy.strong_warp, depth)
     recipes = [warp(job, inputs, policy.usual_warp, depth), other]
     yield from job.all_of(_tasks(job, recipes, base, 0.0))
@@ -111,4 +103,4 @@ def _trained(
     job: Job, recipe: Recipe, base: Candidate, least_ratio: float
 ) -> Candidate | None:
     found = train_warp(job, recipe, least_ratio=least_ratio)
-    return found and replace(found, process=base.process)
+    return found and found.mapped_by(base.process)
