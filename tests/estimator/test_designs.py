@@ -1,6 +1,7 @@
 """Designs and responses that engineers really bring."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,36 +113,28 @@ def test_true_jumps_are_fitted_as_well_as_by_boosted_trees(function, n):
     assert coverage(ours, new, function(new)) > 0.8
 
 
-def test_a_map_with_jumps_inverts_and_has_the_right_gradient():
-    x = datasets.halton(200, 3)
-    estimator = KerODERegressor(ridge=1e-7).fit(x, stairs(x) + x[:, 2])
+RAMPED = Path(__file__).parents[1] / "files" / "v2-ramps.npz"
+
+
+def test_a_saved_map_with_ramps_inverts_and_has_the_right_gradient():
+    x, saved = datasets.halton(100, 2), kerode.load(RAMPED).tuning_[0]
+    estimator = KerODERegressor(**saved | {"ridge": 1e-7}).fit(x, stairs(x))
     inputs = estimator.tuning_[0]["input_map"]
-    on_ramps = np.tile([0.1, 0.1, 0.1], (len(inputs.ramps), 1))
+    on_ramps = np.full((len(inputs.ramps), 2), 0.5)
     for point, (j, start, end, _) in zip(on_ramps, inputs.ramps, strict=True):
         point[j] = inputs.shift[j] + inputs.scale[j] * (start + end) / 2
     points = np.vstack([on_ramps, x[:5] + 0.04])
 
     slopes = [
         (estimator.predict(points + h) - estimator.predict(points - h)) / 2e-5
-        for h in 1e-5 * np.eye(3)
+        for h in 1e-5 * np.eye(2)
     ]
 
-    assert len(inputs.ramps) == 4
+    assert len(inputs.ramps) == 2
     np.testing.assert_allclose(
         estimator.predict_gradient(points), np.transpose(slopes), rtol=1e-3, atol=1e-3
     )
     np.testing.assert_allclose(inputs.invert(inputs(points)), points, atol=1e-8)
-
-
-def test_a_map_with_jumps_can_be_passed_back():
-    x = datasets.halton(100, 3)
-    first = KerODERegressor().fit(x, stairs(x))
-
-    again = KerODERegressor(**first.tuning_[0]).fit(x, stairs(x))
-
-    np.testing.assert_allclose(
-        again.predict(0.9 * x), first.predict(0.9 * x), atol=1e-3
-    )
 
 
 def interacting(x):

@@ -10,7 +10,6 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import KerODERegressor, datasets
-from kerode.model.input_map import Ramp
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import Data
 from kerode.tuning.gaussian_process import Process, evaluate
@@ -35,7 +34,7 @@ def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.3])
-@pytest.mark.parametrize("refinement", ["plain", "mixed", "bent", "both", "ramps"])
+@pytest.mark.parametrize("refinement", ["plain", "mixed", "bent", "both"])
 def test_the_evidence_gradient_matches_finite_differences(refinement, noise):
     rng = np.random.default_rng(1)
     x = np.repeat(rng.normal(size=(12, 3)), [1, 2, 3] * 4, axis=0)
@@ -49,9 +48,6 @@ def test_the_evidence_gradient_matches_finite_differences(refinement, noise):
         "mixed": metric.with_mixing(0.3),
         "bent": replace(metric, bends_freely=True),
         "both": replace(metric, bends_freely=True).with_mixing(0.3),
-        "ramps": replace(
-            metric, ramps=(Ramp(1, 0.3, 0.6, 1.0), Ramp(2, 0.4, 0.5, 1.0))
-        ),
     }[refinement]
     at = 0.3 * rng.normal(size=1 + len(metric.parameters))
 

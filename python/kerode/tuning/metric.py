@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.model.input_map import InputMap, Ramp
+from kerode.model.input_map import InputMap
 from kerode.tuning.axes import Axes, curved_slope
 
 _LEAST_RATE = 3e-6
@@ -27,11 +27,10 @@ class Frame(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """Maps columns u, from 0 to 1, to z = bent(u) · mixing · diag(rates) + ramps.
+    """Maps columns u, from 0 to 1, to z = bent(u) · mixing · diag(rates).
 
-    The rates are inverse length scales. Three refinements are optional: free
-    curvatures, a ``mixing`` of the columns that lets a front lie across the axes, and
-    ramps at jumps, whose heights are free.
+    The rates are inverse length scales. Two refinements are optional: free curvatures,
+    and a ``mixing`` of the columns that lets a front lie across the axes.
     """
 
     axes: Axes
@@ -39,7 +38,6 @@ class Metric:
     bends_freely: bool = False
     frame: Frame | None = None
     mixing: Array = field(default_factory=lambda: _NOTHING)  # In the frame's units.
-    ramps: tuple[Ramp, ...] = ()  # On the bent varying columns, with heights in z.
 
     def with_mixing(self, least_unit: float) -> Self:
         """The same distances, in principal directions that are free to tilt."""
@@ -66,8 +64,7 @@ class Metric:
     @property
     def parameters(self) -> Array:
         curvatures = self.axes.curvatures if self.bends_freely else _NOTHING
-        heights = np.log([ramp.height for ramp in self.ramps])
-        return np.concatenate([self.log_rates, curvatures, self.mixing, heights])
+        return np.concatenate([self.log_rates, curvatures, self.mixing])
 
     @property
     def n_refinements(self) -> int:
@@ -78,12 +75,7 @@ class Metric:
         rates, rest = values[:d], values[d:]
         if self.bends_freely:
             axes, rest = replace(axes, curvatures=rest[:d]), rest[d:]
-        mixing, heights = rest[: len(self.mixing)], rest[len(self.mixing) :]
-        ramps = tuple(
-            ramp._replace(height=float(np.exp(height)))
-            for ramp, height in zip(self.ramps, heights, strict=True)
-        )
-        return type(self)(axes, rates, self.bends_freely, self.frame, mixing, ramps)
+        return type(self)(axes, rates, self.bends_freely, self.frame, rest)
 
     def unit(self, x: Array) -> Array:
         return self.axes.unit(x)
@@ -98,9 +90,7 @@ class Metric:
             # A bend's pole must stay clear of the queries just beyond the outer rows.
             limit = np.log(max(len(u) / 4, 2))
             bounds += [(-limit, max(limit, log)) for log in self.axes.logarithmic]
-        bounds += [(-30.0, 30.0)] * len(self.mixing)
-        # Across a higher ramp the process would fall back to its mean.
-        return bounds + [(-6.0, -1.0)] * len(self.ramps)
+        return bounds + [(-30.0, 30.0)] * len(self.mixing)
 
     def excess_curvatures(self) -> Array:
         """How far each free bend goes beyond both the line and the logarithm."""
@@ -110,11 +100,7 @@ class Metric:
         return curvatures - curvatures.clip(0, self.axes.logarithmic)
 
     def apply(self, u: Array) -> Array:
-        bent = self.axes.apply(u)
-        z = bent @ self.matrix()
-        for ramp in self.ramps:
-            z[:, ramp.column] += ramp.height * ramp.share(bent[:, ramp.column])
-        return z
+        return self.axes.apply(u) @ self.matrix()
 
     def gradient(self, u: Array, z_gradient: Array) -> Array:
         """The chain rule from a gradient in z = apply(u) to one in ``parameters``."""
@@ -127,14 +113,6 @@ class Metric:
         if frame := self.frame:
             by_tilt = frame.directions.T @ by_matrix * np.exp(self.log_rates)
             parts.append(by_tilt[frame.below] * frame.units)
-        parts += [
-            [
-                ramp.height
-                * ramp.share(bent[:, ramp.column])
-                @ z_gradient[:, ramp.column]
-            ]
-            for ramp in self.ramps
-        ]
         return np.concatenate(parts)
 
     def matrix(self) -> Array:
@@ -145,18 +123,7 @@ class Metric:
         return matrix * np.exp(self.log_rates)
 
     def input_map(self) -> InputMap:
-        inputs = self.axes.input_map(self.matrix())
-        if not self.ramps:
-            return inputs
-        # The map's bent columns are ours up to a shift and a factor.
-        low, width = self.axes.low, self.axes.width
-        origin, end = inputs.bent(np.array([low, low + width]))
-        ramps = []
-        for index, start, stop, height in self.ramps:
-            j = int(self.axes.varying[index])
-            a, b = (float(origin[j] + v * (end[j] - origin[j])) for v in (start, stop))
-            ramps.append(Ramp(j, a, b, float(height / inputs.matrix[j, j])))
-        return replace(inputs, ramps=tuple(ramps))
+        return self.axes.input_map(self.matrix())
 
 
 @dataclass(frozen=True, eq=False)

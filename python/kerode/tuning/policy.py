@@ -37,10 +37,6 @@ class Policy:
     rows_per_parameter: int = 4  # A richer map would learn the rows by heart.
     round_gain: float = 0.1  # Nats a row that earn a richer map another round.
 
-    # Jumps along the axes.
-    max_jumps: int = 12
-    jump_gain: float = 0.5  # Cells must leave less than this of a process's error.
-
     # Warps: the kernel's length scale over the rows' spread, and the readout scale.
     usual_warp: tuple[float, float] = (1.6, 2.0)
     strong_warp: tuple[float, float] = (5.0, 0.45)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 from kerode.tuning.stages.gradients import gradients
-from kerode.tuning.stages.jumps import jumps
 from kerode.tuning.stages.more_rows import more_rows
 from kerode.tuning.stages.processes import processes
 from kerode.tuning.stages.warps import deeper, scout, unfolded, warps
@@ -16,4 +15,4 @@ from kerode.tuning.stages.warps import deeper, scout, unfolded, warps
 Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
 
 OPENING: tuple[Stage, ...] = (processes, scout)  # For each transform of the target.
-SEARCH: tuple[Stage, ...] = (jumps, warps, deeper, unfolded, more_rows, gradients)
+SEARCH: tuple[Stage, ...] = (warps, deeper, unfolded, more_rows, gradients)

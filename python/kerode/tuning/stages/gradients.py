@@ -26,10 +26,7 @@ def gradients(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         return
     policy, on_values = job.policy, best(known)
     job = replace(job, data=replace(job.data, differences=pairs))
-    smooth = [c for c in known if c.process and not c.is_warp]
-    if job.chooses_map:
-        smooth = [c for c in smooth if not c.recipe.input_map.ramps]
-    base = ranked(smooth)[0]
+    base = ranked([c for c in known if c.process and not c.is_warp])[0]
     inputs = base.recipe.input_map
     if job.chooses_map:
         inputs = aligned(job, metric_of(base).axes, on_values.model, job.data.gradients)

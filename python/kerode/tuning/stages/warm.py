@@ -31,7 +31,7 @@ def suited(jobs: Sequence[Job], earlier: Tuned) -> Job | None:
         and job.data.gradients is None
         and inputs.n_columns == job.data.x.shape[1]
         and not ignored_columns(inputs)[job.axes.varying].any()
-        and not inputs.ramps  # New rows move the jumps.
+        and not inputs.ramps  # Only an old file has them, and new rows would move them.
         and _obeys(recipe, job)
         and _differ_by_a_shift(inputs, settings.input_map or inputs)
     ):

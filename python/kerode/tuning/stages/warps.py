@@ -31,9 +31,9 @@ def scout(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     """A warp along the scout's directions, beside a process with a rotation."""
     order, policy, sample = ranked(known), job.policy, job.sample
-    if not job.chooses_map or order[0].recipe.input_map.ramps:
+    if not job.chooses_map:
         return
-    base = next(c for c in order if not (c.is_warp or c.recipe.input_map.ramps))
+    base = next(c for c in order if not c.is_warp)
     tasks: list[Task] = [partial(mixed, sample, base)]
     guide = next((c for c in order if c.is_warp), None)
     if guide and _is_pursued(job, order):
@@ -49,8 +49,6 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     base, depth = order[0], 2 * policy.search_layers
     trails = next((c.score - base.score for c in order if c.is_warp), 0.0)
     if trails > policy.clear_score or not _is_pursued(job, order):
-        return
-    if job.chooses_map and order[0].recipe.input_map.ramps:
         return
     job, inputs = job.sample, base.recipe.input_map
     if job.chooses_map:
