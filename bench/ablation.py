@@ -28,6 +28,7 @@ RULES: dict[str, dict[str, Any]] = {
     "The target's logarithm": {"log_range": inf},
     "The price of that logarithm": {"log_price": 0.0},
     "The Matérn kernel": {"settings.KERNELS": {"gaussian": KERNELS["gaussian"]}},
+    "Looking for a wave along one column": {"stages.processes._waves": lambda *_: []},
     "Bends": {"stages.warps.bent": _nothing},
     "The price of a sharp bend": {"bend_price": 0.0},
     "A process's rotation": {"stages.warps.mixed": _nothing},
@@ -48,7 +49,7 @@ def errors(case: Dataset, rules: dict[str, dict[str, Any]]) -> dict[str, Any]:
     memo, found = remembered(), {}
     for label, changes in rules.items():
         with switched(memo | changes), warnings.catch_warnings(action="ignore"):
-            fitted = KerODERegressor().fit(case.x, case.y)
+            fitted = KerODERegressor(n_regimes=1).fit(case.x, case.y)
         misses = np.abs(fitted.predict(case.x_test) - case.y_test)
         found[label] = np.sqrt(np.mean(misses**2)), np.mean(misses)
     return found

@@ -31,7 +31,7 @@ def ablation_cases(
     designs, seeds = Memory(cache, verbose=0).cache(_designs), range(N_SEEDS)
     names = list(SIMULATORS)[: 1 if quick else None]
     groups = {
-        "simulators": {k: v for name in names for k, v in designs(name).items()},
+        "computed": {k: v for name in names for k, v in designs(name).items()},
         "fronts": {
             name: [_front(name, seed) for seed in seeds]
             for name, front in FRONTS.items()

@@ -90,6 +90,16 @@ def test_derivatives_reveal_a_wave_that_the_values_alias(n, is_even, rmse):
     assert rmse(ours, np.cos(1.1 * new)) < rmse(spline(new), np.cos(1.1 * new))
 
 
+@pytest.mark.parametrize(("n", "d"), [(30, 2), (40, 4)])
+def test_a_fast_wave_along_one_input_is_not_taken_for_noise(n, d, rmse):
+    x = (1 + datasets.halton(n + 300, d)) / 2
+    y = np.sin(25 * x[:, 1]) + x[:, 0]
+
+    estimator = KerODERegressor().fit(x[:n], y[:n])
+
+    assert rmse(estimator.predict(x[n:]), y[n:]) < 0.1  # As noise, it leaves 0.7.
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("n", [2, 3, 6, 12])
 @pytest.mark.parametrize("name", ["wave", "franke", "step2"])

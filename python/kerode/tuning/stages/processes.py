@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from operator import attrgetter
 
 import numpy as np
@@ -31,11 +32,22 @@ def plain(job: Job, kernel: Kernel) -> Candidate:
     spreads = scanned_spreads(job) if job.chooses_map else [1.0]
     guesses = [replace(first_guess(job, spread), kernel=kernel) for spread in spreads]
     starts = [least_surprise(job, guess) for guess in guesses]
-    start = min(starts, key=_SURPRISE)
-    fit = optimise(job, start)
-    if fit.noise_ratio > job.policy.loud_ratio and start is not starts[-1]:
-        fit = min(fit, optimise(job, starts[-1]), key=_SURPRISE)  # Noise, or a wave?
+    fit = optimise(job, min(starts, key=_SURPRISE))
+    if job.chooses_map and fit.noise_ratio > job.policy.loud_ratio:  # Noise, or a wave?
+        starts = [starts[-1], *_waves(job, guesses[0])]
+        fit = min(fit, optimise(job, min(starts, key=_SURPRISE)), key=_SURPRISE)
     return as_candidate(job, fit)
+
+
+def _waves(job: Job, smooth: Process) -> Iterator[Process]:
+    """Along one column alone, the rows resolve far finer detail than along all."""
+    rates, n = smooth.metric.parameters, len(job.data)
+    if job.policy.rows_per_parameter * len(rates) > n:
+        return
+    for column, share in product(np.eye(len(rates), dtype=bool), (1, 2)):
+        fine = np.where(column, np.log(n / job.policy.rate_factor**share), rates)
+        metric = smooth.metric.with_parameters(fine)
+        yield least_surprise(job, replace(smooth, metric=metric))
 
 
 def scanned_spreads(job: Job) -> Array:
