@@ -1,5 +1,6 @@
 """What a ``Campaign`` chooses its runs for."""
 
-from kerode.campaigns.choosing.goals import Accuracy, Minimize, Threshold
+from kerode.campaigns.choosing.goals import Accuracy, Threshold
+from kerode.campaigns.choosing.optimum import Maximize, Minimize, Pareto
 
-__all__ = ["Accuracy", "Minimize", "Threshold"]
+__all__ = ["Accuracy", "Maximize", "Minimize", "Pareto", "Threshold"]

@@ -70,7 +70,7 @@ def test_carried_cells_change_only_to_escape_a_formula(predict):
 
 
 def test_rows_stream_and_a_late_failure_keeps_the_earlier_file(predict, monkeypatch):
-    monkeypatch.setattr(reader, "_CHUNK_CELLS", 1000)
+    monkeypatch.setattr(reader, "CHUNK_CELLS", 1000)
     good = "mach,alpha\n" + "0.8,1\n" * 500
     assert predict(good, "-o", "out.tsv").code == 0
     earlier = Path("out.tsv").read_text()
@@ -92,7 +92,7 @@ def test_predicting_on_a_prediction_adds_distinct_columns(predict):
 def test_the_decimal_mark_is_judged_by_the_whole_table(predict, monkeypatch):
     shown_by_another_column = predict("mach\talpha\tdrag\n1\t5.253\t0,25\n")
     assert "'5.253' is ambiguous" in shown_by_another_column.err
-    monkeypatch.setattr(reader, "_CHUNK_CELLS", 2)
+    monkeypatch.setattr(reader, "CHUNK_CELLS", 2)
     shown_late = predict("mach\talpha\n1\t5.253\n1\t0,25\n")
     assert "row 3, column 'alpha': '0,25'" in shown_late.err
     assert shown_late.code == shown_by_another_column.code == 1

@@ -289,7 +289,7 @@ def test_what_cannot_be_exported_is_refused(named, tmp_path):
         (named.models_[0], "takes a KerODERegressor"),
     ):
         with pytest.raises((ValueError, TypeError), match=reason):
-            kerode.export(estimator, path)
+            kerode.export(estimator, path, force=True)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
     with pytest.raises(FileNotFoundError, match="does not exist"):
         kerode.export(named, tmp_path / "missing" / "wing.c")

@@ -2,6 +2,18 @@
 
 from kerode.analysis.failure import Exceedance, exceedance
 from kerode.analysis.propagation import Distribution, distribution
+from kerode.analysis.robust import RobustDesign, robust_design
 from kerode.analysis.sensitivity import sobol_indices
+from kerode.analysis.yields import Compliance, compliance
 
-__all__ = ["Distribution", "Exceedance", "distribution", "exceedance", "sobol_indices"]
+__all__ = [
+    "Compliance",
+    "Distribution",
+    "Exceedance",
+    "RobustDesign",
+    "compliance",
+    "distribution",
+    "exceedance",
+    "robust_design",
+    "sobol_indices",
+]

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import ndtri
 
@@ -14,6 +16,7 @@ from kerode.data.grammar import described
 from kerode.data.inputs import Levels, Variation
 
 Inputs = Mapping[Any, Any]
+Correlation = Mapping[tuple[str, str], float] | pd.DataFrame
 
 
 def normal_points(n: int, dimension: int, rng: np.random.Generator) -> Array:
@@ -30,6 +33,34 @@ def marginals(estimator: Any, inputs: Inputs) -> dict[str, Variation]:
         if isinstance(found[name], Levels) and j not in levels:
             raise ValueError(f"Input {name!r} is a number, and has no levels {given}.")
     return found
+
+
+def correlation_root(correlation: Any, names: list[str]) -> Array:
+    """R with R Rᵀ the correlation of the inputs' normal scores: a Gaussian copula."""
+    if isinstance(correlation, pd.DataFrame):
+        correlation = {
+            (a, b): r for a, row in correlation.iterrows() for b, r in row.items()
+        }
+    matrix = np.where(np.eye(len(names)), 1, np.nan)
+    pairs: Any = correlation.items() if isinstance(correlation, Mapping) else [(0, 0)]
+    for pair, r in pairs:
+        is_pair = isinstance(pair, tuple) and len(pair) == 2 and {*pair} <= {*names}
+        if not (is_pair and isinstance(r, Real) and abs(float(r)) <= 1):
+            raise ValueError(
+                f"correlation must map pairs of {', '.join(names)} to numbers from -1 "
+                f"to 1, such as {{('a', 'b'): 0.8}}; got {correlation!r:.300}."
+            )
+        i, j = map(names.index, pair)
+        if abs(matrix[i, j] - float(r)) > 1e-9:
+            raise ValueError(f"correlation gives {pair} both {matrix[i, j]:g} and {r}.")
+        matrix[i, j] = matrix[j, i] = r
+    values, vectors = np.linalg.eigh(np.nan_to_num(matrix))
+    if values[0] < -1e-9:
+        raise ValueError(
+            "These correlations contradict each other. A pair that is not listed "
+            "counts as 0."
+        )
+    return vectors * np.sqrt(values.clip(0)) @ vectors.T
 
 
 def _in_order(estimator: Any, inputs: Inputs) -> dict[str, Any]:

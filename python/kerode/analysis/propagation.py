@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from kerode._base.checks import Array, as_floats
-from kerode.analysis.inputs import Inputs, normal_points
+from kerode.analysis.inputs import Correlation, Inputs, normal_points
 from kerode.analysis.question import N_JOINT_POINTS, Question, interval_ends
 from kerode.estimators.regressor import KerODERegressor
 
@@ -74,20 +74,24 @@ def distribution(
     inputs: Inputs,
     *,
     output: str | int | None = None,
+    correlation: Correlation | None = None,
     confidence: float = 0.95,
     extrapolate: bool = False,
     random_state: int | None = 0,
 ) -> Distribution:
-    """The output's distribution under independent, uncertain inputs.
+    """The output's distribution under uncertain inputs.
 
     Args:
         inputs: for each name, (low, high), a SciPy distribution, or a fixed number.
             For a categorical input, a list of levels or the probability of each.
         output: the name or place of the output, if there are several.
+        correlation: for pairs of inputs, as {("a", "b"): 0.8}, or a DataFrame.
         confidence: of the intervals.
         extrapolate: answer even if that rests on draws beyond the runs.
     """
-    question = Question.checked(estimator, inputs, output, random_state, extrapolate)
+    question = Question.checked(
+        estimator, inputs, output, random_state, extrapolate, correlation
+    )
     interval_ends(confidence)
     x = question.at(normal_points(_N_SAMPLES, question.dimension, question.rng))
     question.require_inside(x)

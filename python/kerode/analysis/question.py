@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array, require_count, require_flag, require_number
-from kerode.analysis.inputs import Inputs, marginals
+from kerode.analysis.inputs import Inputs, correlation_root, marginals
 from kerode.data.fitted import target_names, trusted_range
 from kerode.data.inputs import Variation
 from kerode.estimators.regressor import KerODERegressor
@@ -28,6 +28,7 @@ class Question:
     marginals: dict[str, Variation]
     estimator: KerODERegressor
     extrapolates: bool
+    root: Array | None  # Of the inputs' correlation.
     rng: np.random.Generator
 
     @classmethod
@@ -38,6 +39,7 @@ class Question:
         output: Any,
         random_state: int | None,
         extrapolate: bool,
+        correlation: Any = None,
     ) -> Self:
         if not isinstance(estimator, KerODERegressor):
             raise TypeError(
@@ -50,12 +52,14 @@ class Question:
         require_flag("extrapolate", extrapolate)
         targets = target_names(estimator)
         index = _output_index(targets, output)
+        kinds = marginals(estimator, inputs)
         return cls(
             targets[index],
             estimator.outputs_[index].predictor,
-            marginals(estimator, inputs),
+            kinds,
             estimator,
             extrapolate,
+            None if correlation is None else correlation_root(correlation, [*kinds]),
             np.random.default_rng(random_state),
         )
 
@@ -63,9 +67,16 @@ class Question:
     def dimension(self) -> int:
         return len(self.marginals)
 
+    def predictor_of(self, output: str) -> Predictor:
+        index = _output_index(target_names(self.estimator), output)
+        return self.estimator.outputs_[index].predictor
+
+    def correlated(self, u: Array) -> Array:
+        return u if self.root is None else u @ self.root.T
+
     def at(self, u: Array) -> Array:
         """The inputs that standard normal points stand for."""
-        pairs = zip(self.marginals.values(), u.T, strict=True)
+        pairs = zip(self.marginals.values(), self.correlated(u).T, strict=True)
         return np.column_stack([kind.from_normal(column) for kind, column in pairs])
 
     def functions(self, x: Array) -> Array:
@@ -91,12 +102,13 @@ class Question:
 
     def crashes(self, x: Array, chance: float = 0.5) -> np.ndarray:
         """Where the simulator gives no result, with more than this chance."""
-        region = getattr(self.estimator, "crash_map_", None)
+        region = self.estimator.crash_map_
         return region.probability(x) > chance if region else np.zeros(len(x), bool)
 
     def _is_outside(self, x: Array) -> np.ndarray:
         low, high = trusted_range(self.estimator)
-        return (x < low) | (x > high)
+        # The range is that of the runs that succeeded. Where they crash is known too.
+        return ((x < low) | (x > high)) & ~self.crashes(x)[:, None]
 
     def table(self, x: Array) -> pd.DataFrame:
         frame = pd.DataFrame(x, columns=list(self.marginals))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array, require_count, require_memory
-from kerode.analysis.inputs import Inputs, normal_points
+from kerode.analysis.inputs import Correlation, Inputs, normal_points
 from kerode.analysis.question import ALLOWING, Question, interval_ends
 from kerode.estimators.regressor import KerODERegressor
 
@@ -23,6 +23,7 @@ def sobol_indices(
     *,
     output: str | int | None = None,
     n_samples: int = 8192,
+    correlation: Correlation | None = None,
     confidence: float = 0.95,
     extrapolate: bool = False,
     random_state: int | None = 0,
@@ -41,6 +42,11 @@ def sobol_indices(
         extrapolate: answer even if that rests on draws beyond the runs.
     """
     question = Question.checked(estimator, inputs, output, random_state, extrapolate)
+    if correlation is not None:
+        raise ValueError(
+            "Sobol indices have no meaning for correlated inputs, whose shares of the "
+            "variance cannot be told apart. Leave out the correlation."
+        )
     require_count("n_samples", n_samples, minimum=2)
     d, n = question.dimension, 2 ** (int(n_samples) - 1).bit_length()
     require_memory(12 * d * n, f"Sobol indices from {n:,} samples", "Lower n_samples.")

@@ -17,9 +17,12 @@ import pandas as pd
 from kerode._base.checks import Array, require_count, require_number
 from kerode._base.progress import progress_bar
 from kerode.campaigns.choosing.goals import Accuracy, Goal
+from kerode.campaigns.choosing.optimum import Optimum, Pareto
 from kerode.campaigns.choosing.planner import Planner
+from kerode.campaigns.rules import Allowed
 from kerode.campaigns.runner import Runner
 from kerode.campaigns.space import Space, require_names
+from kerode.campaigns.standing import judged
 from kerode.campaigns.store.edits import paired
 from kerode.campaigns.store.files import FileStore
 from kerode.campaigns.store.journal import Event, Run, State, new_id
@@ -33,7 +36,7 @@ from kerode.estimators.regressor import KerODERegressor, _seed
 from kerode.execution.attempt import Simulator, require_simulator
 from kerode.execution.program import Program
 from kerode.execution.workers import as_executor, width_of
-from kerode.tables.settings import campaign_schema
+from kerode.tables.settings import campaign_schema, read_settings
 
 MAX_PENDING = 1000
 _MOST_CLOSING = 3  # The last runs of a budget, which have no later ones to inform.
@@ -48,6 +51,8 @@ class Campaign:
         goal: one of ``kerode.goals``; by default ``Accuracy()``.
         path: a table that gets every run at once. If it exists, its runs are taken up.
         random_state: seeds the design and the choices.
+        allowed: rules that no run may break: a function of the inputs, or linear
+            inequalities such as "a + 2 b <= 1".
         outputs: their names. By default those of the file, or of the first result.
         noise: as for ``KerODERegressor``.
         failure_codes: as for ``KerODERegressor``.
@@ -61,17 +66,24 @@ class Campaign:
         path: str | os.PathLike[str] | None = None,
         random_state: int | np.random.RandomState | None = 0,
         *,
+        allowed: Allowed | None = None,
         outputs: str | Sequence[str] = (),
         noise: float | str = "auto",
         failure_codes: str | Sequence[float] = "auto",
         fidelities: Mapping[Any, float] | None = None,
     ) -> None:
-        self._space = Space.of(bounds, fidelities)
+        path = None if path is None else Path(path).resolve()
+        saved = read_settings(path) if path and allowed is None else None
+        rules = saved.rules if saved else allowed
+        self._lacks_rule = bool(saved) and rules is None
+        self._space = Space.of(bounds, fidelities).obeying(
+            () if rules is None else rules
+        )
         self.goal = Accuracy() if goal is None else goal
         if not isinstance(self.goal, Goal):
             raise TypeError(
-                "goal must be kerode.goals.Accuracy(), Threshold(level) or Minimize(), "
-                f"got {goal!r}."
+                "goal must be kerode.goals.Accuracy(), Minimize() or another of its "
+                f"goals, got {goal!r}."
             )
         self.goal.require_inputs(self._space.inputs)
         names = [outputs] if isinstance(outputs, str) else list(outputs)
@@ -87,7 +99,7 @@ class Campaign:
         self._store = (
             Store(self._space, schema)
             if path is None
-            else FileStore(self._space, schema, Path(path).resolve())
+            else FileStore(self._space, schema, path, allowed is None)
         )
         self._surrogate: tuple[Runs, KerODERegressor] | None = None
         self._estimated: tuple[Runs, float] | None = None
@@ -172,6 +184,7 @@ class Campaign:
         require_simulator(simulator, self._space.names)
         if isinstance(simulator, Program):
             simulator.check(self._space.names)
+        self._require_rule()
         require_count("budget", budget, minimum=0)
         for name, value in {"tolerance": tolerance, "timeout": timeout}.items():
             if value is not None:
@@ -262,14 +275,32 @@ class Campaign:
 
     @property
     def best(self) -> "pd.Series[Any]":
-        """For ``Minimize``, the least of the runs that meet the constraints."""
-        runs = self.data
-        scores = self.goal.scores(runs.truths)
-        if scores is None:
-            raise ValueError(f"Only Minimize has a best run; the goal is {self.goal}.")
-        if scores.isna().all():
+        """For ``Minimize`` or ``Maximize``, the best run that meets the constraints.
+
+        A noisy output is the model's estimate, since the least of many draws is luck.
+        """
+        if not isinstance(self.goal, Optimum) or isinstance(self.goal, Pareto):
+            raise ValueError(
+                f"Only Minimize and Maximize have a best run, and Pareto has a front; "
+                f"the goal is {self.goal}."
+            )
+        if (front := self.front).empty:
             raise ValueError("No run has succeeded and met the constraints yet.")
-        return runs.table.iloc[int(np.nanargmin(scores))]
+        return front.iloc[0]
+
+    @property
+    def front(self) -> pd.DataFrame:
+        """The rows of ``runs`` that meet the constraints and that no other beats."""
+        if not isinstance(self.goal, Optimum):
+            raise ValueError(f"{self.goal} has no objectives, and so no front.")
+        runs = self.data
+        results = judged(
+            runs, self._space, self._options["noise"], lambda: self.surrogate
+        )
+        table = runs.table.assign(
+            **{name: results[name] for name in runs.schema.outputs}
+        )
+        return table.loc[self.goal.unbeaten(results)]
 
     @property
     def error(self) -> float:
@@ -291,6 +322,7 @@ class Campaign:
         budget: float = math.inf,
     ) -> list[Run]:
         require_count("n", n)
+        self._require_rule()
         store, space = self._store, self._space
         while True:
             with store.guard:
@@ -321,6 +353,13 @@ class Campaign:
                     )
                 )
                 return [store.book.runs[id] for id in asked]
+
+    def _require_rule(self) -> None:
+        if self._lacks_rule:
+            raise ValueError(
+                "This campaign was begun with a function as its rule, which a file "
+                "cannot hold. Pass it again as allowed=, or allowed=() to lift it."
+            )
 
     def _add_told(self, outputs: list[str], records: list[dict[str, Any]]) -> int:
         """Gives how many of them the campaign had already."""

@@ -95,6 +95,7 @@ class Recorder:
             run
             for run in self._store.book.having(State.WAITING)
             if self._tries[run.id] < _MOST_TRIES
+            and self._store.space.admits(run.inputs)
             and (
                 run.kind == Kind.INTERRUPTED
                 or run.id not in self._unproven
@@ -188,12 +189,12 @@ class Recorder:
         """An output may be missing from some runs, but a misspelled one is from all."""
         self._n_results += 1
         for name in (
-            name for name in self._store.runs.unseen if name not in found.values
+            name for name in self._store.runs.unseen if name not in found.names
         ):
             rivals = (
                 others if self._program else difflib.get_close_matches(name, others)
             )
-            if (rivals and name not in found.names) or self._n_results >= _MOST_WITHOUT:
+            if rivals or self._n_results >= _MOST_WITHOUT:
                 given = [name for name in found.names if name in found.values]
                 self._misnamed = _misnamed(name, [*dict.fromkeys(given + others)], "")
 

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kerode.campaigns.recorder import Recorder
 from kerode.campaigns.store.journal import Event, Run, State, new_id
 from kerode.campaigns.store.store import Store
@@ -144,7 +146,9 @@ class Runner:
         point = safe_point(
             space, unit[~runs.has_failed], unit[runs.has_failed], len(watch.checks)
         )
-        (inputs,) = space.records(point)
+        inputs, *_ = space.records(
+            np.vstack([point, space.design(1, np.random.default_rng(0))])
+        )
         watch.checks.add(run := new_id())
         store.add({"id": run, "inputs": inputs} | self._started())
         return [store.book.runs[run]]

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from scipy.stats import qmc
 
 from kerode._base.checks import Array
+from kerode.campaigns.rules import Allowed, Rules
 from kerode.data.grammar import described, fidelities_with_costs
 from kerode.data.inputs import Axis, Fidelities, Interval, Levels
 from kerode.data.names import FIDELITY, STATUS, name_key
@@ -17,6 +19,7 @@ from kerode.data.runs import Runs
 from kerode.tables.numbers import is_number
 
 MAX_INPUTS, MAX_LEVELS = 100, 10
+_FIRST_DRAW, _MOST_DRAWN, _ENOUGH_ALLOWED = 2**12, 2**19, 64
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Space:
     """What sets a run apart: its inputs, and last its fidelity, if it has one."""
 
     axes: dict[str, Axis]
+    rules: Rules | None = field(default=None, compare=False)
 
     @classmethod
     def of(cls, bounds: Any, fidelities: Any = None) -> Self:
@@ -39,15 +43,39 @@ class Space:
         require_names([*bounds, *last])
         return cls({name: _axis(name, bound) for name, bound in bounds.items()} | last)
 
+    def obeying(self, allowed: Allowed) -> Self:
+        names = self.inputs.names
+        numbers = [name for name in names if name not in self.categories]
+        rules = Rules(allowed, names, numbers)
+        space = replace(self, rules=rules if rules.texts != [] else None)
+        if space.rules and not len(space.inputs._allowed_points):
+            raise ValueError(
+                f"The rules allow none of {_MOST_DRAWN:,} points within the bounds. "
+                "Check them, or narrow the bounds. An equality needs an input to be "
+                "left out."
+            )
+        return space
+
+    def allows(self, unit: Array) -> np.ndarray:
+        """By the very values that a run would get."""
+        return self.rules(self.frame(unit)) if self.rules else np.ones(len(unit), bool)
+
+    def admits(self, inputs: dict[str, Any]) -> bool:
+        return not self.rules or bool(self.rules(pd.DataFrame([inputs]))[0])
+
     @property
     def fidelities(self) -> Fidelities | None:
         axis = self.axes.get(FIDELITY)
         return axis if isinstance(axis, Fidelities) else None
 
-    @property
+    @cached_property
     def inputs(self) -> "Space":
         """Without the fidelity."""
-        return Space(dict([*self.axes.items()][: -1 if self.fidelities else None]))
+        return (
+            Space(dict([*self.axes.items()][:-1]), self.rules)
+            if self.fidelities
+            else self
+        )
 
     @property
     def categories(self) -> dict[str, Levels]:
@@ -77,7 +105,33 @@ class Space:
         return np.hstack([self.axes[n].features(u) for n, u in self._columns(unit)])
 
     def design(self, n: int, rng: np.random.Generator, margin: float = 0.0) -> Array:
-        """Sobol points. A ``margin`` puts that share of them on each face."""
+        """Sobol points. A ``margin`` puts that share of them on each face.
+
+        Those that the rules forbid give way to others, spread over what is allowed.
+        """
+        points = self._sobol(n, rng, margin)
+        if not (is_barred := ~self.allows(points)).any():
+            return points
+        known = np.vstack([points[~is_barred], self._allowed_points])
+        more = known[rng.integers(len(known), size=is_barred.sum())]
+        # Steps along differences of allowed points suit a region of any shape.
+        for share in 1.0, 0.5, 0.2:
+            a, b = known[rng.integers(len(known), size=(2, len(more)))]
+            moved = self.snapped(more + share * rng.random((len(more), 1)) * (a - b))
+            more = np.where(self.allows(moved)[:, None], moved, more)
+        points[is_barred] = more
+        return points
+
+    @cached_property
+    def _allowed_points(self) -> Array:
+        rng, size, found = np.random.default_rng(0), _FIRST_DRAW, list[Array]()
+        while size <= _MOST_DRAWN and len(found) < _ENOUGH_ALLOWED:
+            points = self._sobol(size // 2, rng, 0.0)
+            found += [*points[self.allows(points)]]
+            size *= 2
+        return np.array(found)
+
+    def _sobol(self, n: int, rng: np.random.Generator, margin: float) -> Array:
         with warnings.catch_warnings(action="ignore"):  # n is no power of two.
             unit = qmc.Sobol(len(self.axes), seed=rng).random(n)
         return self.snapped((unit - margin) / (1 - 2 * margin))

@@ -44,9 +44,13 @@ class Watch:
 
 
 def safe_point(space: Space, succeeded: Array, others: Array, turn: int) -> Array:
-    """Beside a run that succeeded far from all the ``others``, and towards the next."""
+    """Beside a run that succeeded far from all the ``others``, if the rules allow."""
     gaps = cdist(succeeded, others).min(axis=1, initial=np.inf)
     point = succeeded[np.argsort(-gaps)[turn % min(len(succeeded), _CHECKS)]]
     step = np.random.default_rng([turn, len(succeeded)]).normal(size=len(point))
     step[[name in space.categories for name in space.names]] = 0
-    return space.snapped((point + _STEP * step / (np.linalg.norm(step) + 1e-9))[None])
+    steps = np.outer(
+        [1, -1, 0.1, -0.1, 0], _STEP * step / (np.linalg.norm(step) + 1e-9)
+    )
+    trials = space.snapped(point + steps)
+    return trials[space.allows(trials)][:1]

@@ -11,21 +11,32 @@ from kerode.cli.terminal import note, print_table
 from kerode.data.fitted import input_names, target_names
 from kerode.data.names import matched
 
-_FORMS = "0:8, 1e5:1e7:log, 2:6:int, 300, normal:MEAN:STD or SCIPY_NAME:PARAMETERS"
+Variations = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input",
+        "-i",
+        metavar="NAME=HOW",
+        help="How an input varies: 0:8, 1e5:1e7:log, 2:6:int, 300, normal:MEAN:STD, "
+        "SCIPY_NAME:PARAMETERS or levels, as a,b. By default, over its training range.",
+    ),
+]
+Correlations = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B=R", help="Of two inputs, as in E,rho=0.8."),
+]
+Confidence = Annotated[
+    float, typer.Option(callback=o.probability, help="Of the intervals.")
+]
+Extrapolate = Annotated[
+    bool, typer.Option("--extrapolate", help="Allow draws beyond the runs.")
+]
 
 
 def analyze(
     model: o.ModelPath,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--input",
-            "-i",
-            metavar="NAME=HOW",
-            help=f"How an input varies: {_FORMS}; or levels, as a,b. "
-            "By default, over its training range.",
-        ),
-    ] = None,
+    inputs: Variations = None,
+    correlation: Correlations = None,
     above: Annotated[
         float | None, typer.Option(help="Add the probability of passing this level.")
     ] = None,
@@ -35,16 +46,12 @@ def analyze(
     target: Annotated[
         str | None, typer.Option("--target", "-t", help="Which of several targets.")
     ] = None,
-    confidence: Annotated[
-        float, typer.Option(callback=o.probability, help="Of the intervals.")
-    ] = 0.95,
+    confidence: Confidence = 0.95,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", help="Draw the answers: a .png, .pdf or .svg."),
     ] = None,
-    extrapolate: Annotated[
-        bool, typer.Option("--extrapolate", help="Allow draws beyond the runs.")
-    ] = False,
+    extrapolate: Extrapolate = False,
     force: o.Force = False,
     seed: o.Seed = 0,
 ) -> None:
@@ -57,10 +64,11 @@ def analyze(
     targets = target_names(estimator)
     if target is None and len(targets) > 1:
         raise ValueError(f"Choose one of {', '.join(targets)} with --target.")
-    name = targets[0] if target is None else _matched("--target", target, targets)
-    given = _described(estimator, inputs or [])
+    name = targets[0] if target is None else spelled("--target", target, targets)
+    given = described_inputs(estimator, inputs or [])
     common: dict[str, Any] = {"output": name, "random_state": seed}
     common |= {"confidence": confidence, "extrapolate": extrapolate}
+    common["correlation"] = parsed_correlations(estimator, correlation)
     risks = [
         analysis.exceedance(estimator, level, given, below=is_below, **common)
         for level, is_below in ((above, False), (below, True))
@@ -86,23 +94,25 @@ def analyze(
         save_picture(page(*answers, *risks), output)
 
 
-def _matched(option: str, name: str, names: list[str]) -> str:
+def spelled(option: str, name: str, names: list[str]) -> str:
     if (found := matched(name, names)) is None:
         raise ValueError(f"{option} must name one of {', '.join(names)}; got {name!r}.")
     return found
 
 
-def _described(estimator: Any, texts: list[str]) -> dict[str, Any]:
+def described_inputs(
+    estimator: Any, texts: list[str], default: str = "Taking {} as uniform from {}."
+) -> dict[str, Any]:
     from kerode.data.grammar import from_texts
 
     names, levels = input_names(estimator), estimator.categories_
     given = from_texts("--input", texts, names, [names[j] for j in levels])
     for name, how in given.items():
-        if own := levels.get(names.index(_matched("--input", name, names))):
+        if own := levels.get(names.index(spelled("--input", name, names))):
             known = {str(level): level for level in own}
             chosen = [",".join(how)] if ",".join(how) in known else how
             given[name] = [
-                known[_matched(f"--input {name}", c, [*known])] for c in chosen
+                known[spelled(f"--input {name}", c, [*known])] for c in chosen
             ]
     ranges = zip(names, estimator.data_min_, estimator.data_max_, strict=True)
     for i, (name, low, high) in enumerate(ranges):
@@ -113,5 +123,21 @@ def _described(estimator: Any, texts: list[str]) -> dict[str, Any]:
             kind = (estimator.schema_.inputs[name].stored() or [])[2:]
             given[name] = low, high, *kind
             scale = " in its logarithm" * (kind == ["log"])
-            note(f"Taking {name} as uniform from {low:.4g} to {high:.4g}{scale}.")
+            note(default.format(name, f"{low:.4g} to {high:.4g}{scale}"))
     return given
+
+
+def parsed_correlations(estimator: Any, texts: list[str] | None) -> Any:
+    found, names = {}, input_names(estimator)
+    for text in texts or ():
+        pair, _, number = text.rpartition("=")
+        try:
+            (a, b), r = pair.split(","), float(number)
+        except ValueError:
+            raise ValueError(
+                f"--correlation must look like a,b=0.8; got {text!r}."
+            ) from None
+        found[
+            spelled("--correlation", a, names), spelled("--correlation", b, names)
+        ] = r
+    return found or None

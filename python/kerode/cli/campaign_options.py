@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Context, Option
 
 if TYPE_CHECKING:
     from kerode.campaigns.choosing.goals import Goal
@@ -25,12 +25,21 @@ Threshold = Annotated[
     float | None, _goal(metavar="LEVEL", help="Find where the first target crosses it.")
 ]
 Minimize = Annotated[bool, _goal("--minimize", help="Find the first target's minimum.")]
+Maximize = Annotated[bool, _goal("--maximize", help="Find the first target's maximum.")]
+Pareto = Annotated[
+    list[str] | None,
+    _goal(metavar="min:A,max:B", help="Find the trade-off among two to four outputs."),
+]
+Rules = Annotated[
+    list[str] | None,
+    Option("--allow", metavar="RULE", help="No run breaks it, as in 'a + 2*b <= 1'."),
+]
 Constraints = Annotated[
     list[str] | None,
     _goal(
         "--constraint",
         metavar="NAME=LOW:HIGH",
-        help="Limits on another output, for --minimize. One end may be empty.",
+        help="Limits on an output, beside an objective. One end may be empty.",
     ),
 ]
 
@@ -74,16 +83,49 @@ def parsed_fidelities(texts: list[str] | None) -> dict[Any, float] | None:
     return found or None
 
 
-def new_goal(
-    targets: list[str], threshold: float | None, minimize: bool, limits: dict[str, Any]
-) -> "Goal":
-    from kerode import goals
+def objectives(context: Context) -> dict[str, list[str]]:
+    """Those of --pareto, by "min" and "max"."""
+    found: dict[str, list[str]] = {"min": [], "max": []}
+    for text in (
+        part for own in context.params["pareto"] or () for part in own.split(",")
+    ):
+        sense, _, name = text.strip().partition(":")
+        if sense not in found or not name:
+            raise ValueError(
+                f"--pareto must look like min:power,max:speed; got {text!r}."
+            )
+        found[sense].append(name)
+    return found
 
-    if minimize and threshold is not None:
-        raise ValueError("Pass --threshold or --minimize, not both.")
-    if limits and not minimize:
-        raise ValueError("--constraint goes with --minimize.")
-    first = targets[0] if targets else None
-    if minimize:
-        return goals.Minimize(first, limits)
-    return goals.Accuracy() if threshold is None else goals.Threshold(threshold, first)
+
+def named_outputs(context: Context) -> list[str]:
+    """Those that the goal's options name."""
+    least, most = objectives(context).values()
+    return [*least, *most, *parsed_constraints(context.params["constraints"])]
+
+
+def new_goal(context: Context, outputs: list[str]) -> "Goal":
+    from kerode import goals
+    from kerode.data.names import matched
+
+    def spelled(name: str) -> str:
+        return matched(name, outputs) or name
+
+    given, first = context.params, outputs[0] if outputs else None
+    limits = {
+        spelled(n): e for n, e in parsed_constraints(given["constraints"]).items()
+    }
+    asked = [name for name in ("minimize", "maximize", "pareto") if given[name]]
+    if len(asked) + (given["threshold"] is not None) > 1:
+        raise ValueError(
+            "Pass only one of --threshold, --minimize, --maximize and --pareto."
+        )
+    if limits and not asked:
+        raise ValueError("--constraint goes with --minimize, --maximize or --pareto.")
+    if given["pareto"]:
+        least, most = ([*map(spelled, own)] for own in objectives(context).values())
+        return goals.Pareto(least, most, limits)
+    if asked:
+        return (goals.Minimize if given["minimize"] else goals.Maximize)(first, limits)
+    level = given["threshold"]
+    return goals.Accuracy() if level is None else goals.Threshold(level, first)

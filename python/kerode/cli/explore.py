@@ -14,6 +14,7 @@ from kerode.cli.terminal import as_text, note
 
 
 def explore(
+    context: typer.Context,
     command: Annotated[
         list[str],
         typer.Argument(help="After --, the program and its arguments, with {name}s."),
@@ -60,7 +61,10 @@ def explore(
     ] = None,
     threshold: c.Threshold = None,
     minimize: c.Minimize = False,
+    maximize: c.Maximize = False,
+    pareto: c.Pareto = None,
     constraints: c.Constraints = None,
+    rules: c.Rules = None,
     failure_codes: o.FailureCodes = "auto",
     noise: o.Noise = "auto",
     seed: o.Seed = 0,
@@ -76,11 +80,13 @@ def explore(
                 "Give each input its bounds, such as --input mach=0.6:0.9."
             )
         targets = [name.strip() for names in target or [] for name in names.split(",")]
-        limits = c.parsed_constraints(constraints)
-        goal = c.new_goal(targets, threshold, minimize, limits)
+        named = c.named_outputs(context)
+        goal = c.new_goal(context, targets + named * bool(targets or pareto))
         # The goal may be about only some of the outputs.
         outputs = (
-            [*(saved.given if saved else ()), *targets, *limits] if targets else []
+            [*(saved.given if saved else ()), *targets, *named]
+            if targets or pareto
+            else []
         )
         program = kerode.Program(
             command,
@@ -96,6 +102,7 @@ def explore(
             goal,
             output,
             seed,
+            allowed=rules or None,
             outputs=[*dict.fromkeys(outputs)],
             noise=noise,
             failure_codes=failure_codes,
@@ -144,9 +151,13 @@ def _report(campaign: "kerode.Campaign", output: Path) -> None:
         raise typer.Exit(1)
     if campaign.error >= 0:
         note(f"Estimated {campaign.goal.measure}: {campaign.error:.2g}.")
-    scores = campaign.goal.scores(runs.truths)
-    if scores is not None and scores.isna().all():
-        note("No run meets the constraints.")
-    elif scores is not None:
-        best = campaign.best[campaign.pending.columns.tolist() + runs.schema.outputs]
-        print(", ".join(f"{as_text(name)} = {value}" for name, value in best.items()))
+    if hasattr(campaign.goal, "senses"):
+        front = campaign.front[campaign.pending.columns.tolist() + runs.schema.outputs]
+        if front.empty:
+            note("No run meets the constraints.")
+        for row in front.to_dict("records"):
+            print(
+                ", ".join(
+                    f"{as_text(name)} = {as_text(str(x))}" for name, x in row.items()
+                )
+            )

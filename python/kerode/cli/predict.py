@@ -16,7 +16,7 @@ from kerode.cli.field_predict import FieldColumns, is_array_output
 from kerode.cli.outputs import holds, is_prediction, require_output
 from kerode.cli.saved import load_fitted
 from kerode.cli.terminal import note, shows_progress, stdout_as_file
-from kerode.data.fitted import as_queries, input_names, target_names
+from kerode.data.fitted import as_queries, input_names, target_names, trusted_range
 from kerode.data.names import name_key
 from kerode.tables import Rows, TableOptions
 
@@ -136,20 +136,26 @@ def _pieces(
     predictions: Callable[[Array], dict[str, Array]],
     advance: Advance,
 ) -> Iterator[Piece]:
+    from kerode.tables.reader import CHUNK_CELLS
     from kerode.tables.runs import inputs_in
 
     n_rows, n_outside, n_failing, names = 0, 0, 0, list[str]()
+    (low, high), is_marked = trusted_range(estimator), False
     for rows in table.chunks():
         x = inputs_in(table, rows, columns)
         added = predictions(x)
         if crashes := getattr(estimator, "crash_map_", None):
             added["failure_probability"] = chances = crashes.probability(x)
             n_failing += int(np.sum(chances > 0.5))
+        outside = ((x < low) | (x > high)).any(axis=1)
+        n_outside += int(outside.sum())
+        if not n_rows:  # The header cannot wait for the later pieces.
+            is_marked = n_outside > 0 or len(rows) * len(table.columns) >= CHUNK_CELLS
+        if is_marked:
+            added["outside"] = outside.astype(int)
         names = names or _distinct(list(added), table.columns)
         yield rows, dict(zip(names, added.values(), strict=True))
         n_rows += len(x)
-        outside = (x < estimator.data_min_) | (x > estimator.data_max_)
-        n_outside += int(outside.any(axis=1).sum())
         advance(f"{n_rows:,} rows")
     if n_failing:
         note(
@@ -157,7 +163,10 @@ def _pieces(
             "column failure_probability."
         )
     if n_outside:
-        note(f"{n_outside:,} of {n_rows:,} rows lie outside the training range.")
+        note(
+            f"{n_outside:,} of {n_rows:,} rows lie outside the training range: see the "
+            "column outside."
+        )
 
 
 def _extended(

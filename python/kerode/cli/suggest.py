@@ -8,7 +8,6 @@ from kerode.cli import campaign_options as c
 from kerode.cli import options as o
 from kerode.cli.outputs import has_header, require_output
 from kerode.cli.terminal import note, stdout_as_file
-from kerode.data.names import matched
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 def suggest(
     context: typer.Context,
     table: o.TablePath,
-    target: o.Targets,
+    target: o.Targets = None,
     n: Annotated[int, typer.Option("-n", min=1, help="How many runs.")] = 1,
     bounds: c.Bounds = None,
     inputs: o.Inputs = None,
@@ -32,7 +31,10 @@ def suggest(
     ] = None,
     threshold: c.Threshold = None,
     minimize: c.Minimize = False,
+    maximize: c.Maximize = False,
+    pareto: c.Pareto = None,
     constraints: c.Constraints = None,
+    rules: c.Rules = None,
     categorical: o.Categorical = None,
     gradients: o.Gradients = False,
     failure_codes: o.FailureCodes = "auto",
@@ -48,10 +50,12 @@ def suggest(
     """Print the runs to make next. A row with no target is a run that failed."""
     from kerode.campaigns.suggestion import suggested
     from kerode.tables import writer
+    from kerode.tables.settings import read_settings, saved_schema
 
-    limits = c.parsed_constraints(constraints)
     runs = o.runs_from(
-        context, target=[*(target or []), *limits], bounds=c.parsed_bounds(bounds)
+        context,
+        target=[*(target or []), *c.named_outputs(context)],
+        bounds=c.parsed_bounds(bounds),
     )
     outputs, names = runs.schema.outputs, runs.schema.names
     if output:
@@ -59,10 +63,17 @@ def suggest(
         is_own = has_header(lambda columns: {*columns} <= {*names, "fidelity"})
         require_output(output, is_own, force, table, pending)
     note(f"The inputs are {', '.join(names)}.")
-    limits = {matched(name, outputs) or name: ends for name, ends in limits.items()}
-    goal = c.new_goal(outputs, threshold, minimize, limits)
+    goal = c.new_goal(context, outputs)
+    saved = read_settings(table) if saved_schema(table) else None
+    allowed = rules or (saved.rules if saved else [])
+    if allowed is None:
+        raise ValueError(
+            f"The rule of {table}'s campaign is a function. State it with --allow."
+        )
     under_way = _pending(table, pending, runs.schema)
-    chosen = suggested(runs, goal, n, under_way, note, noise=noise, random_state=seed)
+    chosen = suggested(
+        runs, goal, n, under_way, note, allowed=allowed, noise=noise, random_state=seed
+    )
     rows = [list(chosen.columns), *chosen.astype(str).to_numpy().tolist()]
     if output:
         writer.write_table(output, rows, writer.separator_for(output))

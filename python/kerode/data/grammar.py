@@ -33,6 +33,8 @@ def described(name: str, given: Any, known: Sequence[Any] | None = None) -> Vari
     """``known`` are the input's levels, if it is already settled that it has some."""
     if known is not None:
         return _among(name, given, Levels(tuple(known)))
+    if isinstance(given, Law):
+        return given
     if _is_finite(given):
         return Interval(float(given), float(given))
     if hasattr(given, "ppf") or hasattr(given, "icdf"):

@@ -1,7 +1,7 @@
 """Pictures. Those of a Model or Result draw on ``ax``; the others return a figure."""
 
 from kerode.plots.analysis import distribution, exceedance, sobol_indices
-from kerode.plots.campaigns import progress
+from kerode.plots.campaigns import front, progress
 from kerode.plots.curves import convergence, fitted_order, history
 from kerode.plots.fields import field
 from kerode.plots.flows import (
@@ -24,6 +24,7 @@ __all__ = [
     "exceedance",
     "field",
     "fitted_order",
+    "front",
     "history",
     "over_time",
     "overview",

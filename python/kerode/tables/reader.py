@@ -19,7 +19,7 @@ from kerode.tables import Notify, Rows, TableError, TableOptions, source
 from kerode.tables.layout import Layout, find_layout, pattern, split_rows, trimmed
 from kerode.tables.numbers import NumberReader, is_missing, is_number
 
-_CHUNK_CELLS = 200_000
+CHUNK_CELLS = 200_000
 _RULE = re.compile(r"```\w*|(?=.*[-=]{4})[-=+: ]+")
 TOTAL = "(grand |sub)?totals?|sum|summe|gesamt"
 SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
@@ -115,7 +115,7 @@ class Table:
                 )
             if len(cells) < n:
                 remarks["too few cells in {}; the last count as empty"].append(number)
-            if len(rows) * n >= _CHUNK_CELLS and not whole:
+            if len(rows) * n >= CHUNK_CELLS and not whole:
                 yield rows
                 rows = {}
             rows[number] = cells[:n] + [""] * (n - len(cells))

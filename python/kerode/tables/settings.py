@@ -10,7 +10,7 @@ from kerode.data.grammar import described, fidelities_with_costs
 from kerode.data.inputs import Fidelities, Input, Levels
 from kerode.data.schema import Schema
 
-# Version 2 adds "unseen", and has a journal that an older kerode would ignore.
+# Version 2 adds two keys, and has a journal that an older kerode would ignore.
 FORMAT, VERSION = "kerode campaign", 2
 
 History = dict[str, dict[int, float]]  # For each measure, its estimates by run count.
@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     outputs: list[str]
     history: History
     unseen: list[str]  # The outputs that no run has given, which may be misspelled.
+    rules: list[str] | None  # Inequalities on the inputs; None for a function.
 
     @property
     def given(self) -> list[str]:
@@ -69,6 +70,7 @@ def read_settings(table: Path) -> Settings | None:
                     for measure, estimates in stored["history"].items()
                 },
                 list(stored.get("unseen", [])),
+                stored.get("rules", []),
             )
             return settings if settings.schema.inputs else None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -98,6 +100,7 @@ def write_settings(table: Path, settings: Settings) -> None:
         "outputs": settings.outputs,
         "history": history,
         "unseen": settings.unseen,
+        "rules": settings.rules,
     }
     if settings.fidelities:
         stored["fidelities"] = list(settings.fidelities.items())

@@ -5,16 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
-import pandas as pd
-from scipy.special import log_ndtr, ndtr
+from scipy.special import ndtr
 
 from kerode._base.checks import Array
 from kerode.campaigns.choosing.belief import Belief
 from kerode.campaigns.choosing.boundaries import N_PROBES
-from kerode.campaigns.choosing.improvement import log_improvement, maximiser
 from kerode.campaigns.choosing.learning import most_informative
 from kerode.campaigns.choosing.situation import Situation
 from kerode.campaigns.space import Space
@@ -22,22 +20,8 @@ from kerode.data.grammar import described
 from kerode.data.inputs import Interval, Levels, Variation
 
 Beliefs = dict[str, Belief]
-Limits = tuple[float | None, float | None]
 _N_MEAN_PROBES = 1024  # For a mean variance.
 _N_SIDE_PROBES = 4096  # For a share of the space, which may be small.
-
-
-class _Mood(NamedTuple):
-    """What a search for the minimum takes the std to be made of."""
-
-    own: float  # Times the model's std.
-    distance: float  # Times the output's spread and the distance to the nearest run.
-
-
-_PLAIN = _Mood(1, 0)
-_MOODS = _Mood(1, 1), _PLAIN, _PLAIN  # In turn.
-# Clusters spoil the model for a search, so only the last runs trust it this far.
-_CLOSING = _Mood(0.03, 0)
 
 
 class Goal(ABC):
@@ -62,10 +46,6 @@ class Goal(ABC):
     def require_inputs(self, space: Space) -> None:
         return
 
-    def scores(self, results: pd.DataFrame) -> "pd.Series[float] | None":
-        """If the goal ranks runs: the lower the better, and NaN for those ruled out."""
-        return None
-
 
 @dataclass(frozen=True)
 class Accuracy(Goal):
@@ -76,7 +56,7 @@ class Accuracy(Goal):
     needs_every_output = False
 
     def outputs(self, names: list[str]) -> list[str]:
-        return names if self.output is None else [_named(self.output, names)]
+        return names if self.output is None else [named_output(self.output, names)]
 
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
         def even(_: Belief, points: Array) -> Array:
@@ -142,7 +122,7 @@ class Threshold(Goal):
         return laws
 
     def outputs(self, names: list[str]) -> list[str]:
-        return [_named(self.output, names)]
+        return [named_output(self.output, names)]
 
     def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
         def interest(belief: Belief, points: Array) -> Array:
@@ -182,115 +162,13 @@ class Threshold(Goal):
         return np.exp(logs - logs.max())
 
 
-@dataclass(frozen=True)
-class Minimize(Goal):
-    """Find the least ``output``.
-
-    ``constraints`` maps other outputs to (low, high), where either end may be None.
-    """
-
-    output: str | None = None
-    constraints: Mapping[str, Limits] = field(default_factory=dict)
-    measure = "expected improvement"
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.constraints, Mapping) or not all(
-            map(_are_limits, self.constraints.values())
-        ):
-            raise ValueError(
-                "constraints must map outputs to (low, high), with low below high and "
-                "None for an open end, such as {'lift': (0.5, None)}; got "
-                f"{self.constraints!r}."
-            )
-
-    def outputs(self, names: list[str]) -> list[str]:
-        """The objective comes first."""
-        limited = [_named(name, names) for name in self.constraints]
-        free = [name for name in names if name not in limited]
-        objective = _named(self.output, free if self.output is None and free else names)
-        return list(dict.fromkeys([objective, *limited]))
-
-    def n_initial(self, n_inputs: int) -> int:
-        return 2 * n_inputs + 4
-
-    def scores(self, results: pd.DataFrame) -> "pd.Series[float]":
-        if results.columns.empty:
-            return pd.Series(np.nan, results.index)
-        scores = results[self.outputs(list(results.columns))[0]]
-        for name, limits in self.constraints.items():
-            scores = scores.where(results[name].between(*_ends(limits)))
-        return scores
-
-    def choose(self, situation: Situation, beliefs: Beliefs, n: int) -> Array:
-        n_pending = len(situation.pending)
-        for i in range(n):
-            mood = _MOODS[len(situation.taken) % len(_MOODS)]
-            if i >= n - situation.n_closing:
-                mood = _CLOSING
-            situation = situation.planning(self._next(situation, beliefs, mood)[0])
-        return situation.pending[n_pending:]
-
-    def error(self, situation: Situation, beliefs: Beliefs) -> float:
-        """What the best next run is expected to gain, in the objective's units."""
-        return self._next(situation, beliefs)[1]
-
-    def _next(
-        self, situation: Situation, beliefs: Beliefs, mood: _Mood = _PLAIN
-    ) -> tuple[Array, float]:
-        """Pending runs are believed to come out as predicted.
-
-        A model fitted to a cluster is sure of its own basin. A ``mood`` with a
-        ``distance`` doubts it away from the runs.
-        """
-        beliefs = {name: b.after(situation.pending) for name, b in beliefs.items()}
-        objective = next(iter(beliefs.values()))
-        runs = np.vstack([situation.succeeded, situation.pending])
-        odds = self._log_odds(runs, beliefs)
-        chances, means, _ = objective.mixture(runs)
-        likeliest = means[chances.argmax(axis=0), np.arange(len(runs))]
-        values = np.where(odds > math.log(0.5), likeliest, np.inf)
-        best = float(values.min())
-
-        def merit(points: Array) -> Array:
-            feasible = self._log_odds(points, beliefs)
-            if best == np.inf:  # First find any run that meets the constraints.
-                return feasible
-            chances, mean, std = objective.mixture(points)
-            std = mood.own * std
-            if mood.distance:
-                std = np.hypot(std, mood.distance * situation.distance(points, runs))
-            return feasible + _log_mean(log_improvement(mean, std, best), chances)
-
-        point = maximiser(situation, merit, runs[np.lexsort((-odds, values))[:4]])
-        gain = objective.scale * float(np.exp(merit(point))[0]) if len(point) else 0.0
-        return point, gain if best < np.inf else math.inf
-
-    def _log_odds(self, points: Array, beliefs: Beliefs) -> Array:
-        """The logarithm of the chance that every constraint holds."""
-        total = np.zeros(len(points))
-        for name, limits in self.constraints.items():
-            chances, mean, std = beliefs[name].mixture(points)
-            low, high = np.divide(_ends(limits), beliefs[name].scale)
-            inner = np.minimum(mean - low, high - mean) / std
-            outer = -np.maximum(mean - low, high - mean) / std
-            upper = log_ndtr(inner)
-            rest = np.log1p(-np.exp(np.minimum(log_ndtr(outer) - upper, -1e-15)))
-            total += _log_mean(upper + rest, chances)
-        return total
-
-
-def _log_mean(logarithms: Array, chances: Array) -> Array:
-    """Over the regimes."""
-    return np.logaddexp.reduce(logarithms + np.log(chances + 1e-300), axis=0)
-
-
 def _weights(situation: Situation, points: Array) -> Array:
     """For an average that leaves out where runs fail."""
     safety = situation.safety(points)
     return safety / safety.sum()
 
 
-def _named(name: str | None, names: list[str]) -> str:
+def named_output(name: str | None, names: list[str]) -> str:
     if name is None and len(names) > 1:
         raise ValueError(
             f"The runs have the outputs {names}. Say which one the goal is about, "
@@ -303,17 +181,3 @@ def _named(name: str | None, names: list[str]) -> str:
 
 def _is_finite(value: Any) -> bool:
     return isinstance(value, Real) and math.isfinite(value)
-
-
-def _ends(limits: Limits) -> tuple[float, float]:
-    low, high = limits
-    return -math.inf if low is None else low, math.inf if high is None else high
-
-
-def _are_limits(limits: Any) -> bool:
-    return (
-        isinstance(limits, tuple | list)
-        and len(limits) == 2
-        and all(end is None or isinstance(end, Real) for end in limits)
-        and _ends((limits[0], limits[1]))[0] < _ends((limits[0], limits[1]))[1]
-    )

@@ -1,18 +1,20 @@
-"""Expected improvement, and the search for the point where it is largest."""
+"""The expected gain in hypervolume, exactly, and in logarithms.
 
-from collections.abc import Callable
+A mixture is each regime's chance, mean and std, all (regimes, n).
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import erfcx, ndtr
+from scipy.special import erfcx, log_ndtr, logsumexp, ndtr
 
 from kerode._base.checks import Array
-from kerode.campaigns.choosing.situation import Situation
 
-_POOL, _STARTS, _TRIALS = 1024, 6, 40
-_RADII = 0.1 * 0.35 ** np.arange(6)
+Mixture = tuple[Array, Array, Array]
+_MOST_BOXES = 1500
 
 
-def log_improvement(mean: Array, std: Array, best: float) -> Array:
+def log_improvement(mean: Array, std: Array, best: float | Array) -> Array:
     """log E max(best - f, 0), which stays informative far into the tail."""
     z = np.clip((best - mean) / std, -1e6, 1e12)
     high, low = np.maximum(z, -1), np.minimum(z, -1)
@@ -23,33 +25,51 @@ def log_improvement(mean: Array, std: Array, best: float) -> Array:
     return np.log(std) + np.where(z > -1, near, far)
 
 
-def maximiser(
-    situation: Situation, merit: Callable[[Array], Array], leaders: Array
-) -> Array:
-    """The best new point as one row, or no row if all have been run.
+def log_within(mixture: Mixture, low: float, high: float) -> Array:
+    chances, mean, std = mixture
+    inner = log_ndtr(np.minimum(mean - low, high - mean) / std)
+    outer = log_ndtr(-np.maximum(mean - low, high - mean) / std)
+    return _log_mean(_log_difference(inner, outer), chances)
 
-    A shrinking random search needs no gradients, so it suits whole numbers and cliffs.
+
+def open_boxes(front: Array, corner: Array) -> tuple[Array, Array]:
+    """The low and high ends of disjoint boxes that fill what the front leaves unbeaten.
+
+    A large front is thinned, at the price of overrating the runs between its points.
     """
-    space, rng = situation.space, situation.rng
+    low, high = np.full((1, len(corner)), -np.inf), corner[None].astype(float)
+    for point in front[np.argsort(front[:, -1])]:
+        is_cut = (high > point).all(axis=1)
+        parts, rest = [(low[~is_cut], high[~is_cut])], low[is_cut]
+        for k, level in enumerate(point):
+            below = high[is_cut].copy()
+            below[:, k] = level
+            parts.append((rest[rest[:, k] < level], below[rest[:, k] < level]))
+            rest = rest.copy()
+            rest[:, k] = np.maximum(rest[:, k], level)
+        low, high = (np.vstack(ends) for ends in zip(*parts, strict=True))
+        if len(low) > _MOST_BOXES:
+            return open_boxes(np.delete(front, np.s_[::3], axis=0), corner)
+    return low, high
 
-    def scores(points: Array) -> Array:
-        found = merit(points) + np.log(situation.safety(points))
-        return np.where(situation.is_new(points), found, -np.inf)
 
-    def around(centers: Array, radius: Array | float) -> Array:
-        steps = rng.standard_normal((len(centers), _TRIALS, centers.shape[1]))
-        moved = centers[:, None] + radius * steps
-        return space.snapped(moved.reshape(-1, centers.shape[1]))
+def log_gain(mixtures: Sequence[Mixture], boxes: tuple[Array, Array]) -> Array:
+    """log Σ_boxes Π_k (E max(high_k - f_k, 0) - E max(low_k - f_k, 0))."""
+    total = np.zeros(1)
+    for (chances, mean, std), low, high in zip(
+        mixtures, *(b.T for b in boxes), strict=True
+    ):
+        levels, places = np.unique([low, high], return_inverse=True)
+        gains = _log_mean(log_improvement(mean, std, levels[:, None, None]), chances)
+        gains[levels == -np.inf] = -np.inf
+        lows, highs = gains[places.reshape(2, -1)]
+        total = total + _log_difference(highs, lows)
+    return logsumexp(total, axis=0)
 
-    radii = np.geomspace(1e-4, 0.2, _TRIALS)[:, None]
-    points = np.vstack([space.design(_POOL, rng, 0.02), around(leaders, radii)])
-    values = scores(points)
-    kept = np.argsort(-values)[:_STARTS]
-    points, values, starts = points[kept], values[kept], np.arange(_STARTS)
-    for radius in _RADII:
-        trials = around(points, radius)
-        found = scores(trials)
-        best = _TRIALS * starts + found.reshape(_STARTS, -1).argmax(axis=1)
-        better = found[best] > values
-        points[better], values[better] = trials[best][better], found[best][better]
-    return points[[values.argmax()]] if values.max() > -np.inf else points[:0]
+
+def _log_mean(logarithms: Array, chances: Array) -> Array:
+    return np.logaddexp.reduce(logarithms + np.log(chances + 1e-300), axis=-2)
+
+
+def _log_difference(larger: Array, smaller: Array) -> Array:
+    return larger + np.log(-np.expm1(np.minimum(smaller - larger, -1e-15)))

@@ -56,7 +56,8 @@ class Situation:
         return cdist(features(points), features(others)).min(axis=1, initial=np.inf)
 
     def is_new(self, points: Array) -> NDArray[np.bool_]:
-        return self.distance(points, self.taken) > SAME
+        """And allowed."""
+        return (self.distance(points, self.taken) > SAME) & self.space.allows(points)
 
     def safety(self, points: Array) -> Array:
         """Near 1 where runs succeed, and near 0 in a region where they fail."""

@@ -27,11 +27,14 @@ from kerode.tables import settings
 class FileStore(Store):
     """The lock is a file, since some file systems have no locks of their own."""
 
-    def __init__(self, space: Space, schema: Schema, path: Path) -> None:
+    def __init__(
+        self, space: Space, schema: Schema, path: Path, inherits_rules: bool
+    ) -> None:
         super().__init__(space, schema)
         self._table, self.path = TableFile(path), path
         self._journal = Journal(path.with_name(f"{path.name}.journal"))
         self.owners, self.folder = Owners(path), path.with_name(f"{path.name}.d")
+        self._inherits_rules = inherits_rules
         self._stamp: Stamp = None
         self._edits: list[Event] = []
         self._written: tuple[Runs, Stamp] | None = None
@@ -183,12 +186,16 @@ class FileStore(Store):
         stored = settings.read_settings(self.path)
         for measure, estimates in (stored.history if stored else {}).items():
             self.history[measure] = estimates | self.history.get(measure, {})
+        rules = self.space.rules.texts if self.space.rules else []
+        if stored and self._inherits_rules:
+            rules = stored.rules
         current = settings.Settings(
             self.space.inputs.stored(),
             axis.cost_of if axis else None,
             runs.schema.outputs,
             self.history,
             runs.unseen,
+            rules,
         )
         if not stored:
             settings.write_settings(self.path, current._replace(outputs=[]))
