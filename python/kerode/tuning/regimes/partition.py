@@ -38,8 +38,13 @@ class Contact(NamedTuple):
 
     @property
     def usual_sharpness(self) -> float:
-        """Not lowered by a few wrong labels, or by another jump within a side."""
-        return float(np.sqrt(np.median(self.jumps / self.errors)))
+        """A median, which a few wrong labels or another jump within a side do not lower.
+
+        Pairs count by their jump, since beyond a boundary's end they have none.
+        """
+        order = np.argsort(ratios := self.jumps / self.errors)
+        running = np.cumsum(np.sqrt(self.jumps[order]))
+        return float(np.sqrt(ratios[order[np.searchsorted(running, running[-1] / 2)]]))
 
 
 @dataclass(frozen=True, eq=False)
