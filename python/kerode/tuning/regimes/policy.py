@@ -17,7 +17,7 @@ class RegimePolicy:
     sharpness: float = 12.0
     beyond_doubt: float = 200.0  # Below this it may be a front, and one warp is tried,
     warp_lead: float = 3.0  # which wins if it expects this many times less error.
-    first_sharpness: float = 1.6  # Of a first guess, to be worth settling.
+    first_sharpness: float = 3.0  # Of a first guess, to be worth settling.
     blunt_splits: int = 1  # In a row, before the search gives up.
     most_doubt: float = 0.25  # The share of the inputs' box that may be misjudged,
     most_overlap: float = (

@@ -77,18 +77,19 @@ def _grown(now: Partition, deadline: Deadline) -> Partition:
 def _best_split(now: Partition, index: int, deadline: Deadline) -> Partition | None:
     """With this regime in two, if that seems a jump, and the evidence grows."""
 
-    def promise(split: Partition) -> float:
-        return (
-            split.contact(index, len(now.sides)).usual_sharpness
-            / POLICY.first_sharpness
-        )
+    def sharpness(split: Partition) -> float:
+        return split.contact(index, len(now.sides)).usual_sharpness
 
     bar = now.surprise_of_values + POLICY.hopeless
     splits = [s for s in _splits(now, index) if s.surprise_of_values < bar]
-    splits = sorted((s for s in splits if promise(s) > 1), key=_surprise)
-    splits = [split.settled(deadline) for split in splits[:2]]
-    splits = [s for s in splits if promise(s) > 2 and s.surprise < now.surprise]
-    return min(splits, key=_surprise, default=None)
+    splits = [s for s in splits if sharpness(s) > POLICY.first_sharpness]
+    # A blunt guess gets one try, since most are at no jump at all.
+    n_tries = 2 if any(sharpness(s) > POLICY.sharpness for s in splits) else 1
+    splits = sorted(splits, key=lambda split: split.surprise_of_values)[: 2 * n_tries - 1]
+    splits = [s.settled(deadline) for s in sorted(splits, key=_surprise)[:n_tries]]
+    splits = [s for s in splits if sharpness(s) > 1.5 * POLICY.first_sharpness]
+    best = min([now, *splits], key=_surprise)
+    return None if best is now else best
 
 
 def _splits(now: Partition, index: int) -> list[Partition]:

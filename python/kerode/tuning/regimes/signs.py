@@ -24,7 +24,7 @@ from kerode.tuning.settings import KERNELS
 
 _BIAS = 0.3  # The variance of the process's constant part.
 _RATE_STD = 1.4  # Of the prior on a log rate. Bends and tilts have 1.
-_TOLERANCE = 5e-3  # Of expectation propagation, in stds.
+_TOLERANCE = 1e-2  # Of expectation propagation, in stds.
 _LEAST_SLACK = 1e-8
 # Exact signs leave lighter tails than the normal posterior that stands for them. On
 # eight maps it put 1.2% and 0.3% of points on the wrong side where 0.3% and 0.09% were.
@@ -78,12 +78,14 @@ class SignFit:
 
     def at_best_scale(self) -> Self:
         """The evidence has several maxima, so a scan of the scales picks the start."""
-        metrics = [
-            self.metric.with_parameters(self.metric.parameters + step)
-            for step in (0, 1.2, 2.4)
-        ]
-        fits = (replace(self, metric=metric).solved()[0] for metric in metrics)
-        return min(fits, key=lambda fit: fit.surprise)
+        best = self.solved()[0]
+        for step in 1.2, 2.4:
+            metric = self.metric.with_parameters(self.metric.parameters + step)
+            finer = replace(self, metric=metric).solved()[0]
+            if finer.surprise > best.surprise + POLICY.price:
+                break
+            best = finer if finer.surprise < best.surprise else best
+        return best
 
     def solved(self) -> tuple[Self, Array]:
         """With its sites, and the surprise's gradient in (*log_noise, *parameters)."""
