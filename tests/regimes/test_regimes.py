@@ -97,6 +97,22 @@ def test_no_jump_no_split(y):
     assert n_regimes(KerODERegressor(failure_codes=()).fit(X3, y)) == [1]
 
 
+@pytest.mark.parametrize("n_levels", [2, 3, 5])
+def test_the_levels_of_a_grid_are_no_regimes_but_a_jump_across_it_is(n_levels):
+    def grid(*sizes):
+        axes = np.meshgrid(*(np.linspace(1, 2, size) for size in sizes))
+        return np.stack(axes, axis=-1).reshape(-1, len(sizes))
+
+    x, square = grid(n_levels, 6, 4), grid(8, 8)
+    smooth = np.column_stack(
+        [x[:, 0] ** 2, np.exp(3 * x[:, 0]) + x[:, 0] * np.sin(3 * x[:, 1])]
+    )
+    jump = square[:, 0] ** 2 + 3 * (square.sum(axis=1) > 3.05)
+
+    assert n_regimes(KerODERegressor().fit(x, smooth)) == [1, 1]
+    assert n_regimes(KerODERegressor().fit(square, jump)) == [2]
+
+
 def test_a_front_that_a_warp_can_place_is_left_to_it():
     x, y, new, truth = datasets.load_front("oblique5", n_train=100)
 

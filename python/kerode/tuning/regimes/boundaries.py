@@ -58,10 +58,16 @@ def drawn(labels: np.ndarray, size: int) -> np.ndarray:
     return np.unique(np.concatenate([order[:size], *rare]))
 
 
-def shuffled(x: Array) -> Array:
-    """Points that spread over each column as the rows do. Always the same."""
-    ranks = np.random.default_rng(0).integers(len(x), size=(1000, x.shape[1]))
-    return np.take_along_axis(np.sort(x, axis=0), ranks, axis=0)
+def between_rows(x: Array) -> Array:
+    """Points that spread over each column as its distinct values do. Always the same.
+
+    They lie between those values too, but for a column that only says yes or no.
+    """
+    shares, columns = np.random.default_rng(0).random((x.shape[1], 1000)), []
+    for values, own in zip(map(np.unique, x.T), shares, strict=True):
+        is_flag = values.tolist() == [0, 1]
+        columns.append(own.round() if is_flag else np.quantile(values, own))
+    return np.column_stack(columns)
 
 
 def _on_telling_rows(fit: SignFit, x: Array, signs: Array, size: int) -> SignFit:

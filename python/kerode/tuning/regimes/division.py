@@ -11,7 +11,7 @@ from kerode._base.deadline import Deadline
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import standardisation
 from kerode.tuning.observations import Observations
-from kerode.tuning.regimes.boundaries import drawn, shuffled
+from kerode.tuning.regimes.boundaries import drawn, between_rows
 from kerode.tuning.regimes.fit import Division, earlier_labels
 from kerode.tuning.regimes.gates import fit_gate
 from kerode.tuning.regimes.partition import Partition
@@ -147,7 +147,7 @@ def _as_found(
     x, (labels, _) = output.seen.x, _by_size(output.labels(partition))
     gate, _ = fit_gate(x, labels, deadline)
     is_exact = all(boundary.is_exact for boundary in gate.boundaries)
-    doubt = np.mean(1 - gate.probabilities(shuffled(x)).max(axis=1))
+    doubt = np.mean(1 - gate.probabilities(between_rows(x)).max(axis=1))
     if doubt > (
         POLICY.most_doubt if is_exact and gate.n_classes < 5 else POLICY.most_overlap
     ):

@@ -16,7 +16,7 @@ from kerode.tuning.data import standardisation
 from kerode.tuning.fidelities import with_all_fidelities
 from kerode.tuning.learner import Learner
 from kerode.tuning.observations import Observations
-from kerode.tuning.regimes.boundaries import shuffled
+from kerode.tuning.regimes.boundaries import between_rows
 from kerode.tuning.regimes.policy import POLICY
 from kerode.tuning.tuned import Tuned
 
@@ -115,7 +115,7 @@ def _is_far_better(
 
     It needs a wide lead, since at a true jump it is too sure of itself.
     """
-    probes, scale = encoding.invert(shuffled(seen.x)), standardisation(seen.y)[1]
+    probes, scale = encoding.invert(between_rows(seen.x)), standardisation(seen.y)[1]
     ours, theirs = (
         np.sqrt(
             np.mean((own.predictor.spread(probes, include_noise=True) / scale) ** 2)

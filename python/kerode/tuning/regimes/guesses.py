@@ -10,14 +10,13 @@ from scipy.spatial.distance import cdist
 
 from kerode._base.checks import Array
 from kerode.tuning.axes import Axes
-from kerode.tuning.regimes.policy import POLICY
 from kerode.tuning.regimes.sides import Side
 from kerode.tuning.regimes.signs import SignFit
 
 _NEIGHBOURS = 6
 
 
-def guesses(side: Side) -> list[np.ndarray]:
+def guesses(side: Side, least_share: float) -> list[np.ndarray]:
     """Masks of the side's rows, with enough rows in and out for a regime."""
     (u, y, _), least = side.sample.take(side.own), side.sample.least_rows
     if len(y) < 2 * least or not np.ptp(y):
@@ -36,7 +35,7 @@ def guesses(side: Side) -> list[np.ndarray]:
         mask
         for mask in distinct.values()
         if least <= mask.sum() <= len(y) - least
-        and _share(precision, y, mask) > POLICY.least_share
+        and _share(precision, y, mask) > least_share
     ]
 
 

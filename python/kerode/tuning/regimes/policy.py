@@ -19,7 +19,7 @@ class RegimePolicy:
     warp_lead: float = 3.0  # which wins if it expects this many times less error.
     first_sharpness: float = 3.0  # Of a first guess, to be worth settling.
     blunt_splits: int = 1  # In a row, before the search gives up.
-    most_doubt: float = 0.25  # The share of the inputs' box that may be misjudged,
+    most_doubt: float = 0.16  # The share of the inputs' box that may be misjudged,
     most_overlap: float = (
         0.1  # and the same if the regimes overlap, or are many, as a rounded slope is.
     )

@@ -17,12 +17,17 @@ def searched(
     """Regimes that jumps part, or a single one. ``starts`` are labels worth a try."""
     whole = Partition.of(sample, np.zeros(len(sample.y), int))
     levels = np.unique(sample.y, return_inverse=True)[1]
-    if 0 < levels.max() < 2 * POLICY.most_regimes:
+    if (
+        0
+        < levels.max()
+        < min(2 * POLICY.most_regimes, len(levels) / sample.least_rows / 2)
+    ):
         # A few values are regimes if the inputs tell them apart, and else noisy grades.
         steps = Partition.of(sample, levels)
-        is_orderly = len(levels) >= sample.least_rows * len(steps.sides)
-        is_orderly = is_orderly and steps.doubt < POLICY.most_doubt
-        return steps if is_orderly and steps.surprise < whole.surprise else whole
+        is_orderly = (
+            steps.surprise < whole.surprise and steps.doubt < 2 * POLICY.most_doubt
+        )
+        return steps if is_orderly else whole
     found = [_grown(whole, deadline)]
     for start in starts:
         labels = np.unique(start, return_inverse=True)[1]
@@ -37,7 +42,7 @@ def searched(
 def forced(now: Partition, n_regimes: int, deadline: Deadline) -> Partition:
     """That many regimes, as far as the rows allow, whether or not jumps part them."""
     while len(now.sides) < n_regimes:
-        tries = [split for k in range(len(now.sides)) for split in _splits(now, k)]
+        tries = [split for k in range(len(now.sides)) for split in _splits(now, k, 0.0)]
         if not tries:
             break
         tries.sort(key=_surprise)
@@ -81,21 +86,25 @@ def _best_split(now: Partition, index: int, deadline: Deadline) -> Partition | N
         return split.contact(index, len(now.sides)).usual_sharpness
 
     bar = now.surprise_of_values + POLICY.hopeless
-    splits = [s for s in _splits(now, index) if s.surprise_of_values < bar]
+    splits = [
+        s for s in _splits(now, index, POLICY.least_share) if s.surprise_of_values < bar
+    ]
     splits = [s for s in splits if sharpness(s) > POLICY.first_sharpness]
     # A blunt guess gets one try, since most are at no jump at all.
     n_tries = 2 if any(sharpness(s) > POLICY.sharpness for s in splits) else 1
-    splits = sorted(splits, key=lambda split: split.surprise_of_values)[: 2 * n_tries - 1]
+    splits = sorted(splits, key=lambda split: split.surprise_of_values)[
+        : 2 * n_tries - 1
+    ]
     splits = [s.settled(deadline) for s in sorted(splits, key=_surprise)[:n_tries]]
     splits = [s for s in splits if sharpness(s) > 1.5 * POLICY.first_sharpness]
     best = min([now, *splits], key=_surprise)
     return None if best is now else best
 
 
-def _splits(now: Partition, index: int) -> list[Partition]:
+def _splits(now: Partition, index: int, least_share: float) -> list[Partition]:
     """Guesses at this regime in two."""
     side, splits = now.sides[index], []
-    for mask in guesses(side):
+    for mask in guesses(side, least_share):
         labels = now.labels.copy()
         labels[np.flatnonzero(side.own)[mask]] = len(now.sides)
         splits.append(Partition.of(now.sample, labels, now.sides))
