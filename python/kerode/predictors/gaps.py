@@ -6,7 +6,12 @@ import numpy as np
 
 from kerode._base.checks import Array
 from kerode.predictors.posterior import Posterior
-from kerode.predictors.predictor import Wrapper, hypot_gradient, root_gradient
+from kerode.predictors.predictor import (
+    Predictor,
+    Wrapper,
+    hypot_gradient,
+    root_gradient,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +27,9 @@ class WithGaps(Wrapper):
     sceptic: Posterior
     tested: float
     distrust: float = 0.0
+
+    def as_tested(self) -> Predictor:
+        return self.inner
 
     def std(self, x: Array) -> Array:
         return np.hypot(self.inner.std(x), self._doubt(x))

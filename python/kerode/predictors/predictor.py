@@ -1,7 +1,7 @@
 """The one interface between a fitted output and everything that uses it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -49,6 +49,10 @@ class Predictor(ABC):
         Coarse levels are in the highest's units, and one that was of no use equals it.
         """
         raise ValueError("This model was fitted without fidelities.")
+
+    def as_tested(self) -> "Predictor":
+        """With only the doubt that its rows bear out, and none added for their gaps."""
+        return self
 
     def noise_std_at(self, x: Array) -> Array:
         return np.full(len(x), self.noise_std)
@@ -108,6 +112,9 @@ class Wrapper(Predictor):
     @property
     def noise_std(self) -> float:
         return self.inner.noise_std
+
+    def as_tested(self) -> Predictor:
+        return replace(self, inner=self.inner.as_tested())
 
     def std(self, x: Array) -> Array:
         return self.inner.std(x)

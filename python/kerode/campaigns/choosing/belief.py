@@ -65,6 +65,17 @@ class Belief:
             return (self.predictor.std_between(self.queries(unit)) / self.scale) ** 2
         return np.zeros(len(unit))
 
+    def own_variance(self, unit: Array) -> Array:
+        """What the sides are expected to err by, squared.
+
+        Beside runs that crowd at a boundary all else seems a gap, so that adds nothing.
+        """
+        if not self.is_split:
+            return self.moments(unit)[1] ** 2
+        tested = (replace(s, predictor=s.predictor.as_tested()) for s in self.sides)
+        stds = np.array([side.moments(unit)[1] for side in tested])
+        return np.sum(self.chances(unit).T * stds**2, axis=0)
+
     def side_correlation(self, unit: Array) -> Array:
         assert isinstance(self.predictor, Regimes)
         x = self.queries(unit)

@@ -70,8 +70,8 @@ class Accuracy(Goal):
         for name, belief in beliefs.items():
             view = situation.as_seen_by(name)
             weights = _weights(view, points)
-            mean, std = belief.moments(points)
-            doubt = weights @ (std**2 - belief.side_variance(points))
+            mean = belief.moments(points)[0]
+            doubt = weights @ belief.own_variance(points)
             if belief.is_split:
                 many = situation.space.design(N_PROBES, situation.rng)
                 doubt += _weights(view, many) @ belief.side_variance(many)

@@ -51,7 +51,8 @@ def most_informative(
     bisecting = pool[:0]
     if split := [belief for belief in views if belief.is_split]:
         band = Band(situation, split, weight)
-        share = band.stake / (band.stake + np.mean(stakes) + 1e-300)
+        own = sum(np.mean(weights[b].sum(axis=0) * b.own_variance(pool)) for b in views)
+        share = band.stake / (band.stake + own + 1e-300)
         count = n * np.clip(share, *_BAND_SHARES) + situation.rng.random()
         bisecting = band.best_runs(int(count))
         situation, n = situation.planning(bisecting), n - len(bisecting)

@@ -11,7 +11,7 @@ from kerode._base.deadline import Deadline
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import standardisation
 from kerode.tuning.observations import Observations
-from kerode.tuning.regimes.boundaries import drawn, between_rows
+from kerode.tuning.regimes.boundaries import between_rows, drawn
 from kerode.tuning.regimes.fit import Division, earlier_labels
 from kerode.tuning.regimes.gates import fit_gate
 from kerode.tuning.regimes.partition import Partition

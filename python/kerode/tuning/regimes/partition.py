@@ -38,7 +38,7 @@ class Contact(NamedTuple):
 
     @property
     def usual_sharpness(self) -> float:
-        """A median, which a few wrong labels or another jump within a side do not lower.
+        """A median, which a few wrong labels or a jump within a side do not lower.
 
         Pairs count by their jump, since beyond a boundary's end they have none.
         """
@@ -164,8 +164,10 @@ class Partition:
             ours = pairs[(np.sort(self.labels[pairs]) == (a, b)).all(axis=1)]
             i, j = np.where(self.labels[ours[:, :1]] == a, ours, ours[:, ::-1]).T
             if len(i):
-                of_a, of_b = self.sides[a].forecast[0], self.sides[b].forecast[0]
+                (of_a, std_a), (of_b, std_b) = (self.sides[k].forecast for k in (a, b))
                 errors = (of_a[i] ** 2 + of_b[j] ** 2) / 2 + 1e-12
+                # On a grid a side may know its own rows by heart, and nothing beyond.
+                errors += np.minimum(std_a[j], std_b[i]) ** 2 / 6
                 lesser = np.minimum(of_a[j] ** 2, of_b[i] ** 2)
                 found[a, b] = Contact(lesser * (of_a[j] * of_b[i] < 0), errors)
         return found

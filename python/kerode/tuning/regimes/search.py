@@ -36,7 +36,7 @@ def searched(
             if not any(partition.is_like(other) for other in found):
                 found.append(_grown(merged(partition), deadline))
     best = min([whole, *found], key=_surprise)
-    return best.tidied(deadline) if len(best.sides) > 1 else best
+    return merged(best.tidied(deadline)) if len(best.sides) > 1 else best
 
 
 def forced(now: Partition, n_regimes: int, deadline: Deadline) -> Partition:
