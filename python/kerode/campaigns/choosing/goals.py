@@ -18,6 +18,7 @@ from kerode.campaigns.choosing.situation import Situation
 from kerode.campaigns.space import Space
 from kerode.data.grammar import described
 from kerode.data.inputs import Interval, Levels, Variation
+from kerode.data.runs import Runs
 
 Beliefs = dict[str, Belief]
 _N_MEAN_PROBES = 1024  # For a mean variance.
@@ -45,6 +46,10 @@ class Goal(ABC):
 
     def require_inputs(self, space: Space) -> None:
         return
+
+    def view(self, runs: Runs) -> Runs:
+        """The results as the model that chooses should learn them."""
+        return runs
 
 
 @dataclass(frozen=True)

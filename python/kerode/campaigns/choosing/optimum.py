@@ -5,7 +5,7 @@ add, which for one objective is the expected improvement.
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import moocore
@@ -18,6 +18,7 @@ from kerode.campaigns.choosing.improvement import log_gain, log_within, open_box
 from kerode.campaigns.choosing.maximiser import maximiser
 from kerode.campaigns.choosing.situation import Situation
 from kerode.data.limits import Limits, as_limits
+from kerode.data.runs import Runs
 
 MAX_OBJECTIVES = 4
 _REACH = (
@@ -34,7 +35,7 @@ class _Doubt(NamedTuple):
 
 _PLAIN, _NONE = _Doubt(1, 0), _Doubt(0.03, 0)
 # In turn. A model fitted to a cluster is sure of its own basin, so one run doubts it.
-_TURNS = _Doubt(1, 1), _PLAIN, _PLAIN
+_TURNS = _Doubt(1, 1), _NONE, _PLAIN, _NONE, _PLAIN
 
 
 class Optimum(Goal):
@@ -154,6 +155,24 @@ class _Extreme(Optimum):
                 "For several objectives, use Pareto(minimize=[...], maximize=[...])."
             )
         super().__post_init__()
+
+    def view(self, runs: Runs) -> Runs:
+        """With the bad results squeezed, or they would set the model's scales.
+
+        y → best + δ log(1 + (y - best) / δ), where δ reaches from the best to the median.
+        """
+        outputs = runs.schema.outputs
+        ((name, sense),) = self.senses(outputs).items()
+        costs = sense * runs.values[:, k := outputs.index(name)]
+        best = np.nanmin(costs)
+        if name in self.constraints or not (reach := np.nanmedian(costs) - best):
+            return runs
+        values, slopes = runs.values.copy(), runs.gradients
+        values[:, k] = sense * (best + reach * np.log1p((costs - best) / reach))
+        if slopes is not None:
+            slopes = slopes.copy()
+            slopes[:, k] /= 1 + (costs[:, None] - best) / reach
+        return replace(runs, values=values, gradients=slopes)
 
     def _objective(self, names: list[str]) -> str:
         free = [name for name in names if name not in self.constraints]

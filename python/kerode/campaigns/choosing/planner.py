@@ -152,13 +152,15 @@ class Planner:
             return self._fitted[1]
         names = self.goal.outputs(runs.schema.outputs)
         names = [n for n in names if runs.truths[n].count() >= _least_runs(situation)]
-        results: pd.DataFrame = runs.table[names]
+        is_stated = self._model.noise not in ("auto", "varying", 0)  # In y's own units.
+        seen = runs if is_stated else self.goal.view(runs)
+        results: pd.DataFrame = seen.table[names]
         if (results.max() == results.min()).all():
             return {}
         if self._fitted and list(self._fitted[1]) != names:
             self._model = clone(self._model)
         with warnings.catch_warnings(action="ignore"):  # The surrogate gives its own.
-            predictors = self._trained(runs.of_outputs(names))
+            predictors = self._trained(seen.of_outputs(names))
 
         queries = partial(_queries, situation.space, self._model.categories_)
         # Not the std, whose squares could overflow.
