@@ -23,7 +23,7 @@ class Policy:
     # The noise. A warp starts loud, and lowers it by factors of 10.
     loud_ratio: float = 0.1
     quiet_ratio: float = 1e-4  # By here a warp has found its shape,
-    noiseless_ratio: float = 1e-9  # and by here the better input map has shown itself.
+    noiseless_ratio: float = 1e-9  # and by here its gradients are as good as they get.
     repeatability: float = 1e-3  # The stds by which reruns may differ under noise=0.
     steps_per_stage: int = 4
     step_gain: float = 0.05  # The share of the objective that earns another step.
@@ -45,7 +45,7 @@ class Policy:
     alignment: float = 0.85  # A power of the gradients' covariance; 1 is full trust.
     least_rate: float = 5e-5  # A smaller coordinate drowns in the inverse's rounding.
     scout_layers: int = 4
-    search_layers: int = 6  # The best is trained again with twice as many.
+    search_layers: int = 6  # The last round of warps has twice as many.
     max_layers: int = 24
 
     # Choosing.

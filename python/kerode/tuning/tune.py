@@ -86,7 +86,7 @@ def _concluded(job: Job, known: Sequence[Candidate], tuned_rows: int) -> Tuned:
         predictor, result = retrained(job, winner)
         n_iter, warning = result.n_iter, shortfall(result)
         determinant = job.probes.min_determinant(predictor.model)
-    if winner.is_warp and len(job.data) > job.policy.sample_rows:
+    if winner.is_warp:  # The probes may hold only some of the rows.
         at_rows = predictor.model.min_layer_determinant(job.data.x).min()
         determinant = min(determinant, float(at_rows))
     return Tuned(

@@ -28,6 +28,7 @@ def more_rows(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
         yield from continued(job, winner.recipe, winner.model, n_rows)
         yield from unfolded(job, known)
     is_clear = process.score - winner.score > policy.clear_score
+    is_clear |= not process.has_asked_depth
     if not (is_clear and known[-1].n_rows == n_rows and not best(known).folds):
         yield from _process(job, process, n_rows)
 
