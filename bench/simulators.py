@@ -20,7 +20,8 @@ from scoring import SHARES, Runner, crps, geometric_mean, interval_score, peer_r
 
 LEVEL = 0.9
 MEASURES = {"RMSE": "error", "MAE": "absolute_error", "CRPS": "crps"}
-SMT_ENTRIES = 3000  # Rows times inputs. Beyond this one fit takes over two minutes.
+SLOW = "SMT", "BoTorch, warped"
+SLOW_ENTRIES = 3000  # Rows times inputs. Beyond this, those peers are left out.
 
 
 class Outcome(NamedTuple):
@@ -64,7 +65,7 @@ def our_outcome(case: Dataset) -> Outcome:
 
 
 def peer_outcome(peer: Runner, name: str, case: Dataset) -> Outcome:
-    if name == "SMT" and case.x.size > SMT_ENTRIES:
+    if name in SLOW and case.x.size > SLOW_ENTRIES:
         return Outcome(*[np.nan] * len(Outcome._fields))
     mean, std, seconds = peer(name, case.x, case.y, case.x_test)
     spread = np.nan if std is None else std
