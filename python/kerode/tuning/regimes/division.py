@@ -26,9 +26,7 @@ from kerode.tuning.tuned import Tuned
 class _Output:
     seen: Observations
     whole: Sample
-    rows: (
-        np.ndarray
-    )  # Those that the search looks at: distinct, sorted and not too many.
+    rows: np.ndarray  # For the search: distinct, sorted and not too many.
 
     @classmethod
     def of(cls, seen: Observations, settings: Settings) -> Self | None:
@@ -92,10 +90,11 @@ def divided(
         shared = (_shared(output, partition, *leader) for leader in leaders)
         divisions[index] = next(filter(None, shared), None)
         if not divisions[index] and len(partition.sides) > 1:
-            divisions[index] = _as_found(output, partition, deadline)
-            leaders += [(output.seen, own)] if (own := divisions[index]) else []
-    if settings.n_regimes:
-        return [own and own._replace(may_be_front=False) for own in divisions]
+            own = _as_found(
+                output, partition, deadline, is_asked=bool(settings.n_regimes)
+            )
+            divisions[index] = own
+            leaders += [(output.seen, own)] if own else []
     return divisions
 
 
@@ -141,24 +140,22 @@ def _as_given(
 
 
 def _as_found(
-    output: _Output, partition: Partition, deadline: Deadline
+    output: _Output, partition: Partition, deadline: Deadline, *, is_asked: bool
 ) -> Division | None:
     """Unless the regimes overlap, as the values of a noisy count or grade do."""
     x, (labels, _) = output.seen.x, _by_size(output.labels(partition))
     gate, _ = fit_gate(x, labels, deadline)
-    is_exact = all(boundary.is_exact for boundary in gate.boundaries)
+    if is_asked:
+        return Division(gate, labels)
+    is_plain = gate.n_classes <= POLICY.usual_regimes
+    is_plain &= all(boundary.is_exact for boundary in gate.boundaries)
     doubt = np.mean(1 - gate.probabilities(between_rows(x)).max(axis=1))
-    if doubt > (
-        POLICY.most_doubt if is_exact and gate.n_classes < 5 else POLICY.most_overlap
-    ):
+    if doubt > (POLICY.most_doubt if is_plain else POLICY.most_overlap):
         return None
     # The few wrong labels lie where the sides agree, and say nothing of other places.
-    sure = (replace(boundary, floor=0.0, ceiling=1.0) for boundary in gate.boundaries)
-    gate, is_blunt = (
-        replace(gate, boundaries=tuple(sure)),
-        partition.sharpness < POLICY.beyond_doubt,
-    )
-    return Division(gate, labels, may_be_front=is_blunt)
+    sure = tuple(replace(own, floor=0.0, ceiling=1.0) for own in gate.boundaries)
+    is_blunt = partition.sharpness < POLICY.beyond_doubt
+    return Division(replace(gate, boundaries=sure), labels, may_be_front=is_blunt)
 
 
 def _shared(

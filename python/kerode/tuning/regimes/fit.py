@@ -93,10 +93,8 @@ def with_its_regimes(
         may_be_front &= not any(side.tuned_rows for side in earlier.sides)
     sides = []
     for k in range(gate.n_classes):
-        own, share = (
-            seen.take(labels == k),
-            learner.within(gate.n_classes - k + may_be_front),
-        )
+        own = seen.take(labels == k)
+        share = learner.within(gate.n_classes - k + may_be_front)
         sides.append(fitted(share, own, _same_regime(earlier, own)))
     reach = POLICY.reach * (np.ptp(seen.y) or 1.0)
     limits = float(seen.y.min() - reach), float(seen.y.max() + reach)
@@ -116,12 +114,8 @@ def _is_far_better(
     It needs a wide lead, since at a true jump it is too sure of itself.
     """
     probes, scale = encoding.invert(between_rows(seen.x)), standardisation(seen.y)[1]
-    ours, theirs = (
-        np.sqrt(
-            np.mean((own.predictor.spread(probes, include_noise=True) / scale) ** 2)
-        )
-        for own in (whole, split)
-    )
+    stds = (own.predictor.spread(probes, include_noise=True) for own in (whole, split))
+    ours, theirs = (np.sqrt(np.mean((std / scale) ** 2)) for std in stds)
     return bool(POLICY.warp_lead * max(ours, whole.error) < theirs)
 
 

@@ -10,7 +10,8 @@ class RegimePolicy:
     evaluations: int = 15  # Of the evidence, in one optimisation.
     price: float = 1.5  # Of a parameter, such as an angle or a level of noise.
     hopeless: float = 20.0  # A start this far behind the best is not pursued.
-    most_regimes: int = 8
+    usual_regimes: int = 4
+    most_regimes: int = 8  # Twice as many if each is a constant.
     least_share: float = 0.25  # Of the roughness, that a first guess must explain.
     settling_rounds: int = 12
     # A jump is at least this many times the sides' own errors beside it.

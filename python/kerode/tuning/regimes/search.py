@@ -17,17 +17,14 @@ def searched(
     """Regimes that jumps part, or a single one. ``starts`` are labels worth a try."""
     whole = Partition.of(sample, np.zeros(len(sample.y), int))
     levels = np.unique(sample.y, return_inverse=True)[1]
-    if (
-        0
-        < levels.max()
-        < min(2 * POLICY.most_regimes, len(levels) / sample.least_rows / 2)
-    ):
+    most = min(2 * POLICY.most_regimes, len(levels) / sample.least_rows / 2)
+    if 0 < levels.max() < most:
         # A few values are regimes if the inputs tell them apart, and else noisy grades.
         steps = Partition.of(sample, levels)
-        is_orderly = (
-            steps.surprise < whole.surprise and steps.doubt < 2 * POLICY.most_doubt
-        )
-        return steps if is_orderly else whole
+        if steps.surprise > whole.surprise:
+            return whole
+        # Its fences are rough, so this only saves fitting a gate that would be refused.
+        return steps if steps.doubt < 2 * POLICY.most_doubt else whole
     found = [_grown(whole, deadline)]
     for start in starts:
         labels = np.unique(start, return_inverse=True)[1]
