@@ -16,7 +16,7 @@ from botorch.optim import optimize_acqf
 from gpytorch.mlls import ExactMarginalLogLikelihood
 from scipy.stats import qmc
 
-from campaign_problems import MINIMA, SURFACES
+from campaign_problems import SURFACES
 from regressors import Array, run_peer
 
 torch.set_num_threads(1)
@@ -103,13 +103,3 @@ def loop_error(name: str, budget: int, seed: int) -> float:
             return means.detach().numpy().ravel()
 
         return min(error_of(predict, name), _best_process(name, x))
-
-
-def loop_minimum(name: str, budget: int, seed: int) -> float:
-    box = MINIMA[name]
-    torch.manual_seed(seed)
-    x = sobol(2 * box.dimension + 4, box.dimension, seed)
-    with warnings.catch_warnings(action="ignore"):
-        while len(x) < budget:
-            x = np.vstack([x, ask_for_minimum(x, box(x), 1)])
-    return float(box(x).min())

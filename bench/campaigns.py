@@ -19,8 +19,7 @@ from measure import duration, one_cpu, seconds_for, table
 from regressors import Array
 from scoring import geometric_mean
 
-RUNS, RUNS_TO_MINIMISE, RUNS_TO_FAILURE = 80, 40, 60
-SOLVED = 1e-6  # A smaller gap to the minimum counts as this.
+RUNS, RUNS_TO_FAILURE = 80, 60
 Cached = Callable[[Callable[..., float]], Callable[..., float]]
 
 
@@ -65,21 +64,6 @@ def accuracy_table(seeds: range, cached: Cached, quick: bool) -> str:
     return table([*header, "Sobol / ours", "Loop / ours"], rows)
 
 
-def minimum_table(seeds: range, cached: Cached) -> str:
-    rows = []
-    for name, box in problems.MINIMA.items():
-        ours = partial(campaign_on, box, goals.Minimize(), RUNS_TO_MINIMISE, 1)
-        theirs = partial(cached(peers.loop_minimum), name, RUNS_TO_MINIMISE)
-        found = [[ours(seed).best["y"], theirs(seed)] for seed in seeds]
-        gaps = np.maximum(np.subtract(found, box.least), SOLVED).T
-        means = [geometric_mean(each) for each in gaps]
-        cells = [f"{m:.2g} ({g.max():.2g})" for m, g in zip(means, gaps, strict=True)]
-        label = name + " (a cliff)" * (name in problems.CLIFFS)
-        rows.append([label, *cells, *_ratios([means[1] / means[0]])])
-    header = ["Function", "Our gap (worst seed)", "BoTorch's", "BoTorch / ours"]
-    return table(header, rows)
-
-
 def reliability_table(seeds: range) -> str:
     """Both probabilities are sums over one fine grid, so no sampling error enters."""
     box = Box(problems.four_branches, (-6, -6), (6, 6))
@@ -121,7 +105,7 @@ def run(quick: bool = False, cache: Path | None = None) -> str:
     with one_cpu(), warnings.catch_warnings(action="ignore"):
         tables = [accuracy_table(seeds, cached, quick)]
         if not quick:
-            tables += [minimum_table(seeds, cached), reliability_table(seeds)]
+            tables += [reliability_table(seeds)]
         return "\n\n".join([*tables, cost_table(seeds)])
 
 

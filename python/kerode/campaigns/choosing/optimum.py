@@ -159,7 +159,7 @@ class _Extreme(Optimum):
     def view(self, runs: Runs) -> Runs:
         """With the bad results squeezed, or they would set the model's scales.
 
-        y → best + δ log(1 + (y - best) / δ), where δ reaches from the best to the median.
+        y → best + δ log(1 + (y - best) / δ), with δ from the best to the median.
         """
         outputs = runs.schema.outputs
         ((name, sense),) = self.senses(outputs).items()
