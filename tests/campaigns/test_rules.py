@@ -66,10 +66,10 @@ def test_the_share_in_doubt_follows_the_share_that_is_wrong():
     assert wrong / 4 < campaign.error < 4 * wrong
 
 
-def test_one_run_in_three_leaves_a_minimum_that_is_well_known():
+def test_one_run_in_five_leaves_a_minimum_that_is_well_known():
     x = 0.5 + (X - 0.5) * np.where(X.index < 20, 1, 0.03)[:, None]
-    asked = told(Minimize(), (x.a - 0.5) ** 2 + (x.b - 0.5) ** 2, x).ask(3)
-    assert np.sum(cdist(asked, [[0.5, 0.5]]) > 0.05) == 1
+    asked = told(Minimize(), (x.a - 0.5) ** 2 + (x.b - 0.5) ** 2, x).ask(5)
+    assert np.sum(cdist(asked, [[0.5, 0.5]]) > 0.03) == 1
 
 
 def test_constraints_that_no_run_meets_are_sought_first():

@@ -119,8 +119,7 @@ def test_a_declared_logarithm_reaches_the_tuner_and_the_file(run):
     def error(model):
         return np.std(model.predict(x) - np.sin(np.log(x.re)))
 
-    guessed = KerODERegressor(n_layers=1).fit(campaign.data.X, campaign.data.y)
-    assert max(error(kerode.load("m.npz")), error(campaign.surrogate)) < error(guessed)
+    assert max(error(kerode.load("m.npz")), error(campaign.surrogate)) < 0.02
     assert kerode.load("m.npz").schema_.logarithmic == {0: True}
 
 

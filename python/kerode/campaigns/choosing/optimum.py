@@ -21,9 +21,8 @@ from kerode.data.limits import Limits, as_limits
 from kerode.data.runs import Runs
 
 MAX_OBJECTIVES = 4
-_REACH = (
-    0.5  # The hypervolume is counted from this far beyond the front, in its widths.
-)
+# The hypervolume is counted from this far beyond the front, in its widths.
+_REACH = 0.5
 
 
 class _Doubt(NamedTuple):
@@ -75,6 +74,8 @@ class Optimum(Goal):
         n_pending, is_single = len(situation.pending), len(self.senses([*beliefs])) == 1
         for i in range(n):
             doubt = _TURNS[len(situation.taken) % len(_TURNS)] if is_single else _PLAIN
+            if doubt is _NONE and len(situation.pending):  # It could repeat that run.
+                doubt = _PLAIN
             doubt = _NONE if i >= n - situation.n_closing else doubt
             situation = situation.planning(
                 maximiser(situation, *self._merit(situation, beliefs, doubt))
