@@ -30,6 +30,7 @@ LIBRARIES = {
     "sklearn": "scikit-learn",
     "smt": "smt",
     "botorch": "botorch",
+    "optuna": "optuna",
     "egobox": "egobox",
     "gpboost": "gpboost",
     "lightgbm": "lightgbm",

@@ -1,5 +1,7 @@
 """Fixtures for every test: each instruction set's core, and the thread count."""
 
+import signal
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import ThreadpoolController
@@ -28,3 +30,11 @@ def openmp():
 def threads(request, openmp):
     with openmp.limit(limits=request.param):
         yield request.param
+
+
+@pytest.fixture
+def interruptible():
+    """Under nohup, or in the background, Python starts with SIGINT ignored."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

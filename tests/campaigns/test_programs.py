@@ -160,6 +160,7 @@ def test_ngspice_from_a_template_with_a_measurement_that_fails():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("interruptible")
 def test_every_started_run_appears_once_however_the_campaign_is_ended():
     solver(f"sleep 0.3; echo $1 >> {Path.cwd()}/finished; echo y = $1")
     command = [sys.executable, "-m", "kerode", "explore", "--input", "x=0:1", "-j", "3"]
@@ -210,6 +211,7 @@ def client():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_with_dask_keeps_the_runs_under_way(client):
     driver, folder = os.getpid(), Path.cwd()
 

@@ -52,14 +52,6 @@ def test_a_cancelled_deadline_ends_its_shares_but_not_the_reverse():
             deadline.check()
 
 
-@pytest.fixture
-def interruptible():
-    """Under nohup, or in the background, Python starts with SIGINT ignored."""
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, previous)
-
-
 @pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_keeps_the_best_so_far_and_the_next_fit_works(fitted, step, monkeypatch):
     estimator = KerODERegressor()
