@@ -80,8 +80,7 @@ class _Box:
         kinds = runs.schema.inputs.values()
         self.is_log = np.array([isinstance(kind, LogInterval) for kind in kinds])
         guessed = [j for j in range(x.shape[1]) if j not in runs.schema.logarithmic]
-        is_skewed = (x.min(axis=0) > 0) & (np.median(x, axis=0) < x.max(axis=0) / 5)
-        self.is_log[guessed] = is_skewed[guessed]
+        self.is_log[guessed] = [_is_evener_in_log(x[:, j]) for j in guessed]
         self.numbers = [j for j in range(x.shape[1]) if j not in runs.schema.categories]
         t = np.where(self.is_log, np.log(np.where(self.is_log, x, 1)), x)
         self.low, self.width = t.min(axis=0), np.ptp(t, axis=0)
@@ -100,6 +99,15 @@ class _Box:
             t[:, self.is_log] = np.exp(t[:, self.is_log])
             x[:, self.numbers] = t[:, self.numbers]
         return x
+
+
+def _is_evener_in_log(column: Array) -> bool:
+    """By the widest gap, which a crowd of runs at one end does not change."""
+    values = np.unique(column)
+    if len(values) < 3 or values[0] <= 0:
+        return False
+    plain, log = (np.diff(t).max() / np.ptp(t) for t in (values, np.log(values)))
+    return bool(log < plain)
 
 
 def effects(estimator: KerODERegressor, box: _Box, seed: int) -> list[list[float]]:
