@@ -78,7 +78,8 @@ def mixed(job: Job, base: Candidate) -> Candidate | None:
     metric, policy = metric_of(base), job.policy
     if len(metric.log_rates) == 1:
         return None
-    if base.recipe.noise_ratio > policy.loud_ratio:
+    explains_little = base.leave_one_out**2 > 1 / 2  # Fine scales can pass for noise.
+    if explains_little or base.recipe.noise_ratio > policy.loud_ratio:
         # Along the axes it all looks like noise, which leaves no gradient to follow.
         guess = first_guess(job, np.sqrt(policy.rate_factor))
         metric = replace(metric, log_rates=guess.metric.parameters)
