@@ -105,9 +105,9 @@ def test_a_level_that_only_the_doubt_reaches_has_an_interval(noisy):
 
 def test_failures_beyond_the_runs_are_counted(noisy):
     inputs = {"a": stats.norm(0.5, 0.3), "b": 0.5}
-    assert analysis.exceedance(noisy, 1.2, inputs, extrapolate=True).outside > 0.9
-    with pytest.raises(ValueError, match=r"draws that pass 1\.3 lie outside"):
-        analysis.exceedance(noisy, 1.3, {"a": stats.norm(0.5, 0.2), "b": 0.5})
+    assert analysis.exceedance(noisy, 1.0, inputs, extrapolate=True).outside > 0.9
+    with pytest.raises(ValueError, match=r"draws that pass 1\.02 lie outside"):
+        analysis.exceedance(noisy, 1.02, {"a": stats.norm(0.5, 0.2), "b": 0.5})
 
 
 @pytest.mark.parametrize("ask", ["exceedance", "distribution", "sobol_indices"])
