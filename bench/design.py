@@ -53,7 +53,9 @@ def robust_design() -> str:
         return float(np.average(ndtr((x[1] - least) / stds[1]), weights=weights))
 
     wanted = {"type": "ineq", "fun": lambda x: 100 * (true_yield(x) - 0.99)}
-    best = minimize(np.sum, [3.3, 3.0], bounds=[(2.8, 6), (2, 6)], constraints=wanted).fun
+    best = minimize(
+        np.sum, [3.3, 3.0], bounds=[(2.8, 6), (2, 6)], constraints=wanted
+    ).fun
     x = pd.DataFrame(1 + 5 * qmc.Halton(2, rng=0).random(BUDGET), columns=["a", "b"])
     y = pd.DataFrame({"cost": x.a + x.b, "p": x.a**2 * x.b, "q": x.a + 2 * x.b})
     goal = kerode.goals.Minimize("cost", {"p": (20, None), "q": (8, None)})

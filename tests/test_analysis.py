@@ -43,6 +43,7 @@ def growth():
     return fitted(x, np.exp(x.a).rename("$\\rate$"), target_transform="log")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("output", "level", "inputs", "below"),
     [
@@ -57,6 +58,7 @@ def test_a_probability_of_1e_5_is_found(exact, output, level, inputs, below):
     assert 0.5e-5 < found.low < 1e-5 < found.high < 2e-5
 
 
+@pytest.mark.slow
 def test_a_small_island_is_found(exact):
     bottom = exact.predict(pd.DataFrame({"a": [0.0], "b": [0.0]}))[0, 2]
     level, box = bottom + 1e-5 * 144 / np.pi, dict.fromkeys("ab", (-6, 6))
@@ -80,12 +82,14 @@ def test_a_nearly_sure_event_is_as_sharp(exact):
     assert "= 1 - " in str(found)
 
 
+@pytest.mark.slow
 def test_an_unseen_event_is_not_called_impossible(exact):
     found = analysis.exceedance(exact, 3, UNIT, output="sum")
     assert found.probability == found.low == 0 < found.high < 1e-8
     assert plots.exceedance(found).axes
 
 
+@pytest.mark.slow
 def test_the_interval_is_that_of_the_posteriors_functions(noisy):
     found = analysis.exceedance(noisy, 0.8, UNIT)
     draws = noisy.sample_y(design(1000, 0, 1), 2000, include_noise=False)
@@ -96,6 +100,7 @@ def test_the_interval_is_that_of_the_posteriors_functions(noisy):
     )
 
 
+@pytest.mark.slow
 def test_a_level_that_only_the_doubt_reaches_has_an_interval(noisy):
     highest = noisy.predict(design(1000, 0, 1)).max()
     found = analysis.exceedance(noisy, highest + 0.02, UNIT)
@@ -103,6 +108,7 @@ def test_a_level_that_only_the_doubt_reaches_has_an_interval(noisy):
     assert found.high > 0.005
 
 
+@pytest.mark.slow
 def test_failures_beyond_the_runs_are_counted(noisy):
     inputs = {"a": stats.norm(0.5, 0.3), "b": 0.5}
     assert analysis.exceedance(noisy, 1.0, inputs, extrapolate=True).outside > 0.9
@@ -145,6 +151,7 @@ def test_an_input_that_the_fit_dropped_is_not_surely_idle():
     assert found.total < 0.01 < 0.16 < found.total_high
 
 
+@pytest.mark.slow
 def test_a_log_target_has_lognormal_answers(growth):
     found = analysis.exceedance(growth, np.exp(3), NORMAL)
     assert found.probability == pytest.approx(stats.norm.sf(3), rel=0.02)

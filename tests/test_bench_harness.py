@@ -33,6 +33,7 @@ def bench(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_prose_and_failed_sections_stay(bench, tmp_path):
     done, page = bench(f"A\n{PLAIN}\nB\n{BROKEN}\n", "--quick", "--data", tmp_path)
     assert done.returncode == 1

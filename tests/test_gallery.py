@@ -52,6 +52,7 @@ def solver_comparison(script):
     assert grown.pop("rdn") < min(grown.values()) / 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("gallery/*.py")), ids=lambda path: path.stem
 )

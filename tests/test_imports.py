@@ -4,6 +4,7 @@ import sys
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("module", ["kerode", "kerode.cli", "kerode.sweeps"])
 def test_importing_loads_no_heavy_package(module):
     code = f"import sys, {module}; print(*sys.modules)"

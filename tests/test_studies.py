@@ -10,6 +10,7 @@ from kerode import studies
 from kerode.studies.order_claims import judge
 
 
+@pytest.mark.slow
 def test_a_quick_run_of_every_study(tmp_path):
     report = studies.reproduce(output=tmp_path / "new", quick=True)
     text, folder = report.read_text(encoding="utf-8"), report.parent
@@ -26,6 +27,7 @@ def test_a_quick_run_of_every_study(tmp_path):
     assert not claims[claims.source == "Table 3.1"].holds.item()
 
 
+@pytest.mark.slow
 def test_one_study_leaves_the_whole_report_alone(tmp_path):
     (tmp_path / "report.md").write_text("earlier")
     assert (

@@ -30,6 +30,7 @@ def test_the_joint_yield_is_no_product(model):
     assert found.violations["q"] == pytest.approx(stats.norm.sf(0.5**0.5), abs=0.004)
 
 
+@pytest.mark.slow
 def test_a_rare_violation_of_either_limit_is_counted(model):
     found = analysis.compliance(model, {"p": (-4, 4.2)}, NORMAL)
     assert 1 - found.probability == pytest.approx(
@@ -81,6 +82,7 @@ def test_a_relative_tolerance_and_a_fixed_input(model):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("goal", "tolerances", "message"),
     [
@@ -96,6 +98,7 @@ def test_what_cannot_be_designed_is_refused(model, goal, tolerances, message):
         analysis.robust_design(model, goal, BOX | {"b": 0}, tolerances)
 
 
+@pytest.mark.slow
 def test_draws_that_crash_are_failures_and_are_reported_apart():
     x = pd.DataFrame((kerode.datasets.halton(64, 2) + 1) / 2, columns=["a", "b"])
     model = kerode.KerODERegressor(n_layers=1).fit(x, x.b.where(x.a < 0.45).rename("y"))

@@ -33,6 +33,7 @@ def learned():
     return kerode.Campaign(SQUARE).run(front, 48, batch=4)
 
 
+@pytest.mark.slow
 def test_chosen_runs_beat_a_fixed_design(learned):
     fixed = kerode.Campaign(SQUARE).ask(48)
     baseline = kerode.KerODERegressor().fit(fixed, front(**fixed))
@@ -88,6 +89,7 @@ def test_a_threshold_finds_a_small_probability():
     assert np.median(abs(campaign.runs.y[12:] - 3)) < 1  # A fixed design has 3.
 
 
+@pytest.mark.slow
 def test_a_minimum_under_a_constraint():
     def simulator(a, b):
         return {"cost": a + b, "area": a * b}
@@ -122,6 +124,7 @@ def test_logarithmic_and_whole_inputs():
     assert runs.rate.between(1e-6, 1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("goal", [None, Minimize()])
 def test_whole_numbers_run_out_without_a_repeat(goal):
     campaign = kerode.Campaign({"i": (1, 5, "int"), "j": (1, 5, "int")}, goal)
@@ -136,6 +139,7 @@ def test_a_flat_output_is_explored_evenly():
     assert cdist(PROBES, runs[["a", "b"]]).min(axis=1).max() < 0.2
 
 
+@pytest.mark.slow
 def test_a_tolerance_stops_the_campaign():
     campaign = kerode.Campaign(SQUARE).run(front, 200, batch=4, tolerance=0.1)
     assert len(campaign.runs) < 60
@@ -161,6 +165,7 @@ def test_the_picture_shows_runs_failures_and_names_as_text(tmp_path):
     assert figure.axes[2].lines[1].get_ydata()[-1] == campaign.best.y
 
 
+@pytest.mark.slow
 def test_an_output_that_is_undefined_in_places_keeps_no_runs_from_the_others():
     def simulator(a, b):
         partial = np.sin(9 * a * b) if b > 0.8 else np.nan

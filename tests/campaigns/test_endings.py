@@ -28,6 +28,7 @@ class Simulator:
         return a + b
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", [RuntimeError, Mishap])
 @pytest.mark.parametrize("n_good", [0, 5])
 def test_an_outage_costs_no_budget_and_is_retried(tmp_path, n_good, error):

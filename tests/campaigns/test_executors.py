@@ -73,6 +73,7 @@ def test_progress_shows_the_estimate_and_failures(capsys):
     assert "20 of 20, relative error" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_dask_cluster(tmp_path):
     distributed = pytest.importorskip("distributed")
 

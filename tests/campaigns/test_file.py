@@ -67,6 +67,7 @@ def test_a_file_of_version_1_keeps_its_levels_gradients_and_notes(tmp_path):
     assert campaign.surrogate.predict(query) == pytest.approx(1.49, abs=0.01)
 
 
+@pytest.mark.slow
 def test_kill_loses_and_repeats_no_finished_run(path):
     code = (
         "def f(a, b):\n"
@@ -103,6 +104,7 @@ def test_a_full_disk_keeps_the_file_and_the_run(path, monkeypatch):
     assert len(pd.read_csv(path).drop_duplicates(["a", "b"])) == 6
 
 
+@pytest.mark.slow
 def test_two_processes_keep_each_others_runs(path):
     code = "input()\nfor i in range(25): c.tell([i / 25, float(sys.argv[2])], i)"
     both = [

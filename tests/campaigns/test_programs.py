@@ -63,6 +63,7 @@ def test_a_template_is_filled_and_its_other_braces_stay():
         Program(["cat"], templates={"deck.tpl": "../deck"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "mishap",
     [
@@ -102,6 +103,7 @@ def test_a_pattern_of_the_users_fails_a_run():
     assert runs.y.isna().tolist() == (runs.x >= 0.5).tolist()
 
 
+@pytest.mark.slow
 def test_a_log_that_the_disk_cuts_short_is_no_result():
     program = solver("echo y = 0.9598; yes | head -c 9000; echo y = 0.9463")
     code = (
@@ -113,6 +115,7 @@ def test_a_log_that_the_disk_cuts_short_is_no_result():
     assert program(x=1) == {"y": 0.9463}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last", ["wait", "echo y = 1"], ids=["timeout", "background"])
 @pytest.mark.filterwarnings("ignore:No run has succeeded")
 def test_no_child_outlives_its_run(last):

@@ -11,6 +11,7 @@ LINE = {"x": (0, 1)}
 GRID = pd.DataFrame({"x": np.linspace(0, 1, 200)})
 
 
+@pytest.mark.slow
 def test_the_best_level_is_found_and_one_that_fails_is_left(tmp_path):
     def simulator(alloy, x):
         return (x - 0.3) ** 2 + {"steel": 1, "none": 0.5}[alloy]
@@ -53,6 +54,7 @@ def truth(x):
     return np.sin(25 * x) * x + x
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("low", "high"), [("coarse", "fine"), (0, 2)])
 def test_cheap_runs_are_used_within_the_budget(low, high, tmp_path):
     def simulator(x, fidelity):

@@ -16,6 +16,7 @@ def plane(runs, tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_analyze_prints_and_draws_the_answers(run, plane):
     options = "-i", "MACH=normal:0.8:0.05", "--above", 0.95, "-o", "a.png"
     code, out, err = run("analyze", plane, *options)

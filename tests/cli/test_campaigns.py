@@ -51,6 +51,7 @@ def test_suggest_starts_from_a_header(run):
     assert {line.split(",")[1] for line in out.split()} == {"ribs", *"2345"}
 
 
+@pytest.mark.slow
 def test_explore_runs_resumes_and_feeds_fit_and_suggest(run):
     command = script('[ $2 = 9 ] && echo bad mesh >&2 && exit 3; echo "drag = $1"')
     assert run(*EXPLORE, "--budget", 6, "-j", 3, *command).code == 0
@@ -85,6 +86,7 @@ def test_a_time_out_ends_the_program_and_its_children(run):
     assert "timed out after 0.3 s" in Path("runs.csv").read_text()
 
 
+@pytest.mark.slow
 def test_sigterm_records_no_failure(run):
     command = script(
         "[ -e ../0003 ] && kill -TERM $(cut -d' ' -f2 ../../.*.running-*) && sleep 60; "
@@ -163,6 +165,7 @@ def test_what_a_program_prints(text, wanted, expected):
         assert printed_outputs(text, wanted, ["a"]) == expected
 
 
+@pytest.mark.slow
 def test_explore_and_suggest_with_levels_fidelities_and_gradients(run):
     command = *script('echo "y = $1"; echo "d_y_d_a = 1"; echo $3 $4 > seen'), "{alloy}"
     more = "--input", "alloy=steel,brass", "--fidelity", "lo=1", "--fidelity", "hi=4"
@@ -194,6 +197,7 @@ def test_a_null_leaves_the_other_outputs():
     assert found == {"cl": 1, "cd": None}
 
 
+@pytest.mark.slow
 def test_a_campaigns_other_outputs_are_no_inputs_and_need_no_goal(run):
     command = script('echo "drag = $1"; echo "mass = $2"')
     assert run(*EXPLORE, "--budget", 6, *command).code == 0
@@ -230,6 +234,7 @@ def test_suggest_takes_levels_beside_the_other_inputs(run, more):
     assert "--input ribs=2:7:int" in outcome.err
 
 
+@pytest.mark.slow
 def test_explore_repeats_no_run_after_a_full_disk(run, monkeypatch):
     def filling(path, rows, separator):
         if len(rows := list(rows)) > 3:
@@ -263,6 +268,7 @@ def test_suggest_takes_a_threshold_and_constraints(run, runs):
     assert held.alpha[0] == pytest.approx(3, abs=0.1)
 
 
+@pytest.mark.slow
 def test_explore_stops_at_a_tolerance(run):
     command = script('echo "y = $1"')
     assert run(*EXPLORE, "--budget", 30, "--tolerance", 0.1, *command).code == 0

@@ -13,6 +13,7 @@ TABLE = pd.DataFrame(X, columns=["angle", "camber"])
 STALLS = X[:, 0] > 0.2 + 0.4 * X[:, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("labels", [np.where(STALLS, "failed", "v1.5"), STALLS])
 def test_classes_go_through_every_command(run, labels, tmp_path):
     TABLE.assign(flow=labels).to_csv("runs.csv", index=False)

@@ -73,6 +73,7 @@ def test_a_mistake_is_one_message(run, table, model, command, message):
     assert sorted(path.name for path in Path().iterdir()) == ["runs.csv", "wing.npz"]
 
 
+@pytest.mark.slow
 def test_cv_lists_each_model(run, table):
     options = "-t drag --folds 2 --jobs 1 --layers 1 --compare"
     code, out, _ = run("cv", table, *options.split())
@@ -106,6 +107,7 @@ def test_info(run, model):
     assert re.search(r"40 rows.*mach.*alpha.*drag", run("info", model).out, re.DOTALL)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["all", "parity", "slices", "warp"])
 def test_plot_draws_something(run, model, table, kind):
     assert run("plot", model, table, "--kind", kind).code == 0
@@ -119,6 +121,7 @@ def test_a_slice_is_the_prediction_along_one_input(estimator, runs):
     np.testing.assert_allclose(values, estimator.predict(x))
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_the_terminal_and_in_plots(run):
     names = r"[/red]$\bad{$", "\x1b[2Jy"
     Path("t.csv").write_text(",".join(names) + "\n1,1\n2,4\n3,9\n4,16\n")
@@ -156,6 +159,7 @@ def test_reproduce_lists_its_studies(run):
     assert [line.split()[0] for line in lines] == list(STUDIES)
 
 
+@pytest.mark.slow
 def test_the_demo_beats_the_gaussian_process(run):
     code, out, _ = run("demo")
     errors = dict(re.findall(r"^(kerode|Gaussian process) +(\S+)", out, re.MULTILINE))

@@ -9,6 +9,7 @@ import pytest
 import kerode
 
 
+@pytest.mark.slow
 def test_explore_finds_a_front_within_its_rule_and_suggest_keeps_to_it(run):
     box = "--input", "a=0:1", "--input", "b=0:1", "-o", "runs.csv", "--budget", 10
     goal = "--pareto", "min:cost,max:gain"
@@ -27,6 +28,7 @@ def test_explore_finds_a_front_within_its_rule_and_suggest_keeps_to_it(run):
     assert "only one of" in run("suggest", "runs.csv", *goal, "--minimize").err
 
 
+@pytest.mark.slow
 def test_compliance_and_robust_design(run):
     x = pd.DataFrame(6 * kerode.datasets.halton(30, 2), columns=["a", "b"])
     y = pd.DataFrame({"p": x.a + x.b, "cost": x.a})

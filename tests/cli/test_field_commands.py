@@ -83,6 +83,7 @@ def test_gaps_failed_runs_and_an_input_that_matches_the_pattern(run, tube):
     assert kerode.load("gaps.npz").target_names_ == CELLS
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "message"),
     [

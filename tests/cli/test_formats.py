@@ -140,6 +140,7 @@ def test_an_encoding_needs_no_flag(read, name, encoding):
     assert read(content.encode(encoding), targets=[name])[0] == VALUES
 
 
+@pytest.mark.slow
 def test_the_whole_file_decides_its_encoding(read):
     content = "x,note,y\n" + f"0.5,{'n' * 2**20},2\n" * 5 + "1.5,20 °C,3\n"
     assert read(content.encode("cp1252"), ["y"], ["x"])[0][-1] == [1.5, 3]

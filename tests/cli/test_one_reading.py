@@ -28,6 +28,7 @@ def inputs_of(frame, target="y", **options):
     return read_runs("t.csv", target, **options).schema.names
 
 
+@pytest.mark.slow
 def test_all_routes_agree(run):
     frame = pd.DataFrame({"mach": A, "alloy": np.resize(["tin", "lead"], 30)})
     frame["drag"] = np.sin(3 * A) + (frame.alloy == "tin")
@@ -184,6 +185,7 @@ def test_true_results_are_not_taken_for_codes(y):
     assert read_runs("t.csv", "y").n_failed == 0
 
 
+@pytest.mark.slow
 def test_a_command_replaces_only_what_it_wrote(run, model, table):
     Campaign({"mach": (0, 1)}, path="runs.csv").tell([0.5], 1)
     for command, name in [

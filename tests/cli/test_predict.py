@@ -125,6 +125,7 @@ def test_a_model_of_arrays_with_two_outputs(predict, runs):
     np.testing.assert_allclose(out.d_y2_d_x1, fitted.predict_gradient(x)[:, 1, 0])
 
 
+@pytest.mark.slow
 def test_a_pipeline_whose_reader_leaves_early_ends_quietly(model):
     command = f'"$0" -m kerode predict "{model}" - | head -n 2'
     done = subprocess.run(

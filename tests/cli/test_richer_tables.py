@@ -92,6 +92,7 @@ def test_numbers_as_levels_agree_however_they_are_spelled(run, rich):
     np.testing.assert_allclose(found[:3], [0, -0.5, 1], atol=0.05)
 
 
+@pytest.mark.slow
 def test_only_the_highest_fidelity_is_tested_and_drawn(run, rich):
     mesh = np.where(rich.index < 10, "fine", "coarse")
     drag = np.sin(2 * rich.mach) + 1000 * (mesh == "coarse")

@@ -38,6 +38,7 @@ def excess(problem, solver, epochs):
     return np.array([record.objective for record in result.history]) - least
 
 
+@pytest.mark.slow
 def test_the_average_converges_as_one_over_n():
     solvers = [
         Averaged(n_centers=5, batch_size=16, step=0.5, seed=s) for s in range(24)

@@ -17,6 +17,7 @@ GRID = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SECOND_ORDER)
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: f"{row.objective:.1e}")
 def test_reference_objectives(name, row):
@@ -31,6 +32,7 @@ def test_reference_objectives(name, row):
     assert error == pytest.approx(row.test_error, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SECOND_ORDER)
 @pytest.mark.parametrize(("n", "gamma", "head"), GRID)
 def test_small_penalties_converge(name, n, gamma, head):

@@ -50,6 +50,7 @@ def calls_made(core, call, sample):
     return seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", ["gaussian", "mixed"])
 @pytest.mark.parametrize("call", CALLS)
 def test_any_one_argument_may_be_wrong(core, call, kernel):

@@ -127,6 +127,7 @@ def test_a_joblib_worker_takes_one_thread(backend):
     assert in_a_new_thread(outside_and_inside) == (3, [1, 1])
 
 
+@pytest.mark.slow
 def test_joblibs_processes_share_the_cores(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     job = joblib.delayed(lambda: native.core.max_threads())

@@ -40,6 +40,7 @@ def check(core, call, kernel, shape, symmetric):
     assert_same(CALLS[call](core, sample), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", AWKWARD, ids=str)
 @pytest.mark.parametrize("call", CALLS)
 def test_awkward_sizes(core, call, shape):
@@ -47,6 +48,7 @@ def test_awkward_sizes(core, call, shape):
     check(core, call, "matern52", shape, symmetric=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("call", KERNEL_CALLS)
 def test_every_kernel(core, call, kernel):
@@ -54,6 +56,7 @@ def test_every_kernel(core, call, kernel):
     check(core, call, kernel, (9, 9, 2), symmetric=True)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("threads")
 @pytest.mark.parametrize("symmetric", [False, True])
 @pytest.mark.parametrize("call", KERNEL_CALLS)

@@ -98,6 +98,7 @@ def test_threadpoolctl_sets_the_thread_count(core, openmp, threads):
 
 
 # LLVM's OpenMP reads this variable, and importing joblib sets it to FALSE.
+@pytest.mark.slow
 @pytest.mark.parametrize("handles_fork", ["TRUE", "FALSE"])
 def test_a_forked_child_and_its_parent_go_on_working(handles_fork):
     code = """
@@ -114,6 +115,7 @@ print(os.wait()[1], np.array_equal(work(), before))
     assert ended.stdout == "0 True\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_points", [500, 1_000_000], ids=["leaving", "polling"])
 def test_the_interpreter_exits_cleanly_with_a_daemon_thread_in_the_core(n_points):
     code = f"""

@@ -16,11 +16,13 @@ from core_cases import KERNELS
 from kerode import KerODERegressor
 
 
+@pytest.mark.slow
 @parametrize_with_checks([KerODERegressor()])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
 
 
+@pytest.mark.slow
 def test_pipeline_search_and_parallel_cross_validation(step):
     pipeline = make_pipeline(StandardScaler(), KerODERegressor())
     search = GridSearchCV(pipeline, {"keroderegressor__ridge": [10.0, "auto"]}, cv=2)

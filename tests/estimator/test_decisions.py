@@ -83,6 +83,7 @@ def test_no_warp_is_made_of_noise(seed, rmse):
     assert free < 1.1 * process
 
 
+@pytest.mark.slow
 def test_many_noiseless_rows_are_fitted_to_the_last_digits(rmse):
     x, y, x_test, y_test = datasets.load_front("wave", n_train=1100)
 
@@ -98,6 +99,7 @@ def test_a_front_across_many_axes_is_found_by_the_scouts_gradients(rmse):
     assert rmse(KerODERegressor().fit(x, y).predict(x_test), y_test) < 3e-3
 
 
+@pytest.mark.slow
 def test_rows_beyond_the_searchs_sample_are_all_learnt(rmse):
     x, y, x_test, y_test = datasets.load_front("kink", n_train=600)
 

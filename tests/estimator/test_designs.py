@@ -73,6 +73,7 @@ def noisy_coverages(function, n, d, noise):
         yield coverage(KerODERegressor().fit(x[:n], y[:n]), x[n:], y[n:])
 
 
+@pytest.mark.slow
 def test_intervals_hold_with_more_columns_than_rows():
     found = [*noisy_coverages(lambda x: x[:, 0] + np.sin(2 * x[:, 1]), 30, 50, 0.3)]
 
@@ -103,6 +104,7 @@ def disc(x):
     return 1.0 * (np.linalg.norm(x[:, :2], axis=1) < 0.7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("function", "n"), [(boxes, 600), (stairs, 200), (disc, 200)])
 def test_true_jumps_are_fitted_as_well_as_by_boosted_trees(function, n):
     x, new = np.split(np.random.default_rng(1).uniform(-1, 1, (n + 20_000, 3)), [n])
@@ -227,6 +229,7 @@ def test_a_long_tail_is_no_such_code(step, power):
         KerODERegressor(n_layers=1).fit(step.x, np.exp(power * step.x.sum(axis=1)))
 
 
+@pytest.mark.slow
 def test_two_more_rows_never_double_the_error():
     x, y, x_test, y_test = datasets.load_front("kink", n_train=80, n_test=1000)
 

@@ -27,6 +27,7 @@ def test_a_seed_fixes_every_bit_and_the_global_generator_is_untouched(fitted, st
     np.testing.assert_equal(np.random.get_state()[1:3], state)  # noqa: NPY002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_outputs", [1, 3])
 def test_threads_change_no_bit_of_a_small_fit(openmp, n_outputs):
     x, y, x_test, _ = datasets.load_front("wave_noisy", n_train=120)
@@ -109,6 +110,7 @@ def test_a_forked_child_can_fit(openmp):
             assert pool.apply_async(threaded_score).get(timeout=120) == expected
 
 
+@pytest.mark.slow
 def test_predicting_many_rows_needs_little_more_than_the_answer(fitted):
     x = np.random.default_rng(0).uniform(-1, 1, (1_000_000, 2))
     tracemalloc.start()

@@ -31,6 +31,7 @@ def reloaded(estimator, folder):
     return kerode.load(folder / "m.npz")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("unknown", "gain"), [(0.0, 4), (0.3, 2)])
 def test_gradients_cut_the_error_at_a_front(unknown, gain):
     x = datasets.halton(80, 2)
@@ -102,6 +103,7 @@ def test_beyond_the_budget_each_row_gives_its_best_directions(monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "culprit"),
     [
@@ -125,6 +127,7 @@ def test_gradients_that_contradict_the_values_are_named_and_left_out(spoil, culp
     assert np.std(estimator.predict(new) - smooth(NEW)) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ring", "wave", "kink", "layer", "franke"])
 @pytest.mark.parametrize("n", [15, 30, 60, 120])
 def test_true_gradients_raise_no_alarm(name, n):
@@ -142,6 +145,7 @@ def two_levels(coarse, n_fine=25, n_coarse=120):
     return np.r_[fine, rough], y, np.repeat([64, 16], [n_fine, n_coarse])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("coarse", "gain"),
     [
@@ -163,6 +167,7 @@ def test_coarse_runs_help_unless_they_are_unrelated(coarse, gain, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_three_ordered_levels_with_gradients():
     x = datasets.halton(90, 2)
     shift = np.repeat([0.0, 0.04, 0.1], [10, 25, 55])
@@ -245,6 +250,7 @@ def test_a_warm_start_retunes_for_a_new_level():
     assert warm.fit(table, y).n_iter_ < cold.n_iter_ / 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["varying", "stated", "varying in the logarithm"])
 def test_intervals_hold_where_it_is_quiet_and_where_it_is_loud(how, tmp_path):
     rng = np.random.default_rng(1)
@@ -287,6 +293,7 @@ def test_what_cannot_be_used_is_refused(step, options, arguments, message):
         KerODERegressor(**options).fit(step.x, step.y, **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "n"), [("wave", 80), ("step2", 30)])
 def test_rough_gradients_do_not_spoil_a_good_warp(name, n):
     function, x = datasets.FRONTS[name].function, datasets.halton(n, 2)

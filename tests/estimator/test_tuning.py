@@ -16,6 +16,7 @@ from kerode.tuning.gaussian_process import Process, evaluate
 from kerode.tuning.metric import Metric
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ring", "wave"])
 def test_a_front_is_won_widely_with_honest_bars_and_no_fold(name, rmse):
     x, y, x_test, y_test = datasets.load_front(name)
@@ -181,6 +182,7 @@ def test_a_warm_start_retunes_when_new_rows_change_the_picture(step, news):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("solver", kerode.solvers.SOLVERS)
 def test_every_solver_is_reached(step, solver, rmse):
@@ -226,6 +228,7 @@ def warp_on_landmarks(n_landmarks):
     )
 
 
+@pytest.mark.slow
 def test_landmarks_match_the_noise_and_cover(rmse):
     x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=4000)
     noisy = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
@@ -239,6 +242,7 @@ def test_landmarks_match_the_noise_and_cover(rmse):
     assert 0.87 < np.mean(abs(mean - noisy) < 1.645 * std) < 0.93
 
 
+@pytest.mark.slow
 def test_many_noisy_rows_are_fitted_as_closely_as_the_noise_allows(rmse):
     x, y, x_test, y_test = datasets.load_front("wave_noisy", n_train=40_000)
 

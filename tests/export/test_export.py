@@ -145,6 +145,7 @@ def compiled(estimator, tmp_path):
     return ctypes.CDLL(tmp_path / "wing.so")
 
 
+@pytest.mark.slow
 def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
     estimator, x = case
     library = compiled(estimator, tmp_path)
@@ -166,6 +167,7 @@ def test_c_gives_the_mean_and_the_gradient(case, tmp_path):
     assert np.isnan(y[0, 0])
 
 
+@pytest.mark.slow
 def test_onnx_gives_the_mean(case, tmp_path):
     estimator, x = case
     (path,) = kerode.export(estimator, tmp_path / "wing.onnx")
@@ -174,6 +176,7 @@ def test_onnx_gives_the_mean(case, tmp_path):
     assert_close(found, estimator.predict(as_queries(estimator, x)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [
@@ -244,6 +247,7 @@ CALLERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiler", CALLERS)
 def test_other_languages_call_it_whatever_the_names(named, compiler, tmp_path):
     source, _ = kerode.export(named, tmp_path / "2 wing-é.c")

@@ -47,6 +47,7 @@ def test_coefficients_match_sums_over_every_pixel_and_orientation():
         assert value == pytest.approx(np.mean(u), rel=0.06), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("boundary", ["reflect", "periodic"])
 @pytest.mark.parametrize("n_angles", [2, 4, 6])
 @pytest.mark.parametrize("shape", [(32, 32), (27, 27), (21, 38), (5, 7), (1, 1)])

@@ -50,6 +50,7 @@ def test_threads_batches_clones_and_pickles_agree(case):
     np.testing.assert_allclose(model.transform(x[-1:]), expected[-1:], atol=1e-14)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [{"backend": "loky"}, {"backend": "multiprocessing"}, {"prefer": "processes"}],

@@ -14,6 +14,7 @@ from kerode import FieldRegressor
 from kerode.errors import TooLarge
 
 
+@pytest.mark.slow
 @parametrize_with_checks([FieldRegressor()])
 def test_scikit_learn_accepts_it(estimator, check):
     check(estimator)
@@ -38,6 +39,7 @@ def test_bad_fields_are_named(coordinates, snapshots, message):
         FieldRegressor(coordinates).fit(np.eye(4), snapshots)
 
 
+@pytest.mark.slow
 def test_bad_meshes_for_prediction_are_named(tube, fitted, modes_only):
     with pytest.raises(ValueError, match=r"\(5, 2\).*\(90, 1\)"):
         fitted.predict(tube.new, coordinates=np.zeros((5, 2)))

@@ -40,6 +40,7 @@ def test_the_held_out_runs_are_trained_on_in_the_end(tube, fitted):
     assert error < fitted.held_out_errors_["flow"] / 2
 
 
+@pytest.mark.slow
 def test_the_band_is_wide_at_the_front_and_holds_there(tube, fitted):
     """Over several seeds: a band from three held-out runs covers 74-99% in one fit."""
     others = [FieldRegressor(tube.s, random_state=seed) for seed in range(1, 6)]
@@ -87,6 +88,7 @@ def test_a_field_without_a_front_gets_modes_on_any_mesh(tube):
     assert rms(predicted - smooth(tube.new, other)) < 1e-3
 
 
+@pytest.mark.slow
 def test_steady_detail_beside_a_front_is_left_to_modes(tube, modes_only, tmp_path):
     detail = np.random.default_rng(0).normal(0, 0.1, 90)
     field = FieldRegressor(tube.s).fit(tube.x, tube.y + detail)
@@ -101,6 +103,7 @@ def test_steady_detail_beside_a_front_is_left_to_modes(tube, modes_only, tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_a_front_on_scattered_cells_in_any_units_with_gaps(tube):
     rng = np.random.default_rng(0)
     points = rng.uniform(size=(300, 2))
@@ -143,6 +146,7 @@ def test_max_time_leaves_a_model_and_a_warning(tube):
     assert field.score(tube.new, tube.truth) > 0.3
 
 
+@pytest.mark.slow
 def test_aligning_finds_the_inputs_that_matter(tube):
     rng = np.random.default_rng(0)
     x, new = kerode.datasets.halton(30, 7), rng.uniform(0.1, 0.9, (20, 7))
@@ -164,6 +168,7 @@ def jumping(tube):
         return FieldRegressor(s).fit(x, jump(x, s))
 
 
+@pytest.mark.slow
 def test_a_jump_does_not_ring_between_the_cells(tube, jumping):
     mean = jumping.predict(tube.new, coordinates=np.linspace(0, 1, 3000))
     beyond = np.maximum(mean.max(axis=1) - 1 - tube.new[:, 1], -mean.min(axis=1))
@@ -222,6 +227,7 @@ def interrupt(monkeypatch, owner, name, calls):
     monkeypatch.setattr(owner, name, interrupted)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("owner", "name", "call", "method"),

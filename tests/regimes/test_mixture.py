@@ -97,6 +97,7 @@ def test_it_is_saved_whole(split, across, tmp_path):
         kerode.save(split.models_[0], tmp_path / "bare.npz")
 
 
+@pytest.mark.slow
 def test_the_chance_of_being_past_the_jump(split):
     inputs = {"x1": (0.02, 0.98), "x2": (0.02, 0.98)}
     truth = (0.68 - 0.4 * (0.98**3 - 0.02**3) / 3 / 0.96) / 0.96

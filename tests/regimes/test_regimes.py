@@ -70,6 +70,7 @@ def test_a_boundary_that_ends():
     assert rmse(estimator, beyond, y(beyond)) < 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "y",
     [
@@ -97,6 +98,7 @@ def test_no_jump_no_split(y):
     assert n_regimes(KerODERegressor(failure_codes=()).fit(X3, y)) == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_levels", [2, 3, 5])
 def test_the_levels_of_a_grid_are_no_regimes_but_a_jump_across_it_is(n_levels):
     def grid(*sizes):
@@ -113,6 +115,7 @@ def test_the_levels_of_a_grid_are_no_regimes_but_a_jump_across_it_is(n_levels):
     assert n_regimes(KerODERegressor().fit(square, jump)) == [2]
 
 
+@pytest.mark.slow
 def test_a_front_that_a_warp_can_place_is_left_to_it():
     x, y, new, truth = datasets.load_front("oblique5", n_train=100)
 

@@ -167,6 +167,7 @@ def test_a_start_with_another_kernel_is_refused():
         solve(problem(), "rgd", start=first)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["rgd", "momentum", "particles"])
 def test_twenty_thousand_points_need_no_square_array(name):
     x = datasets.halton(20_000, 2)

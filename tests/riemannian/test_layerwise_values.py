@@ -102,6 +102,7 @@ def test_newton_refuses_a_coupling_kernel_and_a_huge_problem(monkeypatch):
         solve(Problem(x, x[:, 0], kernel=Gaussian(5.0), head=LINEAR), "rdn")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "d", "head", "newton_rate", "expected"),
     [

@@ -102,6 +102,7 @@ def assert_same_numbers(path, serial):
     pd.testing.assert_frame_equal(found[NUMBERS], serial[NUMBERS], check_exact=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_sweep_resumes(study, serial, launch, tmp_path, ending):
     path = tmp_path / "r.jsonl"
@@ -119,6 +120,7 @@ def test_a_killed_sweep_resumes(study, serial, launch, tmp_path, ending):
     assert_same_numbers(path, serial)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_agrees(study, serial, launch, address, tmp_path):
     path = tmp_path / "r.jsonl"
     worker = ["dask", "worker", address, *LOOPBACK, "--nthreads", 1, "--no-nanny"]
@@ -136,6 +138,7 @@ def test_a_cluster_that_loses_a_worker_agrees(study, serial, launch, address, tm
     assert_same_numbers(path, serial)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No workers yet")
 def test_only_the_task_that_kills_a_dask_worker_is_blamed(launch, address, tmp_path):
     def fragile(task):
@@ -155,6 +158,7 @@ def test_only_the_task_that_kills_a_dask_worker_is_blamed(launch, address, tmp_p
     assert dict(outcomes) == {0: "died", 1: 1}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No workers yet")
 def test_a_version_that_differs_on_the_cluster_is_named(launch, address, monkeypatch):
     older = ["--preload", "import kerode; kerode.__version__ = '0.0.1'"]
@@ -178,6 +182,7 @@ def test_an_absent_scheduler_is_named(monkeypatch):
             list(run_tasks(abs, [1], scheduler=address))
 
 
+@pytest.mark.slow
 def test_a_task_that_kills_its_process_spares_the_rest():
     def fragile(task):
         return os._exit(1) if task == 2 else task
