@@ -1,18 +1,11 @@
 """Kernel Neural ODEs: regression y ≈ f(φ(x)) through an invertible kernel flow."""
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from kerode import datasets, errors, integrators, kernels, solvers
-from kerode.kernels import Gaussian, Matern52
-from kerode.model import Model
-from kerode.model.heads import Head, PaddedReadout, Polynomial
-from kerode.problems import ControlProblem, Problem
-from kerode.solvers.driver import solve
-from kerode.solvers.linesearch import Backtracking
-from kerode.solvers.result import Result, Status
-
 if TYPE_CHECKING:
+    from kerode import datasets, errors, integrators, kernels, solvers
     from kerode.campaigns.campaign import Campaign
     from kerode.data.runs import Runs
     from kerode.estimators.classifier import KerODEClassifier
@@ -21,6 +14,13 @@ if TYPE_CHECKING:
     from kerode.execution.program import Program
     from kerode.io import load, save
     from kerode.io.export import export
+    from kerode.kernels import Gaussian, Matern52
+    from kerode.model import Model
+    from kerode.model.heads import Head, PaddedReadout, Polynomial
+    from kerode.problems import ControlProblem, Problem
+    from kerode.solvers.driver import solve
+    from kerode.solvers.linesearch import Backtracking
+    from kerode.solvers.result import Result, Status
     from kerode.sweeps import sweep
     from kerode.tables.runs import read_runs
 
@@ -57,41 +57,42 @@ __all__ = [
     "sweep",
 ]
 
-# These bring in scikit-learn, pandas or matplotlib, so they load on first use.
+# Names load on first use, so that a command pays only for the libraries it needs.
 _LAZY_NAMES = {
-    "FieldRegressor": "estimators.field",
+    "Backtracking": "solvers.linesearch",
     "Campaign": "campaigns.campaign",
+    "ControlProblem": "problems",
+    "FieldRegressor": "estimators.field",
+    "Gaussian": "kernels",
+    "Head": "model.heads",
     "KerODEClassifier": "estimators.classifier",
     "KerODERegressor": "estimators.regressor",
+    "Matern52": "kernels",
+    "Model": "model",
+    "PaddedReadout": "model.heads",
+    "Polynomial": "model.heads",
+    "Problem": "problems",
+    "Program": "execution.program",
+    "Result": "solvers.result",
+    "Runs": "data.runs",
+    "Status": "solvers.result",
     "export": "io.export",
     "load": "io",
-    "Program": "execution.program",
-    "Runs": "data.runs",
     "read_runs": "tables.runs",
     "save": "io",
+    "solve": "solvers.driver",
     "sweep": "sweeps",
-}
-_LAZY_MODULES = {
-    "analysis",
-    "diagnostics",
-    "features",
-    "goals",
-    "openmdao",
-    "plots",
-    "studies",
-    "sweeps",
-    "validation",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name in _LAZY_NAMES:
         return getattr(importlib.import_module(f"kerode.{_LAZY_NAMES[name]}"), name)
-    if name in _LAZY_MODULES:
+    if name[:1].isalpha() and importlib.util.find_spec(f"kerode.{name}"):
         return importlib.import_module(f"kerode.{name}")
     raise AttributeError(f"module 'kerode' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
     """Lets completion and ``help`` see the names that have not loaded yet."""
-    return sorted({*globals(), *_LAZY_NAMES})
+    return sorted({*globals(), *__all__})
