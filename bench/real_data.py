@@ -16,7 +16,7 @@ SIMULATOR_OUTPUTS = {
     "foil": ["CL", "CD", "CM"],
     "rotor": ["shock_x"],
 }
-OUTSIDE_OUTPUTS = {  # docs/benchmarks.md credits their authors.
+OUTSIDE_OUTPUTS = {  # docs/benchmarks/accuracy.md credits their authors.
     "rodeject": ["max_power", "burst_width", "max_Tf"],
     "mitr": ["A-2", "B-1", "C-1"],
     "flyer": ["s104_V4", "s105_V8", "s106_V6"],

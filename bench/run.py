@@ -1,8 +1,8 @@
-"""Run the benchmarks, and write their tables into docs/benchmarks.md.
+"""Run the benchmarks, and write their tables into the pages of docs/benchmarks.
 
 A section is a script in this folder with a function ``run(quick)`` that returns
 Markdown. Each runs in a fresh process, and replaces only the text between the lines
-``<!-- bench:NAME -->`` and ``<!-- /bench:NAME -->``.
+``<!-- bench:NAME -->`` and ``<!-- /bench:NAME -->``, on the page that has them.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_info
 from measure import in_fresh_process
 
 FOLDER = Path(__file__).resolve().parent
-PAGE = FOLDER.parent / "docs" / "benchmarks.md"
+PAGES = FOLDER.parent / "docs" / "benchmarks"
 LIBRARIES = {
     "numpy": "numpy",
     "scipy": "scipy",
@@ -99,6 +99,14 @@ def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
     )
 
 
+def page_of(name: str) -> Path:
+    """The page that has this section, or else a new one."""
+    for page in sorted(PAGES.glob("*.md")):
+        if f"<!-- bench:{name} -->" in page.read_text("utf-8"):
+            return page
+    return PAGES / f"{name}.md"
+
+
 def with_section(page: str, name: str, text: str) -> str:
     """``page`` with this section's text replaced, or added under a new heading."""
     start, end = f"<!-- bench:{name} -->", f"<!-- /bench:{name} -->"
@@ -119,22 +127,24 @@ def main() -> int:
     add("--data", type=Path, metavar="DIR", help="a folder of real tables and splits")
     add("--cache", type=Path, metavar="DIR", help="where slow results are kept")
     add("--baseline", type=Path, metavar="OLD", help="an earlier release's folder")
-    add("--page", type=Path, default=PAGE, metavar="FILE", help="write there instead")
+    add("--page", type=Path, metavar="FILE", help="write there instead")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.section if name not in known]:
         parser.error(f"no section {unknown[0]!r}; choose from {', '.join(known)}")
-    for folder in (arguments.data, arguments.baseline, arguments.page.parent):
+    pages = arguments.page.parent if arguments.page else PAGES
+    for folder in (arguments.data, arguments.baseline, pages):
         if folder and not folder.is_dir():
             parser.error(f"{folder} is not a folder")
     given = vars(arguments)
     folders = {k: given[k] for k in ("data", "cache", "baseline") if given[k]}
 
-    failed, page = [], arguments.page
+    failed = []
     for name in arguments.section or known:
         print(f"\n## {name}\n", flush=True)
         try:
             text = in_fresh_process(measure_section, name, arguments.quick, folders)
             print(text, flush=True)
+            page = arguments.page or page_of(name)
             old = page.read_text("utf-8") if page.exists() else "# Benchmarks\n"
             page.write_text(with_section(old, name, text), "utf-8")
         except Exception:  # One missing peer should not cost the other sections.

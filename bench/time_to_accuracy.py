@@ -180,7 +180,7 @@ def run(quick: bool = False) -> str:
         f"{arrival(best)}, {verdict}. On this one thread, "
         "time-parallel training takes "
         f"{lag('tp')} as long with `tp`, and {lag('tpmg')} with `tpmg`.\n\n"
-        "![Objective and test error against time](images/time-to-accuracy.png)"
+        "![Objective and test error against time](../images/time-to-accuracy.png)"
     )
 
 

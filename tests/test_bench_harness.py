@@ -18,15 +18,17 @@ BROKEN = "<!-- bench:broken -->\nkept\n<!-- /bench:broken -->"
 
 @pytest.fixture
 def bench(tmp_path):
-    page = tmp_path / "page.md"
+    page, folder = tmp_path / "docs" / "benchmarks" / "page.md", tmp_path / "bench"
+    page.parent.mkdir(parents=True)
+    folder.mkdir()
     for name in ("run.py", "measure.py"):
-        shutil.copy(Path(__file__).parents[1] / "bench" / name, tmp_path)
+        shutil.copy(Path(__file__).parents[1] / "bench" / name, folder)
     for name, code in SCRIPTS.items():
-        (tmp_path / f"{name}.py").write_text(code)
+        (folder / f"{name}.py").write_text(code)
 
     def run(text, *arguments):
         page.write_text(text)
-        command = [sys.executable, tmp_path / "run.py", "--page", page, *arguments]
+        command = [sys.executable, folder / "run.py", *arguments]
         done = subprocess.run(command, capture_output=True, text=True)
         return done, page.read_text()
 
@@ -40,8 +42,9 @@ def test_prose_and_failed_sections_stay(bench, tmp_path):
     assert "left as they were: broken" in done.stderr
     assert page.startswith("A\n<!-- bench:plain -->\n\n\\1 quick=True\n")
     assert "`python bench/run.py plain --quick` on " in page
-    assert f"<!-- /bench:plain -->\nB\n{BROKEN}\n\n## Tables\n" in page
-    assert f"\n{tmp_path.name}\n" in page
+    assert page.endswith(f"<!-- /bench:plain -->\nB\n{BROKEN}\n")
+    new_page = (tmp_path / "docs" / "benchmarks" / "tables.md").read_text()
+    assert f"## Tables\n\n<!-- bench:tables -->\n\n{tmp_path.name}\n" in new_page
     assert "stale" not in page
 
 

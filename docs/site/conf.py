@@ -18,8 +18,10 @@ extensions = [
     "sphinx_copybutton",
 ]
 root_doc = "README"
-include_patterns = ["*.md", "docs/*.md", "docs/*.rst"]
+include_patterns = ["*.md", "docs/**.md", "docs/*.rst"]
 myst_heading_anchors = 4
+copybutton_prompt_text = "$ "
+copybutton_line_continuation_character = "\\"
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
@@ -38,11 +40,10 @@ LISTED_PAGE = re.compile(r"^\| \[(.+?)\]\((\S+)\.(?:md|rst)\) \|", re.MULTILINE)
 LISTED_SCRIPT = re.compile(r"^Script: \[.+\]\((\S+\.py)\)$", re.MULTILINE)
 
 
-def sidebar(readme: str) -> str:
-    """The pages in the README's tables. Sphinx warns of any page that they lack."""
-    manual = readme.partition("\n## Manual\n")[2]
+def sidebar(tables: str) -> str:
+    """The pages that these tables list. Sphinx warns of any page that none does."""
     trees = []
-    for group in manual.split("\n### "):
+    for group in f"\n{tables}".split("\n### "):
         caption = group.partition("\n")[0]
         pages = [f"{title} <{page}>\n" for title, page in LISTED_PAGE.findall(group)]
         options = ":hidden:\n" + f":caption: {caption}\n" * bool(caption)
@@ -54,6 +55,8 @@ def expand(app: Sphinx, page: str, source: list[str]) -> None:
     """Give the README the sidebar, and show each script under the link to it."""
     source[0] = LISTED_SCRIPT.sub(r"\g<0>\n\n```{literalinclude} \1\n```", source[0])
     if page == root_doc:
+        source[0] += sidebar(source[0].partition("\n## Manual\n")[2])
+    elif page == "docs/benchmarks":
         source[0] += sidebar(source[0])
 
 
