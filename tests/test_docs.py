@@ -1,16 +1,17 @@
-"""Runs each page's Python blocks in order, as a reader would."""
+"""The manual's examples run, its links lead somewhere, and its names are real."""
 
 import ast
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import kerode
+from manual import follow, has_examples
 
 ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCED = re.compile(r"^```.*?^```$|`[^`\n]*`", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)")
 MESSAGE = re.compile(r"^\| `(.+?)` \|", re.MULTILINE)
@@ -22,15 +23,29 @@ def text_of(page):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(text_of(p))], ids=lambda page: page.name
+    "page", list(filter(has_examples, PAGES)), ids=lambda page: page.name
 )
 def test_examples_run(page, tmp_path, monkeypatch):
+    if "ngspice -b" in text_of(page) and not shutil.which("ngspice"):
+        pytest.skip("needs ngspice")
     monkeypatch.chdir(tmp_path)
-    text, names = text_of(page), {"__name__": "__main__"}
-    for block in BLOCK.finditer(text):
-        # Blank lines make a traceback point at the page's own line.
-        source = "\n" * text.count("\n", 0, block.start(1)) + block[1]
-        exec(compile(source, page, "exec"), names)
+    follow(page)
+
+
+def test_a_page_gets_its_output_and_fails_with_its_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = tmp_path / "page.md"
+    text = (
+        "Save this as `a`:\n\n```text\n1\n2\n3\n```\n\n"
+        "```console\n$ cat a\n$ cat \\\n  a\n...\n{}\n```\n\n"
+        "```python\nprint(6 * 7)\n```\n\n```text\n{}\n```\n"
+    )
+    page.write_text(text.format("old", "old"))
+    assert follow(page) == text.format(3, 42)
+    for command in ("kerode info missing.npz", "cat missing.npz"):
+        page.write_text(f"```console\n$ {command}\n```\n")
+        with pytest.raises(AssertionError, match="No such file"):
+            follow(page)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
