@@ -1,4 +1,4 @@
-"""Simulators to benchmark on. All of them have guided the tuner's rules."""
+"""Simulators to benchmark on. All those listed here have guided the tuner's rules."""
 
 from physics.aerodynamics import ball, flap, nozzle, wedge, wing
 from physics.circuits import amplifier, inverter
