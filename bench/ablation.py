@@ -65,14 +65,15 @@ def report(found: dict[Any, dict[str, Any]]) -> str:
         rows.append(
             [
                 label,
-                f"{geometric_mean(ratios):.3f} ± {by_output.sem():.3f}",
-                f"{geometric_mean(mae[label]):.3f}",
+                f"{geometric_mean(ratios):.2f}±{by_output.sem():.2f}",
+                f"{geometric_mean(mae[label]):.2f}",
                 *(f"{geometric_mean(ratios[group]):.2f}" for group in groups),
                 f"{np.sum(ratios > 1.1)} / {np.sum(ratios < 1 / 1.1)}",
             ]
         )
     header = ["Switched off", "RMSE", "MAE", *map(str.capitalize, groups)]
-    text = table([*header, "Fits worse / better by 10%"], rows)
+    print(table([*header, "Fits worse / better by 10%"], rows), end="\n\n")
+    text = table(header[:3], [row[:3] for row in rows])
     return f"{text}\n\nEach row is {len(found)} fits."
 
 

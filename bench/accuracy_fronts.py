@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from kerode import datasets
-from measure import table
+from measure import summary
 from scoring import geometric_mean, peer_runner, run_kerode, score
 
 
@@ -19,7 +19,7 @@ def variant(name: str, seed: int) -> datasets.Dataset:
 
 def run(quick: bool = False, cache: Path | None = None) -> str:
     peer, names = peer_runner(cache), list(datasets.FRONTS)[: 2 if quick else None]
-    rows, ratios, densities, misses, on_random = [], [], [], [], {}
+    rows, densities, misses, determinants, on_random = {}, [], [], [], {}
     for name in names:
         x, y, x_test, truth = datasets.load_front(name)
         noise = datasets.FRONTS[name].noise
@@ -43,20 +43,11 @@ def run(quick: bool = False, cache: Path | None = None) -> str:
         )
         returned = estimator.inverse_transform(estimator.transform(x_test))
         misses.append(np.max(np.abs(returned - x_test) / x_test.std(axis=0)))
-        ratios.append(gp.rmse / ours.rmse)
+        determinants.append(determinant)
         best_density = max(rbf.log_density, matern.log_density)
         densities.append([ours.log_density, best_density])
-        rows.append(
-            [
-                name,
-                *(f"{each.rmse / y.std():.1e}" for each in (ours, gp, *others)),
-                _ratio(ratios[-1]),
-                f"{ours.coverage:.0%}",
-                f"{ours.log_density:.1f} / {best_density:.1f}",
-                estimator.tuning_[0]["n_layers"],
-                f"{determinant:.2f}",
-            ]
-        )
+        rows[name] = [each.rmse / ours.rmse for each in (gp, *others)]
+        rows[name].append(100 * ours.coverage)
 
         x, y, x_test, truth = variant(name, seed=2026)
         errors = [
@@ -68,37 +59,15 @@ def run(quick: bool = False, cache: Path | None = None) -> str:
         ]
         on_random[name] = min(errors[1:]) / errors[0]
 
-    header = [
-        "Problem",
-        "kerode",
-        "GP",
-        "Kriging",
-        "MLP",
-        "Boosting",
-        "GP / kerode",
-        "Coverage",
-        "Log density, ours / GP",
-        "Layers",
-        "Least det",
-    ]
+    header = ["GP", "Kriging", "MLP", "Boosting", "Our coverage, %"]
     ours_density, gp_density = np.mean(densities, axis=0)
-    losses = [f"{name} ({_ratio(r)})" for name, r in on_random.items() if r < 0.8]
     return (
-        f"{table(header, rows)}\n\n"
-        "- Geometric mean of the GP's error over ours: "
-        f"**{geometric_mean(ratios):.1f}**; median {np.median(ratios):.1f}.\n"
-        "- The same on uniform random designs: "
-        f"{geometric_mean([*on_random.values()]):.1f}. "
-        f"Worse than 1.25 times the GP's error there: {', '.join(losses) or 'none'}.\n"
-        f"- Mean log predictive density: {ours_density:.2f}, against the GP's "
-        f"{gp_density:.2f}.\n"
-        f"- `inverse_transform(transform(X))` misses X by at most {max(misses):.0e} "
-        "of its spread."
+        f"{summary(header, {'RMSE over ours': rows})}\n\nOn uniform random designs the "
+        f"GP has {geometric_mean([*on_random.values()]):.0f} times our error. The mean "
+        f"log predictive density is {ours_density:.1f}, and the GP's {gp_density:.1f}. "
+        f"No layer's determinant is under {min(determinants):.2f}, and "
+        f"`inverse_transform` errs by at most {max(misses):.0e} of the inputs' spread."
     )
-
-
-def _ratio(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

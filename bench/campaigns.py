@@ -15,7 +15,7 @@ import campaign_peers as peers
 import campaign_problems as problems
 from campaign_problems import Box
 from kerode import Campaign, goals
-from measure import duration, one_cpu, seconds_for, table
+from measure import duration, one_cpu, seconds_for, summary, table
 from regressors import Array
 from scoring import geometric_mean
 
@@ -38,30 +38,23 @@ def predictor(campaign: Campaign) -> Callable[[Array], Array]:
 def accuracy_table(seeds: range, cached: Cached, quick: bool) -> str:
     groups = {"Development fronts": problems.DEVELOPMENT}
     if not quick:
-        groups |= {"Held-out fronts": problems.HELD_OUT, "Smooth": problems.SMOOTH}
-    rows = []
-    for group, members in groups.items():
-        gains = []
-        for name, box in members.items():
-            ours = [campaign_on(box, None, RUNS, 4, seed) for seed in seeds]
-            error = geometric_mean([peers.error_of(predictor(c), name) for c in ours])
-            theirs = [
-                geometric_mean([cached(peer)(name, RUNS, seed) for seed in seeds])
-                for peer in (peers.fixed_design_error, peers.loop_error)
-            ]
-            gains.append(np.divide(theirs, error))
-            figures = error, geometric_mean([c.error for c in ours]), *theirs
-            rows.append([name, *(f"{f:.2g}" for f in figures), *_ratios(gains[-1])])
-        means = _ratios([geometric_mean(column) for column in np.transpose(gains)])
-        rows.append([f"**{group}**", *[""] * 4, *(f"**{mean}**" for mean in means)])
-    header = [
-        "Function",
-        "Campaign",
-        "Its own estimate",
-        "GP, Sobol",
-        "GP, BoTorch's loop",
-    ]
-    return table([*header, "Sobol / ours", "Loop / ours"], rows)
+        groups |= {"Other fronts": problems.HELD_OUT, "Smooth": problems.SMOOTH}
+
+    def figures(name: str, box: Box) -> list[float]:
+        ours = [campaign_on(box, None, RUNS, 4, seed) for seed in seeds]
+        error = geometric_mean([peers.error_of(predictor(c), name) for c in ours])
+        others = [
+            [cached(peer)(name, RUNS, seed) for seed in seeds]
+            for peer in (peers.fixed_design_error, peers.loop_error)
+        ]
+        others.append([c.error for c in ours])
+        return [geometric_mean(each) / error for each in others]
+
+    found = {
+        group: {name: figures(name, box) for name, box in members.items()}
+        for group, members in groups.items()
+    }
+    return summary(["GP on Sobol", "GP in BoTorch's loop", "Our own estimate"], found)
 
 
 def reliability_table(seeds: range) -> str:

@@ -21,9 +21,8 @@ from sklearn.svm import SVC
 
 import kerode
 import regime_problems as problems
-from measure import one_cpu, table
+from measure import one_cpu, summary
 from regressors import Array
-from scoring import geometric_mean
 
 N_TEST = 4000
 Split = tuple[Array, Array, Array, Array]
@@ -130,16 +129,11 @@ def losses(split: Split, cached: Any) -> list[float]:
     ]
 
 
-def compared(found: dict[str, list[list[float]]], header: list[str]) -> str:
+def compared(title: str, found: dict[str, list[list[float]]], measure: str) -> str:
     """For each case and seed: our figure, the peer's, and the peer's time over ours."""
     means = {name: np.mean(rows, axis=0) for name, rows in found.items()}
-    rows = [
-        [name, f"{ours:.3g}", f"{theirs:.3g}", f"{theirs / ours:.2f}", f"{time:.2g}"]
-        for name, (ours, theirs, time) in means.items()
-    ]
-    gain = geometric_mean([theirs / ours for ours, theirs, _ in means.values()])
-    last = ["**Geometric mean**", "", "", f"**{gain:.2f}**", ""]
-    return table([*header, "Theirs / ours", "Their time / ours"], [*rows, last])
+    rows = {n: [ours, theirs / ours, time] for n, (ours, theirs, time) in means.items()}
+    return summary([measure, "Peer's / ours", "Peer's time / ours"], {title: rows})
 
 
 def run(quick: bool = False, cache: Path | None = None) -> str:
@@ -153,8 +147,8 @@ def run(quick: bool = False, cache: Path | None = None) -> str:
         }
     return "\n\n".join(
         [
-            compared(exact, ["Regime map", "Share of mistakes", "SVC's"]),
-            compared(noisy, ["Data", "Log loss", "Gaussian process's"]),
+            compared("Regime maps", exact, "Share of mistakes"),
+            compared("Noisy classes", noisy, "Log loss"),
         ]
     )
 

@@ -54,7 +54,7 @@ def cell(result: kerode.Result, least: float) -> str:
 def summary(results: tuple[kerode.Result, ...]) -> str:
     counts = [result.n_iter for result in results if converged(result)]
     median = f", median {statistics.median(counts):g}" if counts else ""
-    return f"**{len(counts)} of {len(results)}**{median}"
+    return f"{len(counts)} of {len(results)}{median}"
 
 
 def run(quick: bool = False) -> str:
@@ -63,13 +63,9 @@ def run(quick: bool = False) -> str:
     for (head, n, gamma), results in runs.items():
         least = min(result.objective for result in results)
         rows.append([head, n, f"{gamma:.0e}", *(cell(each, least) for each in results)])
-    rows.append(["Converged", "", "", *map(summary, zip(*runs.values(), strict=True))])
-    return (
-        f"Iterations from the identity to a shooting residual below {TARGET:g}, on "
-        f"arctan(10 x) with 10 layers and at most {MAX_ITER:,} iterations. A failure "
-        "shows its last residual, and another local minimum how much higher its "
-        "objective is than the lowest in the row.\n\n"
-    ) + table(["Head", "N", "γ", *SOLVERS], rows)
+    print(table(["Head", "N", "γ", *SOLVERS], rows), end="\n\n")
+    counts = map(summary, zip(*runs.values(), strict=True))
+    return table(list(SOLVERS), [list(counts)])
 
 
 if __name__ == "__main__":

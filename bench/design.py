@@ -14,7 +14,7 @@ from scipy.stats import qmc
 import kerode
 from design_peers import BUDGET, run_peer
 from design_problems import GUIDING, JUDGING, TRADE_OFFS, Array, task
-from measure import one_cpu, table
+from measure import one_cpu, summary
 from scoring import geometric_mean
 
 PEERS = "Optuna", "BoTorch"
@@ -75,30 +75,26 @@ def robust_design() -> str:
 def run(quick: bool = False, cache: Path | None = None) -> str:
     peer, seeds = Memory(cache, verbose=0).cache(run_peer), range(2 if quick else 5)
     groups = {"Guiding": GUIDING, "Judging": JUDGING, "Trade-offs": TRADE_OFFS}
-    rows, seconds = [], {name: [] for name in ("kerode", *PEERS)}
-    for group, names in groups.items():
-        leads = []
-        for name in names:
-            with one_cpu():
-                found = {"kerode": [run_kerode(name, seed) for seed in seeds]}
-                found |= {p: [peer(p, name, seed) for seed in seeds] for p in PEERS}
-            gaps = [
-                geometric_mean([gap(name, v) for v, _ in own]) for own in found.values()
-            ]
-            for program, own in found.items():
-                seconds[program] += [each for _, each in own]
-            leads.append(np.divide(gaps[1:], gaps[0]))
-            rows.append(
-                [name, *(f"{g:.2g}" for g in gaps), *(f"{x:.2f}" for x in leads[-1])]
-            )
-        means = (f"**{geometric_mean(own):.2f}**" for own in np.transpose(leads))
-        rows.append([f"**{group}, geometric mean**", "", "", "", *means])
-    header = ["Problem", "kerode", *PEERS, *(f"{p} / kerode" for p in PEERS)]
+    seconds = {name: [] for name in ("kerode", *PEERS)}
+
+    def leads(name: str) -> Array:
+        with one_cpu():
+            found = {"kerode": [run_kerode(name, seed) for seed in seeds]}
+            found |= {p: [peer(p, name, seed) for seed in seeds] for p in PEERS}
+        for program, own in found.items():
+            seconds[program] += [each for _, each in own]
+        gaps = [
+            geometric_mean([gap(name, v) for v, _ in own]) for own in found.values()
+        ]
+        return np.divide(gaps[1:], gaps[0])
+
+    figures = {title: {n: leads(n) for n in names} for title, names in groups.items()}
+    text = summary([f"{p} / kerode" for p in PEERS], figures)
     times = (
         geometric_mean(seconds["kerode"]) / geometric_mean(seconds[p]) for p in PEERS
     )
     return (
-        f"{table(header, rows)}\n\nOver {len(seeds)} seeds. A choice takes "
+        f"{text}\n\nOver {len(seeds)} seeds. A choice takes "
         "{:.2f} times Optuna's time, and {:.2f} times BoTorch's. ".format(*times)
         + robust_design()
     )

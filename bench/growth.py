@@ -122,9 +122,6 @@ def run(quick: bool = False) -> str:
     header = ["Solver", "N", "Time", "At 10 N", "At 10 L", "MB", "At 10 N", "At 10 L"]
     return (
         f"{table(header, rows)}\n\n"
-        f"L is {LAYERS}. Control solvers take two iterations, and the others one for "
-        "each layer. In brackets is the growth that the solver's documented complexity "
-        "allows for large N; in L it is at most 10× for all of them.\n\n"
         f"A model of 200 centers predicts {counts[0]:,} rows in {duration(few[0])} and "
         f"{few[1]:.1f} MB, and ten times as many in {duration(many[0])} and "
         f"{many[1]:.1f} MB."

@@ -124,7 +124,7 @@ def compare(d: int, names: list[str], quick: bool) -> list[list[str]]:
         ),
         "PyKeOps": keops(*arrays),
         "plain NumPy": partial(plain_numpy, *arrays),
-        "plain NumPy, one product and exp in place": partial(in_place_numpy, *arrays),
+        "NumPy in place": partial(in_place_numpy, *arrays),
     }
     ours = {
         name: partial(core.velocity, KERNEL.build(core, d), x, c, w)
@@ -136,6 +136,10 @@ def compare(d: int, names: list[str], quick: bool) -> list[list[str]]:
     times = race(peers | ours | loops, rounds=3 if quick else 12)
 
     def share_of_peak(name: str) -> str:
+        """A pair takes 3d - 1 operations for its distance, 2d for the sum, and exp's.
+
+        The peak is of multiply-adds alone, so a CPU with separate adders can pass it.
+        """
         if name not in MACHINES:
             return ""
         peak = 2 * loops[name, "peak"]() / times[name, "peak"]
@@ -144,17 +148,14 @@ def compare(d: int, names: list[str], quick: bool) -> list[list[str]]:
 
     return [
         [
-            f"{d}",
-            "**kerode**",
-            "",
+            f"**kerode**, d = {d}",
             *(f"{SIZE**2 / times[n] / 1e6:,.0f}" for n in names),
         ],
         *(
-            [f"{d}", peer, f"{SIZE**2 / times[peer] / 1e6:,.0f}"]
-            + [f"{times[peer] / times[name]:.1f}×" for name in names]
+            [peer, *(f"{times[peer] / times[name]:.1f}×" for name in names)]
             for peer in peers
         ),
-        [f"{d}", "the FMA peak", "", *map(share_of_peak, names)],
+        ["The FMA peak", *map(share_of_peak, names)],
     ]
 
 
@@ -170,14 +171,10 @@ def run(quick: bool = False) -> str:
     with one_cpu():
         small, large = (in_fresh_process(memory, n) for n in sizes)
         rows = [row for d in (2, 8) for row in compare(d, names, quick)]
-    header = ["d", "Program", "Peer's speed", *(f"kerode, {n}" for n in names)]
+    header = ["", *names]
     return (
         f"{table(header, rows)}\n\n"
-        "Speeds are millions of pairs a second on one thread. The share of the peak "
-        "counts each addition and multiplication that the loop runs for a pair: 3d - 1 "
-        "for the distance, 18 for exp (28 on AVX2) and 2d for the sum. The peak is a "
-        "loop of nothing but multiply-adds, so a CPU with separate adders can pass it."
-        f"\n\nAt d = 8, `apply` raises peak memory by {small:.1f} MB on {sizes[0]:,} "
+        f"At d = 8, `apply` raises peak memory by {small:.1f} MB on {sizes[0]:,} "
         f"points and by {large:.1f} MB on {sizes[1]:,}, where the matrix would take "
         f"{8 * sizes[1] ** 2 / 1e6:,.0f} MB."
     )

@@ -77,3 +77,29 @@ def duration(seconds: float) -> str:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def summary(
+    header: Sequence[str], groups: Mapping[str, Mapping[str, Iterable[float]]]
+) -> str:
+    """Print every case. Give each group's geometric mean, least and greatest."""
+    cases = {name: row for group in groups.values() for name, row in group.items()}
+    rows = [[name, *map(_figure, row)] for name, row in cases.items()]
+    print(table(["", *header], rows), end="\n\n")
+    rows = [
+        [title, *map(_spread, zip(*group.values(), strict=True))]
+        for title, group in groups.items()
+    ]
+    return table(["", *header], rows)
+
+
+def _spread(values: Sequence[float]) -> str:
+    mean = _figure(np.exp(np.mean(np.log(values))))
+    least, greatest = _figure(np.min(values)), _figure(np.max(values))
+    return mean if least == greatest else f"{mean} ({least}–{greatest})"
+
+
+def _figure(value: float) -> str:
+    if np.isnan(value):
+        return "–"
+    return f"{float(f'{value:.{3 if 1 < value < 2 else 2}g}'):,g}"

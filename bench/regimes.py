@@ -16,7 +16,7 @@ import pandas as pd
 from joblib import Memory
 
 from fit_worker import Array, release_pool
-from measure import table
+from measure import summary
 
 NEAR = 0.03  # To the boundary, in the unit cube.
 Job = Callable[..., Any]
@@ -254,21 +254,9 @@ def _table(
     groups: dict[str, list[str]],
     figures: Callable[[str], list[float]],
 ) -> str:
-    """A row for each name, and each group's geometric means."""
-    rows = []
-    for title, names in groups.items():
-        found = [figures(name) for name in names]
-        rows += [
-            [name, *map(_text, own)] for name, own in zip(names, found, strict=True)
-        ]
-        means = [f"**{_text(_mean(column))}**" for column in np.transpose(found)]
-        rows.append([f"**{title}**", *means])
-    return table(["", *header], rows)
+    found = {title: {n: figures(n) for n in names} for title, names in groups.items()}
+    return summary(header, found)
 
 
 def _mean(values: Array) -> float:
     return float(np.exp(np.mean(np.log(values))))
-
-
-def _text(value: float) -> str:
-    return "–" if np.isnan(value) else f"{value:.3g}" if value > 0.1 else f"{value:.2g}"

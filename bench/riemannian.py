@@ -9,7 +9,7 @@ compiles the whole training loop, with blocked sums at N = 2,000. Times are CPU 
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -96,9 +96,7 @@ def jax_descent(rate: float, n_layers: int, block: int | None) -> Any:
     return jax.jit(train)
 
 
-def compare(
-    solver: str, n: int, d: int, rate: float, n_layers: int
-) -> Iterator[list[str]]:
+def compare(solver: str, n: int, d: int, rate: float, n_layers: int) -> list[str]:
     x = datasets.halton(n, d)
     y = datasets.arctan(x)
     arguments = LinearHead(d), rate, x, y, n_layers
@@ -133,20 +131,19 @@ def compare(
     again = race({"kerode": ours, **jobs}, 15 if n < 100 else 3)
     mine = again["kerode"]
     work = f"`{solver}`, N = {n:,}, d = {d}, {n_layers:,} layers"
-    for peer in jobs:
-        theirs = min(seconds[peer], again[peer])
-        yield [work, peer, duration(mine), duration(theirs), f"{theirs / mine:.2f}×"]
+    ratios = (f"{p} {min(seconds[p], again[p]) / mine:.2g}×" for p in jobs)
+    return [work, duration(mine), "; ".join(ratios)]
 
 
 def run(quick: bool = False) -> str:
     share = 10 if quick else 1
     with one_cpu():
         rows = [
-            *compare("rgd", 2000, 2, 5.0, 100 // share),
-            *compare("rgd", 10, 1, 5.0, 1000),
-            *compare("rdn", 400, 2, 1.0, 100 // share),
+            compare("rgd", 2000, 2, 5.0, 100 // share),
+            compare("rgd", 10, 1, 5.0, 1000),
+            compare("rdn", 400, 2, 1.0, 100 // share),
         ]
-    return table(["Work", "Peer", "kerode", "Peer's time", "Ratio"], rows)
+    return table(["Work", "kerode", "Peers' time over ours"], rows)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Run the benchmarks, and write their tables into the pages of docs/benchmarks.
+"""Run the benchmarks, and write their tables into the manual.
 
 A section is a script in this folder with a function ``run(quick)`` that returns
 Markdown. Each runs in a fresh process, and replaces only the text between the lines
@@ -62,14 +62,14 @@ def hardware() -> str:
     fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", text, re.M))
     name = fields.get("model name", platform.machine())
     if "cpu family" in fields:  # A virtual machine's name may not give the generation.
-        name += f" (family {fields['cpu family']}, model {fields['model']})"
-    return f"{name}, {os.cpu_count()} CPUs, {platform.system()}"
+        name += f" {fields['cpu family']}/{fields['model']}"
+    return f"{name}, {os.cpu_count()} CPUs"
 
 
 def blas_kernels() -> list[str]:
     """A setting such as OPENBLAS_CORETYPE can slow the peers without a word."""
     found = {pool.get("architecture") for pool in threadpool_info()}
-    return [f"BLAS for {name}" for name in sorted(found - {None})]
+    return [f"BLAS {'/'.join(sorted(found - {None}))}"]
 
 
 def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
@@ -84,8 +84,7 @@ def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
     flags = " --quick" * quick + " --data DIR" * ("data" in options)
     flags += " --baseline OLD" * ("baseline" in options)
     versions = [
-        f"Python {platform.python_version()}",
-        f"kerode {kerode.__version__} ({INSTRUCTION_SET})",
+        f"kerode {kerode.__version__} {INSTRUCTION_SET}",
         *(
             f"{k} {version(k)}"
             for module, k in LIBRARIES.items()
@@ -101,7 +100,7 @@ def measure_section(name: str, quick: bool, folders: dict[str, Path]) -> str:
 
 def page_of(name: str) -> Path:
     """The page that has this section, or else a new one."""
-    for page in sorted(PAGES.glob("*.md")):
+    for page in sorted(PAGES.parent.rglob("*.md")):
         if f"<!-- bench:{name} -->" in page.read_text("utf-8"):
             return page
     return PAGES / f"{name}.md"

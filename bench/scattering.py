@@ -27,6 +27,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from kerode.features import Scattering1D, Scattering2D
+from measure import summary
 
 Array = NDArray[np.float64]
 Transform = Callable[[Array], Array]
@@ -137,7 +138,7 @@ def _error(coefficients: Array, y: Array) -> float:
     return float(np.sqrt(np.mean(np.concatenate(residuals) ** 2)) / y.std())
 
 
-def _row(case: Case, repeats: int) -> str:
+def _row(case: Case, repeats: int) -> tuple[str, list[float]]:
     x, y = case.task(np.random.default_rng(1), N_ROWS, case.size)
     ours, kymatio = _libraries(case, x)
     # Kymatio leaves batching to its caller, so it gets the size that suits it best.
@@ -151,23 +152,16 @@ def _row(case: Case, repeats: int) -> str:
     our_error, peer_error = _error(our_features, y), _error(peer_features, y)
     size = " × ".join(map(str, x.shape[1:]))
     settings = f"J={case.n_octaves}, {'QL'[x.ndim - 2]}={case.resolution}"
-    return (
-        f"| {case.task.__name__}, {size} | {settings} "
-        f"| {our_features[0].size} / {peer_features[0].size} "
-        f"| {our_ms:.2f} / {peer_ms:.2f} | {peer_ms / our_ms:.1f}× "
-        f"| {our_error:.3f} / {peer_error:.3f} | {our_error / peer_error:.2f} |"
-    )
+    name = f"{case.task.__name__}, {size}, {settings}"
+    n_features = peer_features[0].size / our_features[0].size
+    return name, [peer_ms / our_ms, peer_error / our_error, n_features]
 
 
 def run(quick: bool = False) -> str:
-    """Return a Markdown table, in which each pair is kerode / Kymatio."""
     cases, repeats = (CASES[:2], 1) if quick else (CASES, 3)
-    header = (
-        "| Task | Settings | Features (kerode / Kymatio) | ms an input | Speed-up "
-        "| Relative RMSE | Error ratio |\n|---|---|--:|--:|--:|--:|--:|"
-    )
     with threadpool_limits(1):
-        return "\n".join([header, *(_row(case, repeats) for case in cases)])
+        rows = dict(_row(case, repeats) for case in cases)
+    return summary(["Time", "Error", "Features"], {"Kymatio / ours": rows})
 
 
 if __name__ == "__main__":

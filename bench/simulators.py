@@ -12,7 +12,7 @@ from scipy.stats import norm
 import physics
 from kerode import KerODERegressor
 from kerode.datasets import Dataset
-from measure import duration, one_cpu, table
+from measure import duration, one_cpu, summary, table
 from packages import PACKAGES, run_package
 from real_data import outside_tables, simulator_tables
 from regressors import Array
@@ -87,24 +87,21 @@ def groups(data: Path | None, quick: bool) -> dict[str, dict[str, Dataset]]:
 def error_table(
     outcomes: dict[str, pd.DataFrame], cases: dict[str, dict[str, Dataset]]
 ) -> str:
-    """Every program's RMSE, and the best peer's over ours by each measure."""
+    """The best peer's error over ours by each measure. Prints every program's RMSE."""
     errors, *others = (
         pd.DataFrame({name: each[measure] for name, each in outcomes.items()})
         for measure in MEASURES.values()
     )
-    leads = [m[list(PACKAGES)].min(axis=1) / m["kerode"] for m in (errors, *others)]
-    coverage, rows = outcomes["kerode"]["coverage"], []
-    for group, members in cases.items():
-        for name, case in members.items():
-            size = "{} × {}".format(*case.x.shape)
-            cells = [_cell(error, "#.2g") for error in errors.loc[name]]
-            cells += [f"{lead[name]:.2f}" for lead in leads]
-            rows.append([name, size, *cells, f"{coverage[name]:.0%}"])
-        means = (f"**{geometric_mean(lead[list(members)]):.2f}**" for lead in leads)
-        blanks = [""] * (1 + errors.shape[1])
-        rows.append([f"**{group}, geometric mean**", *blanks, *means, ""])
-    ratios = [f"Best peer / kerode: {name}" for name in MEASURES]
-    return table(["Output", "Runs × inputs", *errors, *ratios, "Our coverage"], rows)
+    print(errors.to_string(float_format="{:.2g}".format), end="\n\n")
+    columns = [m[list(PACKAGES)].min(axis=1) / m["kerode"] for m in (errors, *others)]
+    columns.append(100 * outcomes["kerode"]["coverage"])
+    figures = {
+        f"{group} ({len(names)})": {n: [each[n] for each in columns] for n in names}
+        for group, names in cases.items()
+    }
+    header = [*(f"{name}, best peer / ours" for name in MEASURES), "Our coverage, %"]
+    losses = ", ".join(f"`{n}` ({x:.2f})" for n, x in columns[0].items() if x < 0.95)
+    return f"{summary(header, figures)}\n\nLosses of over 5% in RMSE: {losses}."
 
 
 def summary_table(outcomes: dict[str, pd.DataFrame]) -> str:
@@ -121,8 +118,7 @@ def summary_table(outcomes: dict[str, pd.DataFrame]) -> str:
             ]
         )
     header = ["Program", "Outputs", "Least coverage", "Mean coverage"]
-    over_ours = [f"{name} / ours" for name in (*MEASURES, "Interval score", "Time")]
-    return table(header + over_ours, rows)
+    return table([*header, *MEASURES, "Interval score", "Time"], rows)
 
 
 def run(

@@ -159,27 +159,9 @@ def run(quick: bool = False) -> str:
         ]
         for name, run in runs.items()
     ]
-    best = min((n for n in control if n != PEER), key=lambda n: runs[n].arrival())
-
-    def lag(name: str) -> str:
-        seconds = min(runs[name].arrival(), runs[name].seconds[-1])
-        bound = "" if np.isfinite(runs[name].arrival()) else "over "
-        return f"{bound}{seconds / runs[best].arrival():,.0f}×"
-
-    ratio = runs[PEER].seconds[-1] / runs[best].arrival()
-    verdict = (
-        f"{ratio:,.0f}× sooner than {PEER}"
-        if np.isfinite(runs[PEER].arrival())
-        else f"and {PEER} has not arrived after {ratio:,.0f}× as long"
-    )
-    header = ["Solver", "Within 1% of J*", "Last J / J*", "Last test error", "Ending"]
+    header = ["Solver", "Within 1% of J*", "J/J*", "Test error", "Ending"]
     return (
         f"{table(header, rows)}\n\n"
-        f"Solvers get {cap:g} s and the peer {peer_cap} s. J* does not apply to the "
-        f"solvers that add layers with no penalty. `{best}` arrives in "
-        f"{arrival(best)}, {verdict}. On this one thread, "
-        "time-parallel training takes "
-        f"{lag('tp')} as long with `tp`, and {lag('tpmg')} with `tpmg`.\n\n"
         "![Objective and test error against time](../images/time-to-accuracy.png)"
     )
 

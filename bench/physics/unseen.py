@@ -10,7 +10,7 @@ from physics.simulator import Array, Outputs, root, simulator
 
 @simulator(120, volts=(2, 16), gap=(1.5, 3), spring=(1, 4), area=(0.5, 1.5))
 def relay(volts: Array, gap: Array, spring: Array, area: Array) -> Outputs:
-    """The travel of an electrostatic plate, which pulls in beyond a third of its gap."""
+    """The travel of an electrostatic plate, which pulls in past a third of its gap."""
     pull = 0.0443 * area * volts**2 / spring
     holds = pull < 4 * gap**3 / 27
     free = root(
