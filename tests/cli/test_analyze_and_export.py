@@ -68,10 +68,12 @@ def test_a_bad_input_is_named(run, plane, text, message):
 
 
 def test_export_writes_what_python_writes(run, plane):
-    assert "Saved wing.c and wing.h." in run("export", plane, "-o", "wing.c").err
+    said = run("export", plane, "-o", "wing.c").err
+    assert "Saved wing.c and wing.h." in said
+    assert "recover the runs" in said
     written = Path("wing.c").read_text()
     kerode.export(kerode.load(plane), "wing.c")
     assert Path("wing.c").read_text() == written
-    assert "end in .c or .onnx" in run("export", plane, "-o", "wing.f90").err
+    assert "end in .c, .fmu or .onnx" in run("export", plane, "-o", "wing.f90").err
     kerode.save(kerode.load(plane).models_[0], "bare.npz")
     assert "bare Model" in run("export", "bare.npz", "-o", "wing.c").err

@@ -8,6 +8,7 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
+import fmpy
 import numpy as np
 import onnx
 import onnxruntime
@@ -186,7 +187,7 @@ def test_onnx_gives_the_mean(case, tmp_path):
     ],
     ids=["cuts", "three classes", "noisy"],
 )
-def test_a_classifier_gives_its_probabilities(labels, tmp_path):
+def test_a_classifier_gives_its_probabilities_in_c_and_onnx(labels, tmp_path):
     classifier, x = (
         kerode.KerODEClassifier().fit(X, labels),
         np.ascontiguousarray(kerode.datasets.halton(400, 2)),
@@ -202,7 +203,21 @@ def test_a_classifier_gives_its_probabilities(labels, tmp_path):
     np.testing.assert_allclose(dy, slopes, atol=1e-5 * np.abs(slopes).max())
 
 
-def test_a_number_that_is_no_level_gives_nan(tmp_path):
+@pytest.mark.slow
+def test_regimes_and_classes_run_in_an_fmu(tmp_path):
+    classifier = kerode.KerODEClassifier().fit(X, X[:, 0] + X[:, 1] ** 2 > 0.2)
+    columns = [(name, float) for name in ("time", "x1", "x2")]
+    ramp = np.array([(0, -0.9, 0), (1, 0.9, 0.7)], columns)
+    for predict in with_regimes().predict, classifier.predict_proba:
+        (path,) = kerode.export(predict.__self__, tmp_path / "wing.fmu")
+        names = [v.name for v in fmpy.read_model_description(path).modelVariables]
+        found = fmpy.simulate_fmu(path, input=ramp, output=names[:-1])
+        table = np.column_stack([found[name] for name in names[:-1]])
+        assert np.ptp(table[:, 2]) > 0.9
+        assert_close(table[:, 2:], predict(table[:, :2]))
+
+
+def test_a_number_that_is_no_level_gives_nan_and_is_out_of_range(tmp_path):
     estimator, x = (
         with_levels(),
         np.array([[2, 0, 1], [3, 0, 1], [0.5, 0, 0], [0, 0, -1]]),
@@ -213,6 +228,8 @@ def test_a_number_that_is_no_level_gives_nan(tmp_path):
     (path,) = kerode.export(estimator, tmp_path / "wing.onnx")
     for found in y[:, 0], *onnxruntime.InferenceSession(path).run(None, {"x": x}):
         assert np.isnan(found).tolist() == [False, True, True, True]
+    x = np.vstack([x, [[0, 1.5, 0], [0, -1.5, 0], [0, np.nan, 0], [0, 1, 0]]])
+    assert [library.wing_in_range(row.ctypes) for row in x] == [1, *[0] * 6, 1]
     assert '2: "zinc"' in (tmp_path / "wing.h").read_text()
 
 
@@ -220,10 +237,10 @@ CALLERS = {
     "g++": (
         "main.cpp",
         """#include <cstdio>
-        #include "2 wing-é.h"
+        #include "2 Wing-é.h"
         int main() {
           double x[MODEL_2_WING_N_INPUTS] = {0.25, 0.5}, y[MODEL_2_WING_N_OUTPUTS];
-          model_2_wing_predict(x, y);
+          model_2_Wing_predict(x, y);
           std::printf("%.17g", y[0]);
         }
         """,
@@ -232,14 +249,14 @@ CALLERS = {
         "main.f90",
         """use iso_c_binding
         interface
-          subroutine model_2_wing_predict(x, y) bind(c)
+          subroutine model_2_Wing_predict(x, y) bind(c)
             import
             real(c_double), intent(in) :: x(*)
             real(c_double), intent(out) :: y(*)
           end subroutine
         end interface
         real(c_double) :: y(1)
-        call model_2_wing_predict([0.25d0, 0.5d0], y)
+        call model_2_Wing_predict([0.25d0, 0.5d0], y)
         print *, y
         end
         """,
@@ -250,7 +267,7 @@ CALLERS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("compiler", CALLERS)
 def test_other_languages_call_it_whatever_the_names(named, compiler, tmp_path):
-    source, _ = kerode.export(named, tmp_path / "2 wing-é.c")
+    source, _ = kerode.export(named, tmp_path / "2 Wing-é.c")
     name, text = CALLERS[compiler]
     (tmp_path / name).write_text(text, "utf-8")
     built("gcc", "-std=c99", "-c", source, "-o", "wing.o", cwd=tmp_path)

@@ -12,11 +12,11 @@ from kerode.cli.terminal import note
 def export(
     model: o.ModelPath,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="Such as wing.c or wing.onnx.")
+        Path, typer.Option("--output", "-o", help="wing.c, wing.fmu or wing.onnx.")
     ],
     force: o.Force = False,
 ) -> None:
-    """Write a model as C99 with a header, or as ONNX, for use without Python."""
+    """Write a model as C99 with a header, an FMU or ONNX, for use without Python."""
     require_output(output, lambda _: True, force, model)  # The export checks its own.
     loaded = kerode.load(model)
     if isinstance(loaded, kerode.Model):
@@ -24,3 +24,4 @@ def export(
             f"{model} holds a solver's bare Model. Export an estimator instead."
         )
     note(f"Saved {' and '.join(map(str, kerode.export(loaded, output, force=force)))}.")
+    note("Whoever gets an export can recover the runs' inputs and results from it.")

@@ -22,31 +22,40 @@ _BLOCK = 16  # Centers taken together, in loops that a compiler can vectorise.
 
 def write_c(plan: Plan, path: Path) -> list[Path]:
     name, header = identifier(path), path.with_suffix(".h")
-    values = _tables(plan) | {
-        "name": name,
-        "NAME": name.upper(),
-        "version": kerode.__version__,
-        "description": "\n".join(f" * {line}".rstrip() for line in _description(plan)),
-        "n_inputs": len(plan.inputs),
-        "n_outputs": plan.n_outputs,
-    }
-    filling = "field" if plan.cells else "mixing" if plan.mixing else "outputs"
-    declarations, *definitions = (
-        Template(files(__package__).joinpath(part).read_text("ascii")).substitute(
-            values
-        )
-        for part in (
-            "declarations.h.in",
-            "networks.c.in",
-            f"{filling}.c.in",
-            "entries.c.in",
-        )
-    )
-    # The source repeats the header, so that it compiles alone and under any name.
+    source = model_source(plan, name)
+    # Fortran's bind(c) looks for a name in lower case.
+    for prefix in dict.fromkeys([name, name.lower()]):
+        source += filled("entries.c.in", name=prefix)
     with atomic_write(header) as new_header, atomic_write(path) as new_source:
-        new_header.write_text(declarations, "ascii")
-        new_source.write_text(declarations + "".join(definitions), "ascii")
+        new_header.write_text(_declarations(plan, name), "ascii")
+        new_source.write_text(source, "ascii")
     return [path, header]
+
+
+def model_source(plan: Plan, name: str) -> str:
+    """All but the public functions. It repeats the header, so it compiles alone."""
+    filling = "field" if plan.cells else "mixing" if plan.mixing else "outputs"
+    ends = (f"  {{{low!r}, {high!r}}}," for low, high in plan.trusted.tolist())
+    values = _tables(plan) | {"NAME": name.upper(), "trusted": "\n".join(ends)}
+    parts = (filled(f"{p}.c.in", **values) for p in ("networks", filling, "ranges"))
+    return _declarations(plan, name) + "".join(parts)
+
+
+def filled(template: str, **values: object) -> str:
+    text = files(__package__).joinpath(template).read_text("ascii")
+    return Template(text).substitute(values)
+
+
+def _declarations(plan: Plan, name: str) -> str:
+    return filled(
+        "declarations.h.in",
+        name=name,
+        NAME=name.upper(),
+        version=kerode.__version__,
+        description="\n".join(f" * {line}".rstrip() for line in _description(plan)),
+        n_inputs=len(plan.inputs),
+        n_outputs=plan.n_outputs,
+    )
 
 
 def identifier(path: Path) -> str:

@@ -43,7 +43,8 @@ class _Graph:
         """Add a node, and return its output's name. An input is a name or numbers."""
         names = [i if isinstance(i, str) else self._constant(i) for i in inputs]
         output = f"{self.prefix}t{len(self.nodes)}"
-        node = onnx.helper.make_node(operator, names, [output], **attributes)
+        # Before 1.22, onnxruntime's optimiser fails on nodes that have no name.
+        node = onnx.helper.make_node(operator, names, [output], output, **attributes)
         self.nodes.append(node)
         return output
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.data.fitted import as_queries, input_names, target_names
+from kerode.data.fitted import as_queries, input_names, target_names, trusted_range
 from kerode.estimators.classifier import KerODEClassifier
 from kerode.estimators.field import FieldRegressor
 from kerode.estimators.field.mesh import Mesh, paired
@@ -30,6 +30,8 @@ class Cells(NamedTuple):
 class Plan(NamedTuple):
     inputs: list[str]
     ranges: Array  # (d, 2), of the training rows.
+    trusted: Array  # The same, with the margin that still counts as inside.
+    medians: Array
     levels: dict[int, list[Any]]  # Of the categorical inputs, by their place.
     outputs: list[str]  # None are named in a field.
     is_flat: bool  # Whether a prediction is (n,) rather than (n, 1).
@@ -64,7 +66,10 @@ def plan_of(estimator: Any) -> Plan:
     if not estimator.__sklearn_is_fitted__():
         raise ValueError("This estimator is not fitted. Call fit before export.")
     ranges = np.column_stack([estimator.data_min_, estimator.data_max_])
-    inputs = input_names(estimator), ranges, getattr(estimator, "categories_", {})
+    levels = getattr(estimator, "categories_", {})
+    trusted = np.column_stack(trusted_range(estimator))
+    trusted[list(levels)] = ranges[list(levels)]
+    inputs = input_names(estimator), ranges, trusted, estimator.data_median_, levels
     if isinstance(estimator, FieldRegressor):
         plan = Plan(*inputs, [], estimator.flat_output_, *_parts_of_field(estimator))
     elif isinstance(estimator, KerODEClassifier):
