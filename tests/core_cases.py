@@ -22,6 +22,7 @@ KERNELS = {
     "gaussian": lambda d: kerode.Gaussian(3 / d),
     "matern52": lambda d: kerode.Matern52(2 / d),
     "nugget": lambda d: kerode.Gaussian(3 / d) + 0.1 * kernels.Nugget(),
+    "radial": lambda d: kernels.Radial(lambda s: (1 + 3 * s / d) ** -2),
     "linear": lambda d: kernels.Linear(),
     "polynomial": lambda d: kernels.PolynomialKernel(degree=2, offset=0.5),
     "christoffel-darboux": _christoffel_darboux,

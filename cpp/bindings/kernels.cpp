@@ -26,6 +26,7 @@ void bind_kernel_types(py::module_& core) {
   core.def("gaussian", &gaussian, "rate"_a);
   core.def("matern52", &matern52, "rate"_a);
   core.def("nugget", &nugget, "radius"_a);
+  core.def("tabulated", &tabulated, "unit"_a, "pieces"_a);
   core.def(
       "feature_map",
       [](const PolynomialBasis& basis, MatrixView mixing) -> Scalar {

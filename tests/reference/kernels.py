@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Legendre, Polynomial
+from numpy.polynomial.polynomial import polyder, polyval
 
 
 class PolynomialBasis(NamedTuple):
@@ -81,6 +82,22 @@ def matern52(rate):
 
 def nugget(radius):
     return _Radial(lambda s: [1.0 * (s.real <= radius**2), 0 * s, 0 * s])
+
+
+def tabulated(unit, pieces):
+    edges = (2.0 ** np.arange(100)[:, None] * (1 + np.arange(32) / 32)).ravel()
+
+    def profile(s):
+        u = 1 + s / unit
+        u = np.where(u.real < edges[len(pieces) - 1], u, edges[len(pieces) - 1])
+        row = np.searchsorted(edges, u.real, side="right") - 1
+        t, series = (
+            u - (edges[row] + edges[row + 1]) / 2,
+            np.moveaxis(pieces[row], -1, 0),
+        )
+        return [polyval(t, polyder(series, n, 1 / unit), False) for n in range(3)]
+
+    return _Radial(profile)
 
 
 class _FeatureMap(ScalarKernel):

@@ -3,6 +3,7 @@
 from kerode.kernels.base import Kernel
 from kerode.kernels.feature_maps import ChristoffelDarboux, Linear, PolynomialKernel
 from kerode.kernels.radial import Gaussian, Matern52, Nugget
+from kerode.kernels.tabulated import Radial
 
 __all__ = [
     "ChristoffelDarboux",
@@ -12,6 +13,7 @@ __all__ = [
     "Matern52",
     "Nugget",
     "PolynomialKernel",
+    "Radial",
 ]
 
 # The names that saved files and sweeps use.
@@ -24,5 +26,6 @@ SCALAR_KERNELS = {
         Linear,
         PolynomialKernel,
         ChristoffelDarboux,
+        Radial,
     )
 }
