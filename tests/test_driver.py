@@ -154,3 +154,30 @@ GOOD = {
 def test_a_bad_problem_is_named(change, message):
     with pytest.raises((ValueError, TypeError), match=message):
         kerode.ControlProblem(**(GOOD | change))
+
+
+@pytest.mark.parametrize(("n_layers", "folds"), [(1, True), (20, False)])
+def test_a_result_says_that_its_warp_folds(n_layers, folds):
+    x, grid = np.linspace(-1, 1, 8)[:, None], np.linspace(-1, 1, 2000)[:, None]
+    problem = kerode.ControlProblem(
+        x, np.tanh(10 * x[:, 0]), kernel=kerode.Gaussian(5.0),
+        head=kerode.Polynomial(1), gamma=1e-4, n_layers=n_layers,
+    )  # fmt: skip
+    result = kerode.solve(problem, "newton")
+    assert (np.diff(result.model.warp(grid)[:, 0]).min() < 0) == folds
+    assert result.folds == folds
+    assert ("folds" in str(result)) == ("folds" in repr(result)) == folds
+
+
+def test_the_public_gradient_matches_finite_differences():
+    x = np.linspace(-1, 1, 5)[:, None]
+    problem = kerode.ControlProblem(
+        x, x[:, 0] ** 3, kernel=kerode.Gaussian(2.0), head=kerode.Polynomial(1),
+        gamma=0.1, times=[0, 0.3, 1], integrator="heun",
+    )  # fmt: skip
+    weights, along = 0.3 * np.random.default_rng(0).normal(size=(2, 4, 5, 1))
+    high, low = (
+        problem.sweep(weights + t * along).objective(0.1) for t in (1e-6, -1e-6)
+    )
+    slope = np.vdot(problem.gradient(problem.sweep(weights)), along)
+    assert slope == pytest.approx((high - low) / 2e-6, rel=1e-6)

@@ -5,7 +5,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kerode import datasets, errors, integrators, kernels, solvers
+    from kerode import datasets, errors, integrators, kernels, losses, solvers
     from kerode.campaigns.campaign import Campaign
     from kerode.data.runs import Runs
     from kerode.estimators.classifier import KerODEClassifier
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kerode.io.export import export
     from kerode.kernels import Gaussian, Matern52
     from kerode.model import Model
-    from kerode.model.heads import Head, PaddedReadout, Polynomial
+    from kerode.model.heads import Head, Identity, PaddedReadout, Polynomial
     from kerode.problems import ControlProblem, Problem
     from kerode.solvers.driver import solve
     from kerode.solvers.linesearch import Backtracking
@@ -33,6 +33,7 @@ __all__ = [
     "FieldRegressor",
     "Gaussian",
     "Head",
+    "Identity",
     "KerODEClassifier",
     "KerODERegressor",
     "Matern52",
@@ -50,6 +51,7 @@ __all__ = [
     "integrators",
     "kernels",
     "load",
+    "losses",
     "read_runs",
     "save",
     "solve",
@@ -65,6 +67,7 @@ _LAZY_NAMES = {
     "FieldRegressor": "estimators.field",
     "Gaussian": "kernels",
     "Head": "model.heads",
+    "Identity": "model.heads",
     "KerODEClassifier": "estimators.classifier",
     "KerODERegressor": "estimators.regressor",
     "Matern52": "kernels",

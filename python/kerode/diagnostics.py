@@ -1,4 +1,4 @@
-"""Measurements of a trained flow, and a check of a head's derivatives.
+"""Measurements of a trained flow, and a check of a head's or a loss's derivatives.
 
 ``model`` is a ``Model`` or a ``Result``. Where a problem is passed too, the model must
 have been trained on its points, kernel and time grid.
@@ -121,7 +121,7 @@ class TaylorCheck:
 
 
 def taylor_check(problem: Problem | ControlProblem, *, seed: int = 0) -> TaylorCheck:
-    """Test the gradient and Hessian of the loss Φ that the problem's head gives."""
+    """Test the gradient and Hessian of the loss Φ under the problem's head and loss."""
     if not isinstance(problem, Problem | ControlProblem):
         raise TypeError(
             "problem must be a Problem or a ControlProblem, "
@@ -142,7 +142,7 @@ def taylor_check(problem: Problem | ControlProblem, *, seed: int = 0) -> TaylorC
     losses = np.array([problem.fit_head(z + t * direction).loss for t in steps])
     first = losses - fit.loss - steps * np.vdot(fit.gradient(), direction)
     first, second = np.abs(first), np.abs(first - steps**2 * curvature / 2)
-    rounding = 1e-13 * np.sqrt(fit.loss * np.mean(problem.y**2))
+    rounding = 1e-13 * (np.sqrt(abs(fit.loss) * np.mean(problem.y**2)) + abs(fit.loss))
     rounding += problem.negligible_objective
     orders = (_order(steps, remainders, rounding) for remainders in (first, second))
     return TaylorCheck(next(orders), next(orders), steps, first, second)
@@ -153,7 +153,8 @@ def _order(steps: Array, remainders: Array, rounding: float) -> float:
     if not np.isfinite(remainders).all():
         return np.nan
     kept = np.flatnonzero(remainders > rounding)[-4:]
-    if len(kept) < 2:
+    # A plunge to rounding means that longer steps crossed a corner, such as Huber's.
+    if len(kept) < 2 or remainders[kept[-1]] / 100 > rounding > remainders[-1]:
         return np.inf
     slopes = np.diff(np.log(remainders[kept])) / np.diff(np.log(steps[kept]))
     return float(np.median(slopes))

@@ -11,7 +11,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C during ``solve``; ``result`` holds the last iterate."""
 
     def __init__(self, result: Any) -> None:
-        super().__init__(str(result))
+        super().__init__(result)
         self.result = result
 
 

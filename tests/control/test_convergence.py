@@ -135,7 +135,8 @@ def test_units_do_not_matter(name, x_unit, y_unit):
 
 
 @pytest.mark.parametrize("name", SECOND_ORDER)
-def test_padding_that_the_head_ignores_changes_nothing(name):
+def test_padding_that_the_head_ignores_changes_nothing(name, monkeypatch):
+    monkeypatch.setattr(kerode.Polynomial, "padded", kerode.Head.padded)
     plain, padded = (
         kerode.solve(arctan_problem(1, 30, 6, 1e-5, pad=pad), name) for pad in (0, 1)
     )

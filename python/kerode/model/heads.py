@@ -40,6 +40,10 @@ class Head(ABC):
         """This head, made ready for a problem that starts at ``points``."""
         return self
 
+    def padded(self, x: Array, y: Array, pad: int) -> Self:
+        """This head, for the targets y and ``pad`` zeros beside x. Internal."""
+        return self
+
     def values(self, z: Array, coefficients: Array) -> Array:
         """f(z), (N, q)."""
         values = self.basis(z) @ coefficients
@@ -60,12 +64,16 @@ class Polynomial(Head, HoldsNative):
 
     The basis is Legendre's, orthonormal on ``box``, which a problem sets to the
     bounding box of its inputs. The choice of basis matters only to ``ridge``.
+
+    Padded coordinates are read with the fixed slopes ``lift``, (pad, q). Fitted ones
+    would start at zero, and then grow without bound to spare the flow its penalty.
     """
 
     degree: int = 1
     axes: Sequence[int] | None = None
     ridge: float = 0.0
     box: Array | None = field(default=None, repr=False, compare=False, kw_only=True)
+    lift: Array | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         require_count("degree", self.degree, minimum=0)
@@ -88,10 +96,28 @@ class Polynomial(Head, HoldsNative):
         )
         if self.box is not None and self.box.shape == (2, d):
             return self
-        return replace(self, box=bounding_box(points))
+        return replace(self, box=bounding_box(points), lift=None)
+
+    def padded(self, x: Array, y: Array, pad: int) -> Self:
+        if pad == 0:
+            return self if self.lift is None else replace(self, lift=None)
+        # A move across the range of x lifts an output across its own.
+        slopes = np.where(np.ptp(y, axis=0) > 0, np.ptp(y, axis=0), 1.0)
+        slopes /= np.ptp(x, axis=0).max() or 1.0
+        read = np.arange(pad)[:, None] == np.arange(len(slopes)) % pad
+        return replace(self, lift=read * slopes)
+
+    def fixed_slope(self, dimension: int, n_outputs: int) -> Array | None:
+        if self.lift is None:
+            return None
+        return np.vstack([np.zeros((dimension - len(self.lift), n_outputs)), self.lift])
 
     def exponents(self, dimension: int) -> Array:
         """The degree of each basis function along each axis, (m, d)."""
+        pad = 0 if self.lift is None else len(self.lift)
+        return np.pad(self._input_exponents(dimension - pad), [(0, 0), (0, pad)])
+
+    def _input_exponents(self, dimension: int) -> Array:
         if self.axes is None:
             return exponents(dimension, self.degree)
         if not all(-dimension <= axis < dimension for axis in self.axes):
@@ -154,5 +180,33 @@ class PaddedReadout(Head):
         return np.repeat(slope[None], len(z), axis=0)
 
 
+@dataclass(frozen=True)
+class Identity(Head):
+    """The warp itself is the prediction: y holds the points that x should reach.
+
+    Nothing is fitted. With padding, the leading coordinates are read.
+    """
+
+    def basis(self, z: Array, order: int = 0) -> Array:
+        n, d = z.shape
+        return np.zeros((n, *(d,) * order, 1))  # The core takes no empty basis.
+
+    def padded(self, x: Array, y: Array, pad: int) -> Self:
+        if not x.shape[1] <= y.shape[1] <= x.shape[1] + pad:
+            raise ValueError(
+                f"Identity needs a point of y for each point of x, with its "
+                f"{x.shape[1]} coordinates, but y has {y.shape[1]}. To fit values, use "
+                "Polynomial; to reach more coordinates, pass pad."
+            )
+        return self
+
+    def fixed_slope(self, dimension: int, n_outputs: int) -> Array:
+        return np.eye(dimension, n_outputs)
+
+
 # The names that saved files and sweeps use.
-HEADS: dict[str, type[Head]] = {"polynomial": Polynomial, "padded": PaddedReadout}
+HEADS: dict[str, type[Head]] = {
+    "polynomial": Polynomial,
+    "padded": PaddedReadout,
+    "identity": Identity,
+}

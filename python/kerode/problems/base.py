@@ -8,11 +8,15 @@ from numpy.typing import ArrayLike
 from kerode._base.checks import Array, as_points, as_row_weights, as_rows, require_count
 from kerode._base.native import core
 from kerode.kernels import Kernel
+from kerode.losses import Loss, Squared
 from kerode.model import Model
 from kerode.model.flow import Field, Flow, Layer
 from kerode.model.heads import Head
 from kerode.model.input_map import InputMap
 from kerode.problems.head_fit import HeadFit
+from kerode.problems.newton_fit import fit_head
+
+SQUARED = Squared()
 
 
 class Regression:
@@ -29,6 +33,7 @@ class Regression:
         *,
         kernel: Kernel,
         head: Head,
+        loss: Loss = SQUARED,
         weights: ArrayLike | None = None,
         pad: int = 0,
     ) -> None:
@@ -52,7 +57,8 @@ class Regression:
         self.n_points, self.dimension = self.particles.shape
         self.n_outputs = self.y.shape[1]
         self.total_weight = float(self.row_weights.sum())
-        self.kernel, self.head = kernel, head.adapted(self.particles)
+        self.kernel, self.loss = kernel, _checked(loss, self.y)
+        self.head = head.adapted(self.particles).padded(self.x, self.y, pad)
         # Either raises if it does not suit these points.
         self.kernel.native(self.dimension)
         self.head.fixed_slope(self.dimension, self.n_outputs)
@@ -66,8 +72,11 @@ class Regression:
         """An objective this small is zero, up to the rounding of y."""
         return 1e-24 * float(np.mean(self.y**2))
 
+    def is_negligible(self, objective: float) -> bool:
+        return abs(objective) <= self.negligible_objective
+
     def fit_head(self, points: Array) -> HeadFit:
-        return HeadFit(self.head, points, self.y, self.row_weights)
+        return fit_head(self.head, points, self.y, self.row_weights, self.loss)
 
     def assemble(self, layers: Sequence[Layer], coefficients: Sequence[Array]) -> Model:
         """The model of these layers, with the head's coefficients at each depth."""
@@ -101,11 +110,14 @@ class Problem(Regression):
         *,
         kernel: Kernel,
         head: Head,
+        loss: Loss = SQUARED,
         weights: ArrayLike | None = None,
         pad: int = 0,
         validation: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None:
-        super().__init__(x, y, kernel=kernel, head=head, weights=weights, pad=pad)
+        super().__init__(
+            x, y, kernel=kernel, head=head, loss=loss, weights=weights, pad=pad
+        )
         self.validation = None if validation is None else self._held_out(validation)
 
     def _held_out(self, validation: tuple[ArrayLike, ArrayLike]) -> tuple[Array, Array]:
@@ -118,4 +130,20 @@ class Problem(Regression):
                 f"validation y must have {self.n_outputs} outputs like y, got "
                 f"{y.shape[1]}."
             )
+        self.loss.check(y)
         return x.copy(), y.copy()
+
+
+def _checked(loss: Loss, y: Array) -> Loss:
+    if not isinstance(loss, Loss):
+        raise TypeError(f"loss must be a loss such as losses.Logistic(), got {loss!r}.")
+    loss.check(y)
+    for method in (loss.value, loss.slope, loss.curvature):
+        with np.errstate(all="ignore"):
+            shape = np.shape(method(np.ones_like(y), y))
+        if shape != y.shape:
+            raise ValueError(
+                f"{type(loss).__name__}.{method.__name__} must return a number for "
+                f"each entry of y, in the shape {y.shape}, got {shape}."
+            )
+    return loss

@@ -16,10 +16,11 @@ from kerode._base.checks import (
 from kerode._base.native import core
 from kerode.integrators import Tableau, as_tableau
 from kerode.kernels import Kernel
+from kerode.losses import Loss
 from kerode.model import Model
 from kerode.model.flow import Field, Layer
 from kerode.model.heads import Head
-from kerode.problems.base import Regression
+from kerode.problems.base import SQUARED, Regression
 from kerode.problems.head_fit import HeadFit
 
 
@@ -58,13 +59,16 @@ class ControlProblem(Regression):
         kernel: Kernel,
         head: Head,
         gamma: float,
+        loss: Loss = SQUARED,
         n_layers: int | None = None,
         times: ArrayLike | None = None,
         integrator: Tableau | str = "euler",
         weights: ArrayLike | None = None,
         pad: int = 0,
     ) -> None:
-        super().__init__(x, y, kernel=kernel, head=head, weights=weights, pad=pad)
+        super().__init__(
+            x, y, kernel=kernel, head=head, loss=loss, weights=weights, pad=pad
+        )
         require_number("gamma", gamma)
         self.gamma, self.tableau = float(gamma), as_tableau(integrator)
         self._set_times(_time_grid(n_layers, times))
@@ -111,6 +115,7 @@ class ControlProblem(Regression):
         return np.zeros(shape)
 
     def sweep(self, weights: Array) -> Trajectory:
+        """The particles' paths under these weights, and the head at their ends."""
         if not weights.any():
             states = np.repeat(self.particles[None], len(weights) + 1, axis=0)
             return self.trajectory(states, np.zeros(len(weights)), weights)
@@ -130,6 +135,17 @@ class ControlProblem(Regression):
             *core.costate_sweep(*scheme, states, weights, -fit.gradient(), self.gamma)
         )
 
+    def gradient(self, trajectory: Trajectory) -> Array:
+        """∂J/∂β, in the shape of the weights."""
+        return -self.stage_steps[:, None, None] * self.costates(trajectory).ascents
+
+    def tolerance(self, objective: float, residual: float, digits: int = 10) -> float:
+        """The gradient's RKHS norm at which J has this many digits. Internal."""
+        if self.is_negligible(objective):
+            return residual
+        # J - J* is about residual² / 2γ.
+        return float(np.sqrt(10.0**-digits * self.gamma * abs(objective)))
+
     def field_norm(self, states: Array, weights: Array) -> float:
         """The RKHS norm, over time, of the fields with these weights on ``states``."""
         velocities = core.stage_velocities(self.native_kernel, states, weights)
@@ -145,6 +161,7 @@ class ControlProblem(Regression):
         ]
 
     def model(self, trajectory: Trajectory) -> Model:
+        """The fitted function that a trajectory stands for."""
         nodes = trajectory.states[:: self.tableau.n_stages]
         return self.assemble(
             self.layers(trajectory.states, trajectory.weights),

@@ -17,7 +17,7 @@ class HeadFit:
 
     def __init__(self, head: Head, points: Array, y: Array, row_weights: Array) -> None:
         self.head, self.points, self.row_weights = head, points, row_weights
-        self.total_weight = float(row_weights.sum())
+        self.total_weight, self.ridge = float(row_weights.sum()), head.ridge
         fixed = head.fixed_slope(points.shape[1], y.shape[1])
         n_pairs = len(points) - len(y)
         self.basis = observe(head.basis(points), n_pairs)
@@ -37,6 +37,14 @@ class HeadFit:
         """∂Φ/∂f = w e / N, (N, q)."""
         return self.residuals * (self.row_weights / self.total_weight)[:, None]
 
+    def curvatures(self) -> Array:
+        """The loss's second derivative in f, (N, q)."""
+        return np.ones_like(self.residuals)
+
+    def least_squares_model(self) -> tuple[Array, Array]:
+        """Positive weights and residuals, (N, q), whose squares have the same loads."""
+        return self.row_weights[:, None] * self.curvatures(), self.residuals
+
     def gradient(self) -> Array:
         """∇Φ, (N, d). The coefficients are optimal, so they add no term."""
         return np.einsum("ndq,nq->nd", self.slopes(), self.loads())
@@ -47,18 +55,23 @@ class HeadFit:
         C Cᵀ is what re-solving the coefficients takes off; without it Newton stalls.
         """
         n, d = self.points.shape
-        share = (self.row_weights / self.total_weight)[:, None, None]
+        share = (self.row_weights / self.total_weight)[:, None] * self.curvatures()
         slopes, loads = self.slopes(), self.loads()
+        stiff = share[:, None] * slopes
         curvature = self.head.basis(self.points, 2) @ self.coefficients
-        blocks = share * (slopes @ slopes.transpose(0, 2, 1))
+        blocks = stiff @ slopes.transpose(0, 2, 1)
         blocks += np.einsum("nabq,nq->nab", curvature, loads)
         # ∂²Φ/∂z∂c, (N, d, q, m)
-        mixed = (share * slopes)[..., None] * self.basis[:, None, None, :]
+        mixed = stiff[..., None] * self.basis[:, None, None, :]
         mixed += (
             loads[:, None, :, None] * self.head.basis(self.points, 1)[:, :, None, :]
         )
+        return blocks, self._whiten(mixed).reshape(n * d, -1)
+
+    def _whiten(self, mixed: Array) -> Array:
+        """Multiply by a root of the inverse of ∂²Φ/∂c²."""
         whitened = mixed.reshape(-1, mixed.shape[-1]) @ self._whitening
-        return blocks, np.sqrt(self.total_weight) * whitened.reshape(n * d, -1)
+        return np.sqrt(self.total_weight) * whitened
 
     def hessian(self) -> Array:
         """∇²Φ, (N d, N d), with each point's coordinates adjacent."""

@@ -4,9 +4,10 @@ from kerode.solvers import control, riemannian
 from kerode.solvers.base import Solver
 from kerode.solvers.control import *  # noqa: F403
 from kerode.solvers.gauss_newton import GaussNewton
+from kerode.solvers.result import Iterate
 from kerode.solvers.riemannian import *  # noqa: F403
 
-__all__ = ["SOLVERS", "GaussNewton", "Solver"]
+__all__ = ["SOLVERS", "GaussNewton", "Iterate", "Solver"]
 __all__ += control.__all__
 __all__ += riemannian.__all__
 

@@ -11,11 +11,19 @@ from kerode.solvers.result import Iterate
 
 
 class Solver(ABC):
-    """A frozen dataclass of options. It holds no stopping, timing or logging."""
+    """Subclass this for a solver of your own; ``iterates`` is all that it needs.
 
-    name: ClassVar[str]
-    problem_type: ClassVar[type[Regression]]
-    default_max_iter: ClassVar[int]
+    It is best a frozen dataclass of options. It holds no stopping, timing or logging.
+    """
+
+    name: ClassVar[str]  # The class's own, unless it sets one.
+    problem_type: ClassVar[type[Regression]] = ControlProblem
+    default_max_iter: ClassVar[int] = 1000
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "name" not in vars(cls):  # A parent's name would claim the parent's results.
+            cls.name = cls.__name__
 
     @abstractmethod
     def iterates(self, problem: Any, start: Model | None) -> Iterator[Iterate]:

@@ -185,15 +185,15 @@ class _Run:
 
     def _is_saddle(self, iterate: Iterate) -> bool:
         """Whether this is the identity, with a misfit but no gradient."""
-        if iterate.residual > 1e-6 * iterate.objective:
+        if iterate.residual > 1e-6 * abs(iterate.objective):
             return False
         fit = self.problem.fit_head(self.problem.particles)
         spread = np.ptp(fit.points, axis=0).max()
         return bool(
-            fit.loss > self.problem.negligible_objective
+            not self.problem.is_negligible(fit.loss)
             and spread > 0
             and np.isclose(iterate.objective, fit.loss, rtol=1e-12, atol=0)
-            and np.abs(fit.gradient()).sum() * spread < 1e-9 * fit.loss
+            and np.abs(fit.gradient()).sum() * spread < 1e-9 * abs(fit.loss)
         )
 
     def result(self, solver: Solver, status: Status, message: str) -> Result:
@@ -205,4 +205,7 @@ class _Run:
         index, iterate = self.kept
         with no_time_limit():
             model = iterate.model
-        return Result(model, solver.name, status, message, tuple(self.history), index)
+        history = tuple(self.history)
+        return Result(
+            model, solver.name, status, message, history, index, self.problem.x
+        )

@@ -38,7 +38,6 @@ class AveragedStochasticGradient(Solver):
     """
 
     name = "asgd"
-    problem_type = ControlProblem
     default_max_iter = 200
 
     n_centers: int = 128
@@ -85,7 +84,7 @@ class AveragedStochasticGradient(Solver):
                 means = [chain.run(batches) for chain in chains]
                 # The average's bias is linear in the step.
                 here = space.evaluate(2 * means[0] - means[-1])
-                if not here.objective <= 2 * best.objective:
+                if not here.objective - best.objective <= abs(best.objective):
                     break
                 best = min(best, here, key=lambda each: each.objective)
                 yield space.report(here, self.name)
@@ -105,7 +104,7 @@ class _Chain:
         self.coefficients = fit.coefficients
         self.rate = step / _curvature(space, start)
         # In an orthonormal basis of the head, a row's curvature is its leverage.
-        self.ridge = problem.head.ridge / problem.total_weight
+        self.ridge = fit.ridge / problem.total_weight
         shares = problem.row_weights[:, None] / problem.total_weight
         moments = fit.basis.T @ (shares * fit.basis)
         moments += self.ridge * np.eye(len(moments))
@@ -129,7 +128,8 @@ class _Chain:
             self.coefficients,
         )
         paths = self.space.paths(self.weights, problem.particles[rows])
-        loads = (head.values(paths[-1], c) - problem.y[rows]) / len(rows)
+        values = head.values(paths[-1], c)
+        loads = problem.loss.slope(values, problem.y[rows]) / len(rows)
         slopes = np.einsum("ndq,nq->nd", head.slopes(paths[-1], c), loads)
         descent = self.rate * self.space.gradient(self.weights, paths, slopes)
         # The penalty's step is implicit, so that no γ is too large for it.

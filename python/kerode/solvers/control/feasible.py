@@ -41,7 +41,7 @@ class FeasibleSteps:
                 if np.isfinite(actual) and (unmeasurable or quality > 1e-4):
                     good = unmeasurable or quality > 0.75
                     self._rho *= 0.1 if good else 0.5 if quality > 0.25 else 2
-                    self._gain = np.divide(predicted, shot.objective)
+                    self._gain = np.divide(predicted, abs(shot.objective))
                     self._idle = self._idle + 1 if unmeasurable else 0
                     return Shot.along(problem, trajectory)
             self._rho = max(4 * self._rho, 1e-8)

@@ -45,12 +45,8 @@ class _Sweeps:
         return trajectory.objective(self.problem.gamma), trajectory
 
     def report(self, kind: str) -> Iterate:
-        problem = self.problem
-        # J - J* is about residual² / 2γ, so this asks for ten digits of J.
-        tolerance = 1e-5 * np.sqrt(problem.gamma * self.objective)
-        if self.objective <= problem.negligible_objective:
-            tolerance = self.residual
-        model = partial(problem.model, self.trajectory)
+        tolerance = self.problem.tolerance(self.objective, self.residual)
+        model = partial(self.problem.model, self.trajectory)
         return Iterate(model, self.objective, self.residual, tolerance, kind)
 
 
@@ -72,8 +68,6 @@ class SuccessiveApproximation(Solver):
     """
 
     name = "msa"
-    problem_type = ControlProblem
-    default_max_iter = 1000
 
     def iterates(
         self, problem: ControlProblem, start: Model | None
@@ -100,9 +94,6 @@ class SuccessiveApproximation(Solver):
 
 @dataclass(frozen=True, kw_only=True)
 class _Descent(Solver):
-    problem_type = ControlProblem
-    default_max_iter = 1000
-
     line_search: Backtracking = field(default_factory=Backtracking)
 
     def __post_init__(self) -> None:

@@ -23,7 +23,6 @@ class Newton(Solver):
     """
 
     name = "newton"
-    problem_type = ControlProblem
     default_max_iter = 500
 
     staging: bool = True

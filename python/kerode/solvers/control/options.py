@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from kerode._base.checks import require_flag, require_number
-from kerode.problems import ControlProblem
 from kerode.solvers.base import Solver
 from kerode.solvers.linesearch import Backtracking
 
@@ -19,9 +18,6 @@ def require_line_search(value: Any) -> None:
 @dataclass(frozen=True, kw_only=True)
 class ShootingSolver(Solver):
     """The options of both time-parallel algorithms."""
-
-    problem_type = ControlProblem
-    default_max_iter = 1000
 
     damping: float = 0.5
     line_search: Backtracking = field(default_factory=Backtracking)

@@ -124,7 +124,7 @@ class Safeguard:
             except Stall:
                 return
             gain = self.best.objective - shot.objective
-            self.settled = 0 <= gain < 0.01 * shot.objective
+            self.settled = 0 <= gain < 0.01 * abs(shot.objective)
             if gain >= -100 * self.best.rounding:
                 self.best, idle = Shot.along(shot.problem, shot.trajectory), 0
             elif shot.is_solved or not np.isfinite(gain):

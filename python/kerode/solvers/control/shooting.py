@@ -101,7 +101,7 @@ class Shot:
     @property
     def tolerance(self) -> float:
         """The residual is nearly blind to b at a small γ, so b must settle as well."""
-        if self.objective <= self.problem.negligible_objective:
+        if self.problem.is_negligible(self.objective):
             return self.residual
         costates = self.problem.gamma * norm(self.b)
         return float(
@@ -118,11 +118,11 @@ class Shot:
     @property
     def rounding(self) -> float:
         """The objective's error: large weights cancel in βᵀKβ, and y in the misfit."""
-        problem = self.problem
+        problem, size = self.problem, abs(self.objective)
         penalty = problem.gamma * norm(self.b) ** 2 / problem.n_layers
-        misfit = np.sqrt(self.trajectory.fit.loss * np.mean(problem.y**2))
-        error = 1e-12 * self.objective + 1e-16 * (penalty + misfit)
-        return float(min(error, 1e-7 * self.objective))  # More is not to be forgiven.
+        misfit = np.sqrt(abs(self.trajectory.fit.loss) * np.mean(problem.y**2))
+        error = 1e-12 * size + 1e-16 * (penalty + misfit)
+        return float(min(error, 1e-7 * size))  # More is not to be forgiven.
 
     def curvature(self) -> Array:
         return self._hessian / self.problem.gamma

@@ -67,10 +67,7 @@ class Subspace:
         ):
             gradient += self.gradient(weights, self.paths(weights, x), slopes)
         residual = float(np.sqrt(self._squared_norm(gradient)))
-        # J - J* is about residual² / 2γ, so this asks for six digits of J.
-        tolerance = 1e-3 * np.sqrt(problem.gamma * objective)
-        if objective <= problem.negligible_objective:
-            tolerance = residual
+        tolerance = problem.tolerance(objective, residual, digits=6)
         layers = partial(problem.layers, self.centers, weights)
         return Iterate(
             lambda: problem.assemble(layers(), [fit.coefficients]),
@@ -104,8 +101,8 @@ def starting_fields(
             [f.weights for f in fields]
         )
     sample = ControlProblem(
-        problem.particles[rows], problem.y[rows], kernel=problem.kernel,
-        head=problem.head, gamma=problem.gamma, times=problem.times,
+        problem.x[rows], problem.y[rows], kernel=problem.kernel, head=problem.head,
+        gamma=problem.gamma, times=problem.times, pad=problem.input_map.pad,
     )  # fmt: skip
     weights = initial_weights(sample, start)
     return sample.sweep(weights).states[:-1], weights

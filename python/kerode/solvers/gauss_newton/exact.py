@@ -10,6 +10,7 @@ from kerode._base.native import core
 from kerode.errors import Stall
 from kerode.model import Model
 from kerode.problems.control import ControlProblem, Trajectory
+from kerode.problems.head_fit import HeadFit
 from kerode.problems.warm_start import extended_trajectory, initial_weights
 
 
@@ -18,6 +19,7 @@ class ExactSystem:
 
     With λ = Nγ and J u = Σ_l h_l a_l·u_l(z_l), the linearised problem is solved by
     the fields with weights α ⊙ a_l, where (Θ + λ/w) α + V δc = J u - e.
+    Under another loss, w and e are those of the squares that model it here.
     Vectors over rows and outputs are flat, with the output as the slow index.
     """
 
@@ -49,9 +51,8 @@ class ExactSystem:
 
     def shift(self, gamma: float) -> Array:
         """λ/w, for each row and output."""
-        problem = self.problem
-        shift = gamma * problem.total_weight / problem.row_weights
-        return shift if problem.n_outputs == 1 else np.tile(shift, problem.n_outputs)
+        weights, _ = self.trajectory.fit.least_squares_model()
+        return gamma * self.problem.total_weight / weights.T.ravel()
 
     def factor(self, gamma: float) -> "core.Cholesky":
         """The Cholesky factor of Θ + λ/w."""
@@ -68,7 +69,8 @@ class ExactSystem:
     def direction(self, gamma: float) -> Array:
         """α at the linearised optimum."""
         basis, fitted, ridge = self._head(gamma)
-        target = self.ju - self.trajectory.fit.residuals.T.ravel() + fitted
+        _, residuals = self.trajectory.fit.least_squares_model()
+        target = self.ju - residuals.T.ravel() + fitted
         return core.solve_with_head(self.factor(gamma), basis, ridge, target)
 
     def full_step(self, gamma: float) -> "ExactSystem":
@@ -147,7 +149,7 @@ class ExactSystem:
     def _head(self, gamma: float) -> tuple[Array, Array, float]:
         """V, V c, and the ridge on c in the units of Θ."""
         problem, fit = self.problem, self.trajectory.fit
-        q, ridge = problem.n_outputs, problem.head.ridge
+        q, ridge = problem.n_outputs, fit.ridge
         basis = fit.basis if q == 1 else np.kron(np.eye(q), fit.basis).astype(float)
         fitted = basis @ fit.coefficients.T.ravel()
         return basis, fitted, ridge / (gamma * problem.total_weight)
@@ -155,15 +157,23 @@ class ExactSystem:
     def _readout(self, gamma: float) -> "core.Readout":
         problem, fit = self.problem, self.trajectory.fit
         slope = problem.head.affine_slope(problem.dimension, problem.n_outputs)
-        if slope is not None:  # The core can refit this head without the interpreter.
+        if slope is not None and type(fit) is HeadFit:  # The core can refit this alone.
             return core.affine_readout(
                 fit.points, slope, problem.y, problem.row_weights
             )
 
+        # The core compares the loss with the squares, so both must start level.
+        weights, residuals = fit.least_squares_model()
+        squares = np.sum(weights * residuals**2) + fit.ridge * np.sum(
+            fit.coefficients**2
+        )
+        level = squares / (2 * fit.total_weight) - fit.loss
+        offsets = residuals - fit.residuals
+
         def refit(points: Array) -> tuple[float, Array]:
             moved = problem.fit_head(points)
-            return moved.loss, moved.residuals.T.ravel()
+            return moved.loss + level, (moved.residuals + offsets).T.ravel()
 
         return core.Readout(
-            *self._head(gamma), fit.loss, fit.residuals.T.ravel(), refit
+            *self._head(gamma), fit.loss + level, residuals.T.ravel(), refit
         )

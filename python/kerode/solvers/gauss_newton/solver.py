@@ -25,8 +25,6 @@ class GaussNewton(Solver):
     """
 
     name = "gauss-newton"
-    problem_type = ControlProblem
-    default_max_iter = 1000
 
     staging: bool = True
 
@@ -76,10 +74,9 @@ def _gradient_is_rounding(
     """Whether there is a misfit, but the terms of the gradient's norm cancel."""
     states, _, _, fit = identity.trajectory
     sizes = np.abs(identity.spread(fit.loads().T.ravel()))
-    return (
-        first.objective > problem.negligible_objective
-        and first.residual <= 2e-8 * problem.field_norm(states, sizes)
-    )
+    return not problem.is_negligible(
+        first.objective
+    ) and first.residual <= 2e-8 * problem.field_norm(states, sizes)
 
 
 def _stages(problem: ControlProblem, here: ExactSystem) -> list[float]:
@@ -93,11 +90,8 @@ def _stages(problem: ControlProblem, here: ExactSystem) -> list[float]:
 
 def _report(problem: ControlProblem, here: ExactSystem, kind: str) -> Iterate:
     objective = here.trajectory.objective(problem.gamma)
-    # J - J* is about residual² / 2γ, so this asks for ten digits of J.
-    tolerance = 1e-5 * np.sqrt(problem.gamma * objective)
     residual = here.gradient_norm(problem.gamma)
-    if objective <= problem.negligible_objective:
-        tolerance = residual
+    tolerance = problem.tolerance(objective, residual)
     return Iterate(
         partial(problem.model, here.trajectory), objective, residual, tolerance, kind
     )

@@ -29,5 +29,5 @@ def descend(
         except Stall:
             return
         yield system
-        if system.objective(gamma) > (1 - least_gain) * before:
+        if before - system.objective(gamma) < least_gain * abs(before):
             return

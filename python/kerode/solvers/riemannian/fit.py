@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from kerode._base.checks import Array
 from kerode._base.native import core
-from kerode.model.heads import Head, Polynomial
-from kerode.problems.head_fit import HeadFit
+from kerode.losses import Squared
+from kerode.model.heads import Polynomial
+from kerode.problems import Problem
+from kerode.problems.newton_fit import fit_head
 
 
 class Fit(NamedTuple):
@@ -16,14 +18,20 @@ class Fit(NamedTuple):
     downhill: Array  # -∇Φ
 
 
-def fitter(head: Head, d: int, y: Array, row_weights: Array) -> Callable[[Array], Fit]:
+def fitter(problem: Problem, y: Array, row_weights: Array) -> Callable[[Array], Fit]:
     """On few points, calls cost more than arithmetic, so a polynomial takes one."""
+    head, loss = problem.head, problem.loss
 
     def fit_any(z: Array) -> Fit:
-        fit = HeadFit(head, z, y, row_weights)
+        fit = fit_head(head, z, y, row_weights, loss)
         return Fit(z, fit.coefficients, fit.loss, -fit.gradient())
 
-    if type(head) is not Polynomial:  # A subclass may have another basis.
+    # A subclass may have another formula.
+    if (
+        type(head) is not Polynomial
+        or type(loss) is not Squared
+        or head.lift is not None
+    ):
         return fit_any
-    basis, ridge = head.native(d), head.ridge
+    basis, ridge = head.native(problem.dimension), head.ridge
     return lambda z: Fit(z, *core.fit_polynomial(basis, z, y, row_weights, ridge))

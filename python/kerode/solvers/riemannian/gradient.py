@@ -18,7 +18,6 @@ class RiemannianGradient(LayerwiseSolver):
     """
 
     name = "rgd"
-    default_max_iter = 1000
 
     def _grow(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         network, kind = Network(problem, start), "start"

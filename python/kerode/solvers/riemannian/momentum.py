@@ -29,7 +29,6 @@ class RiemannianMomentum(LayerwiseSolver):
     """
 
     name = "momentum"
-    default_max_iter = 1000
 
     # Steps that pass Armijo's usual test can be twice too long for momentum.
     line_search: Backtracking = Backtracking(sufficiency=0.5)  # noqa: RUF009

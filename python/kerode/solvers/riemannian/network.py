@@ -38,7 +38,7 @@ class LayerwiseSolver(Solver):
     def iterates(self, problem: Problem, start: Model | None) -> Iterator[Iterate]:
         iterates = self._grow(problem, start)
         first = next(iterates)
-        misfit = first.objective > problem.negligible_objective
+        misfit = not problem.is_negligible(first.objective)
         # The tolerance is near the rounding error of the norm, hence the margin.
         if start is None and misfit and first.residual <= 100 * first.tolerance:
             yield first._replace(tolerance=-inf)  # Nothing has been learnt.
@@ -94,9 +94,7 @@ class Network:
 
     def __init__(self, problem: Problem, start: Model | None) -> None:
         self.problem, self.kernel = problem, problem.native_kernel
-        self.fit_head = fitter(
-            problem.head, problem.dimension, problem.y, problem.row_weights
-        )
+        self.fit_head = fitter(problem, problem.y, problem.row_weights)
         self.fit = self.fit_head(problem.particles)
         self._layers: list[Layer] = []
         self._coefficients = [self.fit.coefficients]
@@ -106,7 +104,7 @@ class Network:
         self._negligible = problem.negligible_objective
         # With √Φ, this has the gradient's units.
         spread = np.ptp(problem.particles, axis=0).max() or 1.0
-        self._scale = sqrt(self.fit.loss) / float(spread)
+        self._scale = sqrt(abs(self.fit.loss)) / float(spread)
         if start is not None:
             self._replay(start)
 
@@ -125,12 +123,12 @@ class Network:
 
     def report(self, norm_sq: float, kind: str) -> Iterate:
         loss, residual = self.fit.loss, sqrt(norm_sq)
-        solved = loss <= self._negligible
+        solved = abs(loss) <= self._negligible
         return Iterate(
             partial(self._model, len(self._layers)),
             loss,
             residual,
-            residual if solved else 1e-8 * self._scale * sqrt(loss),
+            residual if solved else 1e-8 * self._scale * sqrt(abs(loss)),
             kind,
             self._validation_loss(),
         )
@@ -146,12 +144,12 @@ class Network:
         )
 
     def _validation_loss(self) -> float | None:
-        """(3.36), over twice the number of rows so that it compares with Φ."""
+        """(3.36), as a mean of the loss so that it compares with Φ."""
         if self._held_out is None or self.problem.validation is None:
             return None
         values = self.problem.head.values(self._held_out, self.fit.coefficients)
-        errors = values - self.problem.validation[1]
-        return float(np.vdot(errors, errors)) / (2 * len(errors))
+        losses = self.problem.loss.value(values, self.problem.validation[1])
+        return float(losses.sum()) / len(losses)
 
     def _replay(self, start: Model) -> None:
         """Take over the layers of ``start``, and refit the head after each."""

@@ -79,10 +79,10 @@ class IterativeSystem(NewtonSystem):
         self, problem: Problem, fit: HeadFit, p: Array, downhill: Array
     ) -> None:
         super().__init__(problem, fit, p, downhill)
-        roots = np.sqrt(fit.row_weights)[:, None]
+        roots = np.sqrt(fit.least_squares_model()[0]).T[:, :, None]  # (q, N, 1)
         slopes = fit.slopes().transpose(2, 0, 1) * roots / np.sqrt(fit.total_weight)
         self.slopes = np.ascontiguousarray(slopes)  # (q, N, d)
-        self.basis: Any = np.kron(np.eye(len(slopes)), roots * fit.basis)
+        self.basis: Any = roots.reshape(-1, 1) * np.kron(np.eye(len(slopes)), fit.basis)
         side = np.stack([self.z, self.z]), self.slopes
         self.theta = core.tangent_gram(self.kernel, np.ones(1), *side, *side, True)
         self.size = float(self.theta.trace())  # Θ = Sᵀ K S, so this is about ‖K H‖.
@@ -104,7 +104,7 @@ class IterativeSystem(NewtonSystem):
     def _preconditioner(self, damping: float) -> Callable[[Array], Array]:
         """r ↦ (r - K S α) / ω with α = (Θ + ω Π⁻¹)⁻¹ Sᵀ r, by Woodbury's identity."""
         factor = core.Cholesky(self.theta, np.full(len(self.theta), damping))
-        ridge = np.sqrt(self.fit.head.ridge / damping) * np.eye(self.basis.shape[1])
+        ridge = np.sqrt(self.fit.ridge / damping) * np.eye(self.basis.shape[1])
         stacked = np.concatenate([factor.whiten(self.basis), ridge])
         fitted = np.linalg.qr(stacked).Q[: len(self.theta)]
 

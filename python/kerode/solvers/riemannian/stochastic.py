@@ -71,7 +71,7 @@ class StochasticRiemannianGradient(LayerwiseSolver):
         # The batch stands for all rows, so the head's ridge keeps its strength.
         shares = problem.row_weights[batch]
         shares *= problem.total_weight / shares.sum()
-        fit_head = fitter(problem.head, problem.dimension, problem.y[batch], shares)
+        fit_head = fitter(problem, problem.y[batch], shares)
         fit = fit_head(z[batch])
         weights, velocity, norm_sq = network.steepest_descent(fit)
         step, _ = self.descend(fit_head, fit, velocity, -norm_sq)
