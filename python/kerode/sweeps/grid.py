@@ -137,6 +137,8 @@ def _axes(
 
 def _values(key: str, value: Any) -> list[Any]:
     """A list is an axis of the grid, and anything else is one value."""
+    if key == "validation" and isinstance(value, tuple) and np.ndim(value[0]) == 2:
+        value = [value]
     if not isinstance(value, list | tuple | range | np.ndarray):
         value = [value]
     if len(value) == 0:

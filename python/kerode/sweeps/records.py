@@ -76,6 +76,10 @@ def as_frame(records: Iterable[Record]) -> "pd.DataFrame":
     rows = [_flat(record) for record in records]
     first = ["problem", "solver", "label", "seed", "status", *_MEASURES]
     frame = pd.DataFrame(rows)
+    if "solver_code" in frame:  # Solvers of one name and options get their code too.
+        code = (" #" + frame["solver_code"].astype("string")).fillna("")
+        shared = code.groupby(frame["label"]).transform("nunique") > 1
+        frame["label"] += code.where(shared, "").astype(str)
     frame = frame.reindex(columns=first + [c for c in frame.columns if c not in first])
     return frame.astype(dict.fromkeys(_MEASURES[1:], float) | {"n_iter": "Int64"})
 

@@ -4,9 +4,9 @@ import hashlib
 import json
 import platform
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -16,13 +16,15 @@ import numpy as np
 
 from kerode._base.checks import Array
 from kerode._base.native import INSTRUCTION_SET
+from kerode.losses import Loss
 from kerode.model import Model
+from kerode.problems import Problem
 from kerode.solvers import Solver
 from kerode.solvers.driver import solve
 from kerode.solvers.result import Iterate
 from kerode.sweeps.record_format import Record
 from kerode.sweeps.records import FAILED
-from kerode.sweeps.settings import Settings, changed_options
+from kerode.sweeps.settings import Settings, configured, describe_solver
 from kerode.sweeps.sources import Source
 
 # Testing every iterate would cost more than training, so tests thin out by this factor.
@@ -37,11 +39,11 @@ class Run:
     settings: Settings
     seed: int
 
-    def describe(self) -> Record:
+    @cached_property
+    def description(self) -> Record:
         return {
             "problem": self.problem,
-            "solver": self.solver.name,
-            "options": changed_options(self.solver),
+            **describe_solver(self.solver),
             "settings": self.source.describe() | self.settings.in_effect(self.solver),
             "seed": self.seed,
         }
@@ -49,7 +51,7 @@ class Run:
     @cached_property
     def id(self) -> str:
         # Read back with every number a float, so that 5 and 5.0 are the same run.
-        described = self.describe() | {"seed": str(self.seed)}
+        described = self.description | {"seed": str(self.seed)}
         plain = json.loads(json.dumps(described), parse_int=float)
         text = json.dumps(plain, sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -71,7 +73,7 @@ def crashed(run: Run) -> Record:
 def _record(run: Run, outcome: Record) -> Record:
     return {
         "id": run.id,
-        **run.describe(),
+        **run.description,
         **outcome,
         "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
         "environment": _environment(),
@@ -82,7 +84,7 @@ def _measure(run: Run) -> Record:
     data, settings = run.source.load(run.seed), run.settings
     solver: Any = run.solver
     if hasattr(solver, "seed"):
-        solver = replace(solver, seed=run.seed)
+        solver = configured(solver, {"seed": run.seed})
     checkpoints: dict[int, Iterate] = {}
     iterations = count()
 
@@ -92,30 +94,31 @@ def _measure(run: Run) -> Record:
         if k >= _CHECKPOINT_GROWTH * max(checkpoints, default=0):
             checkpoints[k] = iterate
 
+    problem = settings.problem(data.x, data.y, solver, run.seed)
     result = solve(
-        settings.problem(data.x, data.y, solver),
+        problem,
         solver,
         max_iter=settings.max_iter,
         tol=settings.tol,
         max_time=settings.max_time,
+        patience=settings.patience if isinstance(problem, Problem) else None,
         perturb=settings.perturb,
         seed=run.seed,
         callback=keep,
     )
     checkpoints.pop(result.model_iter, None)
-    errors = {
-        k: _relative_error(iterate.model, data.x_test, data.y_test)
-        for k, iterate in checkpoints.items()
-    }
-    errors[result.model_iter] = _relative_error(result.model, data.x_test, data.y_test)
+    test = partial(_error, problem.loss, data.x_test, data.y_test)
+    errors = {k: test(iterate.model) for k, iterate in checkpoints.items()}
+    errors[result.model_iter] = test(result.model)
     return {
         "status": result.status.name.lower(),
         "message": str(result),
+        "folds": result.folds,
         "n_iter": result.n_iter,
         "seconds": result.history[-1].seconds,
         "objective": float(result.objective),
         "residual": float(result.residual),
-        "train_error": _relative_error(result.model, data.x, data.y),
+        "train_error": _error(problem.loss, problem.x, problem.y, result.model),
         "test_error": errors[result.model_iter],
         "history": {
             "seconds": [round(entry.seconds, 6) for entry in result.history],
@@ -126,9 +129,9 @@ def _measure(run: Run) -> Record:
     }
 
 
-def _relative_error(model: Model, x: Array, y: Array) -> float | None:
+def _error(loss: Loss, x: Array, y: Array, model: Model) -> float | None:
     with np.errstate(all="ignore"):
-        error = np.linalg.norm(model.predict(x) - y) / np.linalg.norm(y)
+        error = loss.error(model.predict(x).reshape(len(x), -1), y.reshape(len(x), -1))
     return float(error) if np.isfinite(error) else None
 
 
