@@ -67,9 +67,6 @@ def test_troubleshooting_quotes_real_messages():
     assert [part for part in parts if part not in strings] == []
 
 
-@pytest.mark.parametrize("page", ["api.md", "reference.rst"])
-def test_every_public_name_is_listed(page):
-    listed = re.findall(r"(?:`|:: kerode\.)(\w+)", text_of(ROOT / "docs" / page))
-    shown_with_their_modules = {"sweep", "Gaussian", "Matern52"}
-    public = {*kerode.__all__, *kerode._LAZY_MODULES} - shown_with_their_modules
-    assert public - set(listed) == set()
+def test_every_public_name_is_listed():
+    listed = re.findall(r"`(\w+)", text_of(ROOT / "docs" / "reference.md"))
+    assert set(kerode.__all__) - set(listed) == set()

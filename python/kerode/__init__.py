@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from kerode.sweeps import sweep
     from kerode.tables.runs import read_runs
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Backtracking",
