@@ -121,13 +121,6 @@ def test_a_file_of_format_2_keeps_its_answers():
     np.testing.assert_allclose(gradient, expected["gradient"], rtol=1e-5)
 
 
-@pytest.mark.parametrize("levels", [list("abab"), pd.Categorical([1, 2, 5, 1])])
-def test_categories_are_refused_by_name(levels):
-    x = pd.DataFrame({"t": np.arange(4.0), "gas": levels})
-    with pytest.raises(ValueError, match=r"\['gas'\].*get_dummies"):
-        FieldRegressor().fit(x, np.eye(4))
-
-
 @pytest.mark.parametrize("code", [-9999, 9.97e36])
 def test_a_code_for_no_value_is_a_missing_cell(tube, code):
     snapshots = tube.y[:4, :5].copy()

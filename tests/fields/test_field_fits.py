@@ -1,5 +1,6 @@
 """What FieldRegressor chooses, and how well that predicts."""
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -9,18 +10,25 @@ from sklearn.exceptions import ConvergenceWarning
 
 import kerode
 from kerode import FieldRegressor
+from kerode.data.arrays import runs_of
 from kerode.estimators.field import regressor, search
-from kerode.estimators.field.front import calibrated, front_zones
+from kerode.estimators.field.front import calibrated
 from kerode.estimators.field.guards import Guards
+from kerode.estimators.field.intake import field_runs_of, snapshots_of
 from kerode.estimators.field.mesh import Mesh
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.posterior import View
 from kerode.estimators.field.training import Trainer
-from kerode.estimators.field.trial import held_out
+from kerode.estimators.field.trial import Trial, held_out
 from kerode.tuning import gaussian_process
 
 
 def rms(errors):
     return np.sqrt(np.mean(errors**2))
+
+
+def snapshots(x, y, points):
+    return snapshots_of(field_runs_of(x, y, points))[0]
 
 
 def smooth(x, s):
@@ -35,7 +43,7 @@ def test_a_moving_front_stays_sharp(tube, fitted, modes_only):
 
 
 def test_the_held_out_runs_are_trained_on_in_the_end(tube, fitted):
-    held = held_out(tube.x, Policy())
+    held = held_out(runs_of(tube.x, tube.y), Policy())
     error = rms(fitted.predict(tube.x[held]) - tube.y[held])
     assert error < fitted.held_out_errors_["flow"] / 2
 
@@ -128,7 +136,7 @@ def test_modes_bridge_gaps_and_leave_an_unseen_cell_empty(tube):
 
 def test_repeats_are_held_out_together_and_ends_never():
     x = np.repeat(np.arange(10.0), 2)[:, None]
-    assert x[held_out(x, Policy()), 0].tolist() == [3, 3, 7, 7]
+    assert x[held_out(runs_of(x, x), Policy()), 0].tolist() == [3, 3, 7, 7]
 
 
 @pytest.mark.parametrize("mixing", [[[1.0]], np.eye(2), [[1, 0, 1], [0, 1, 2]]])
@@ -179,7 +187,7 @@ def test_a_smooth_front_or_peak_is_not_bounded(tube):
     peak = np.exp(-(((tube.s - tube.x[:, :1]) / 0.03) ** 2))
     steps = jump(tube.x / 2 + 0.5, tube.s)
     peaked, stepped = (
-        Guards.of(tube.x, y, Mesh(tube.s[:, None]), Policy(), np.random.default_rng(0))
+        Guards.of(snapshots(tube.x, y, tube.s), Policy(), np.random.default_rng(0))
         for y in (peak, steps)
     )
     true = np.exp(-(((peaked.rows[:, 2] - peaked.rows[:, 0]) / 0.03) ** 2))
@@ -194,12 +202,13 @@ def test_the_few_cells_beside_a_jump_have_a_band_of_their_own(tube, jumping):
     edges = (truth > 0).sum(axis=1, keepdims=True) - 0.5
     errors = np.where(abs(cells - edges) == 1.5, 1.0, 0.1)
     wavy = truth + 0.02 * np.sin(cells)  # So that the steepest twentieth is elsewhere.
-    zones = front_zones(wavy, Mesh(points), cells, policy)
+    runs = snapshots(x, wavy, points)
+    trial = Trial(runs, runs, [cells] * 6, np.tile(cells, 6))
     errors[2:] = 0.1
 
-    front = calibrated(jumping.front_, x, points, errors, zones, policy)
+    front, _ = calibrated(jumping.front_, trial, errors.ravel(), policy)
 
-    holds = errors <= 1.65 * np.sqrt(front.variance(x, points))
+    holds = errors <= 1.65 * View(replace(jumping.field_, front=front), points).std(x)
     assert holds[errors == 1].mean() > 0.6
 
 

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from kerode.errors import OutOfTime
@@ -16,6 +16,7 @@ class Deadline:
     cancellations: tuple[threading.Event, ...] = field(
         default_factory=lambda: (threading.Event(),)
     )
+    interruption: threading.Event = field(default_factory=threading.Event)
 
     @classmethod
     def after(cls, seconds: float | None) -> Self:
@@ -30,7 +31,16 @@ class Deadline:
     def share(self, n_jobs: int) -> Self:
         """The deadline of the first among equal jobs that must all end by this one."""
         at = time.perf_counter() + self.seconds_left / n_jobs
-        return type(self)(at, (*self.cancellations, threading.Event()))
+        return replace(
+            self, at=at, cancellations=(*self.cancellations, threading.Event())
+        )
+
+    def interrupt(self) -> None:
+        """Ctrl-C ends the whole job as its deadline would, and a second one at once."""
+        if self.interruption.is_set():
+            raise KeyboardInterrupt
+        self.interruption.set()
+        self.cancellations[0].set()
 
     def cancel(self) -> None:
         """End the work now, and that of any share."""

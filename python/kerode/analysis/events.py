@@ -40,7 +40,7 @@ class Limit(NamedTuple):
         std = np.where(mean < self.level, high - mean, mean - low)
         gap = np.abs(self.level - mean)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            if self.predictor.model.log_output and (self.level * mean > 0).all():
+            if self.predictor.is_logarithmic and (self.level * mean > 0).all():
                 std, gap = np.abs(np.log([high / mean, self.level / mean]))
             return np.nan_to_num(ndtr(-gap / std))
 

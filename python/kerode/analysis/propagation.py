@@ -99,7 +99,7 @@ def distribution(
         raise ValueError("The simulator crashes on all of these inputs.")
     x, predictor = x[~crashes], question.predictor
     samples, functions = predictor.mean(x), question.functions(x[:N_JOINT_POINTS])
-    is_log = predictor.model.log_output
+    is_log = predictor.is_logarithmic
     if is_log and not isinstance(estimator.noise, Real):
         # The prediction is a median, and noise in the logarithm puts the mean above it.
         factors = np.exp((predictor.noise_std_at(x) / samples) ** 2 / 2)

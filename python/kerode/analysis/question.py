@@ -11,6 +11,7 @@ from kerode._base.checks import Array, require_count, require_flag, require_numb
 from kerode.analysis.inputs import Inputs, correlation_root, marginals
 from kerode.data.fitted import target_names, trusted_range
 from kerode.data.inputs import Variation
+from kerode.estimators.field import FieldRegressor
 from kerode.estimators.regressor import KerODERegressor
 from kerode.predictors import Predictor
 
@@ -41,6 +42,8 @@ class Question:
         extrapolate: bool,
         correlation: Any = None,
     ) -> Self:
+        if isinstance(estimator, FieldRegressor):
+            estimator, output = estimator.scalar(output), None
         if not isinstance(estimator, KerODERegressor):
             raise TypeError(
                 f"estimator must be a KerODERegressor, got {type(estimator).__name__}."

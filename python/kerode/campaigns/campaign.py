@@ -32,7 +32,8 @@ from kerode.campaigns.told import told_inputs, told_runs
 from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
 from kerode.errors import TooLarge
-from kerode.estimators.regressor import KerODERegressor, _seed
+from kerode.estimators.base import seed_of
+from kerode.estimators.regressor import KerODERegressor
 from kerode.execution.attempt import Simulator, require_simulator
 from kerode.execution.program import Program
 from kerode.execution.workers import as_executor, width_of
@@ -92,7 +93,7 @@ class Campaign:
             require_number("noise, unless 'auto',", noise, zero_ok=True)
         self._options: dict[str, Any] = {"noise": noise}
         self._planner = Planner(
-            self._space, self.goal, self._options, _seed(random_state)
+            self._space, self.goal, self._options, seed_of(random_state)
         )
         schema = campaign_schema(self._space.inputs.axes, names, self._space.fidelities)
         schema = replace(schema, failure_codes=as_failure_codes(failure_codes))

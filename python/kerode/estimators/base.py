@@ -1,9 +1,11 @@
 """What the regressor and the classifier share: the columns that they were fitted on."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kerode._base.checks import Array, as_points
@@ -53,6 +55,17 @@ class TableEstimator(BaseEstimator):
             )
         return as_points("X", x)
 
+    def _fit_or_keep(self, fit: Callable[[], bool]) -> None:
+        """``fit`` says if Ctrl-C cut it short. Its failure leaves the last whole."""
+        before = dict(vars(self))
+        try:
+            interrupted = fit()
+        except BaseException:
+            self.__dict__ = before
+            raise
+        if interrupted:
+            raise KeyboardInterrupt
+
     def _check_columns(self, runs: Runs, X: Any, *, reset: bool) -> None:
         columns = X if is_frame(X) else runs.schema.queries(runs.x[:1])
         validate_data(self, columns, reset=reset, skip_check_array=True)
@@ -65,3 +78,15 @@ class TableEstimator(BaseEstimator):
         )
         for column in self.categories_:  # The commonest level stands for the median.
             self.data_median_[column] = np.bincount(x[:, column].astype(int)).argmax()
+
+
+def seed_of(random_state: Any) -> int:
+    # None asks for fresh randomness, which must not come from the global generator.
+    state = np.random.RandomState() if random_state is None else random_state
+    try:
+        return int(check_random_state(state).randint(2**31 - 1))
+    except ValueError:
+        raise ValueError(
+            "random_state must be None, a whole number from 0 to 2**32 - 1, or a "
+            f"numpy.random.RandomState; got {random_state!r}."
+        ) from None

@@ -13,7 +13,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from kerode._base.checks import (
@@ -30,7 +30,7 @@ from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
 from kerode.estimators import intake
 from kerode.estimators.assessment import Assessment
-from kerode.estimators.base import TableEstimator
+from kerode.estimators.base import TableEstimator, seed_of
 from kerode.kernels import Kernel
 from kerode.model import Model
 from kerode.model.input_map import InputMap
@@ -152,15 +152,9 @@ class KerODERegressor(
             fidelity: each row's level. The highest is the one that is predicted.
             regime: each row's regime, by any label, or None where unknown.
         """
-        before = dict(vars(self))
-        try:
-            more = {"gradients": gradients, "fidelity": fidelity, "regime": regime}
-            interrupted = self._fit(self._runs(X, y, sample_weight, more), X, y)
-        except BaseException:
-            self.__dict__ = before  # A failed fit leaves the last one whole.
-            raise
-        if interrupted:
-            raise KeyboardInterrupt
+        more = {"gradients": gradients, "fidelity": fidelity, "regime": regime}
+        runs = self._runs(X, y, sample_weight, more)
+        self._fit_or_keep(lambda: self._fit(runs, X, y))
         for message in dict.fromkeys(t for o in self.outputs_ for t in o.warnings):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
@@ -231,7 +225,7 @@ class KerODERegressor(
     ) -> Array:
         """Joint draws from the posterior: (n, n_samples), or (n, q, n_samples)."""
         require_count("n_samples", n_samples)
-        x, rng = self.coded(X), np.random.default_rng(_seed(random_state))
+        x, rng = self.coded(X), np.random.default_rng(seed_of(random_state))
         require_joint_size(len(x), 1, "sample_y")
         require_memory(
             (2 * self.n_outputs_ + 2) * len(x) * int(n_samples),
@@ -357,7 +351,7 @@ class KerODERegressor(
             )
         encoding = intake.encoding_of(schema)
         seen = intake.observations_of(runs, encoding, policy)
-        seed = _seed(self.random_state)
+        seed = seed_of(self.random_state)
         settings = Settings.checked(self.get_params(), seen[0].x, seed, encoding)
         places = np.searchsorted(encoding.sources, [*schema.logarithmic]).tolist()
         declared = dict(zip(places, schema.logarithmic.values(), strict=True))
@@ -381,15 +375,3 @@ class KerODERegressor(
 
     def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)
-
-
-def _seed(random_state: Any) -> int:
-    # None asks for fresh randomness, which must not come from the global generator.
-    state = np.random.RandomState() if random_state is None else random_state
-    try:
-        return int(check_random_state(state).randint(2**31 - 1))
-    except ValueError:
-        raise ValueError(
-            "random_state must be None, a whole number from 0 to 2**32 - 1, or a "
-            f"numpy.random.RandomState; got {random_state!r}."
-        ) from None

@@ -36,13 +36,13 @@ from kerode.tuning.tuned import Start
 _RANGES = ("data_min", "data_median", "data_max")
 
 
-def write_estimator(estimator: KerODERegressor, out: Writer) -> Entry:
+def write_estimator(estimator: KerODERegressor, out: Writer, prefix: str = "") -> Entry:
     crashes = estimator.crash_map_
-    return write_table(estimator, out) | {
+    return write_table(estimator, out, prefix) | {
         "flat_output": estimator.flat_output_,
         "assessment": write_assessment(estimator.assessment_),
         "outputs": [
-            _write_output(output, out, f"output{index}")
+            _write_output(output, out, f"{prefix}output{index}")
             for index, output in enumerate(estimator.outputs_)
         ],
         "crash_map": write_gate(crashes.gate, out, "crashes") if crashes else None,
@@ -62,7 +62,7 @@ def read_estimator(entry: Entry, source: Reader) -> KerODERegressor:
     return estimator
 
 
-def write_table(estimator: TableEstimator, out: Writer) -> Entry:
+def write_table(estimator: TableEstimator, out: Writer, prefix: str = "") -> Entry:
     """Its options, and the columns that it was fitted on."""
     return {
         "parameters": {
@@ -71,7 +71,10 @@ def write_table(estimator: TableEstimator, out: Writer) -> Entry:
         },
         **write_schema(estimator.schema_),
         "n_samples": estimator.n_samples_,
-        **{name: out.add(name, getattr(estimator, f"{name}_")) for name in _RANGES},
+        **{
+            name: out.add(prefix + name, getattr(estimator, f"{name}_"))
+            for name in _RANGES
+        },
     }
 
 

@@ -63,7 +63,7 @@ def field(
 
 def _shown_runs(estimator: "FieldRegressor", X: Any, y: Any) -> tuple[Array, Array]:
     """From the worst to the best of some runs. A truth that is unknown is NaN."""
-    x, n_cells = estimator._validated(X, reset=False), len(estimator.seen_cells_)
+    x, n_cells = estimator.coded(X), len(estimator.seen_cells_)
     rows = np.unique(np.linspace(0, len(x) - 1, _MAX_RUNS).astype(int))
     truth = np.full((len(rows), n_cells), np.nan)
     if y is not None:

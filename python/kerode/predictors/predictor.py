@@ -37,6 +37,10 @@ class Predictor(ABC):
     def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
         """Of the function over ``unit``, without the noise, (len(a), len(b))."""
 
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.model.log_output
+
     def mean(self, x: Array) -> Array:
         return self.model.predict(x)
 

@@ -16,7 +16,7 @@ from kerode._base.progress import progress_bar
 from kerode.data.arrays import runs_of
 from kerode.data.runs import Runs
 from kerode.estimators.field import FieldRegressor
-from kerode.estimators.field.checks import without_codes
+from kerode.estimators.field.intake import field_runs_of, screened
 from kerode.estimators.intake import encoding_of, trainable
 from kerode.estimators.regressor import KerODERegressor
 from kerode.execution.tasks import run_tasks
@@ -79,7 +79,9 @@ def cross_validate_field(
     progress: bool = False,
 ) -> pd.DataFrame:
     """The same over all cells. ``compare`` adds POD with Gaussian processes."""
-    runs = runs_of(X, without_codes(np.asarray(snapshots, float), field.failure_codes))
+    runs = runs_of(
+        X, screened(field_runs_of(X, snapshots, None), field.failure_codes).y
+    )
     cases: dict[Any, tuple[Any, Runs]] = {"kerode": (field, runs)}
     if compare:
         cases["POD with Gaussian processes"] = peers.ModalProcess(), runs

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.estimators.field.mesh import Mesh
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.snapshots import Snapshots
 from kerode.model import Model
 
 
@@ -18,29 +18,21 @@ class Guards:
     high: Array
 
     @classmethod
-    def of(
-        cls,
-        x: Array,
-        snapshots: Array,
-        mesh: Mesh,
-        policy: Policy,
-        rng: np.random.Generator,
-    ) -> Self:
+    def of(cls, snapshots: Snapshots, policy: Policy, rng: np.random.Generator) -> Self:
         """On the way from rough cells to their neighbours, where one step dominates.
 
         The bounds are the range nearby, widened by as much as the field varies there
         apart from that step. So a sloping side or a smooth peak is not cut off.
         """
-        share, parts = max(policy.guard_pool // len(x), 1), []
-        for inputs, snapshot in zip(x, snapshots, strict=True):
+        share, parts = max(policy.guard_pool // len(snapshots.x), 1), []
+        for inputs, mesh, snapshot in snapshots:
             odds = mesh.roughness(snapshot) ** 2
             here = rng.choice(
                 len(odds), share, p=odds / odds.sum() if odds.any() else None
             )
             around = mesh.neighbours[here]
-            there = around[
-                np.arange(share), rng.integers(1, around.shape[1], size=share)
-            ]
+            others = rng.integers(min(len(odds) - 1, 1), around.shape[1], size=share)
+            there = around[np.arange(share), others]
             nearby = snapshot[mesh.neighbours[around]].reshape(share, -1)
             low, high = nearby.min(axis=1), nearby.max(axis=1)
             step = np.abs(snapshot[around] - snapshot[here, None]).max(axis=1)

@@ -1,22 +1,22 @@
 """Proper orthogonal decomposition, with a Gaussian process for each mode."""
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from kerode._base.checks import Array
 from kerode._base.deadline import Deadline
-from kerode.estimators.field.mesh import Mesh
+from kerode.data.runs import Runs
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.scalars import fit_scalars
 from kerode.estimators.regressor import KerODERegressor
 
 
 @dataclass(frozen=True, eq=False)
 class Modes:
-    """center + amplitudes(x) @ shapes."""
+    """center + amplitudes(x) @ shapes, which is weights(x) @ patterns."""
 
     center: Array  # (n_cells,)
     shapes: Array  # (n_modes, n_cells)
@@ -24,70 +24,60 @@ class Modes:
     amplitudes: KerODERegressor  # With an output for each mode.
     widening: float  # Of the amplitudes' stds.
 
-    def mean(self, x: Array) -> Array:
-        return self.center + np.asarray(self.amplitudes.predict(x)) @ self.shapes
+    @cached_property
+    def patterns(self) -> Array:
+        """All that depends on the position: center, missed, and the shapes."""
+        return np.vstack([self.center, self.missed, self.shapes])
 
-    def variance(self, x: Array) -> Array:
-        stds = self.widening * self.amplitudes.predict(x, return_std=True)[1]
-        return stds**2 @ self.shapes**2 + self.missed**2
+    def weights(self, x: Array) -> Array:
+        means = [output.predictor.mean(x) for output in self.amplitudes.outputs_]
+        return np.column_stack([np.ones(len(x)), np.zeros(len(x)), *means])
 
-    def gradient(self, x: Array) -> Array:
-        return self.shapes.T @ self.amplitudes.predict_gradient(x)
+    def stds(self, x: Array) -> Array:
+        outputs = self.amplitudes.outputs_
+        stds = [output.predictor.spread(x, include_noise=True) for output in outputs]
+        return self.widening * np.column_stack(stds)
 
-    def moved(self, mesh: Mesh, points: Array) -> Self:
-        """The same modes, interpolated from ``mesh`` to ``points``."""
-        rows = np.vstack([self.center, self.missed, self.shapes])
-        rows = mesh.interpolate(rows, points)
-        return replace(self, center=rows[0], missed=rows[1], shapes=rows[2:])
+    def gradients(self, x: Array) -> Array:
+        outputs = self.amplitudes.outputs_
+        return np.stack([output.predictor.gradient(x) for output in outputs], axis=1)
 
 
 def fit_modes(
-    x: Array,
-    snapshots: Array,
-    most: int,
-    policy: Policy,
-    deadline: Deadline,
-    on_interrupt: Callable[[], None],
-) -> Modes:
-    """At most ``most`` modes. After Ctrl-C their amplitudes are the best so far."""
+    runs: Runs, snapshots: Array, most: int, policy: Policy, deadline: Deadline
+) -> tuple[Modes, Array]:
+    """At most ``most`` modes, and what the other runs' modes miss of each run."""
     snapshots = completed(snapshots)
     center = snapshots.mean(axis=0)
     u, sizes, shapes = np.linalg.svd(snapshots - center, full_matrices=False)
     count = int(np.clip(np.sum(sizes > policy.least_mode * sizes[0]), 1, most))
-    seconds = max(deadline.seconds_left, 1e-3)
-    amplitudes = KerODERegressor(
-        failure_codes=(),
+    amplitudes = fit_scalars(
+        runs,
+        u[:, :count] * sizes[:count],
+        deadline=deadline,
         n_layers=1,
         target_transform=None,
-        max_time=seconds if np.isfinite(seconds) else None,
     )
-    with warnings.catch_warnings(action="ignore"):  # They would speak of modes as y.
-        try:
-            amplitudes.fit(x, u[:, :count] * sizes[:count])
-        except KeyboardInterrupt:
-            if not amplitudes.__sklearn_is_fitted__():
-                raise
-            on_interrupt()
-    missed = _missed(u, sizes, shapes, count)
+    left_out = _left_out(u, sizes, shapes, count)
+    missed = (sizes[0] or 1) * np.sqrt(np.mean(left_out**2, axis=0))
     kept = shapes[:count] * (sizes[0] > 0)  # Equal runs leave no shape to doubt.
-    return Modes(center, kept, missed, amplitudes, policy.mode_widening)
+    return Modes(center, kept, missed, amplitudes, policy.mode_widening), left_out
 
 
-def _missed(u: Array, sizes: Array, shapes: Array, count: int) -> Array:
-    """At each cell, the RMS of what the other runs' modes cannot express of a run.
+def _left_out(u: Array, sizes: Array, shapes: Array, count: int) -> Array:
+    """What the other runs' modes cannot express of each run, over the first's size.
 
     With Λ the inverse of the centered runs' Gram matrix plus a ridge at the first mode
     left out, run i differs from its fit by the others by (ΛY)_i / Λ_ii.
     """
     kept = sizes > 1e-12 * sizes[0]
     if not kept.any():
-        return np.zeros(shapes.shape[1])
-    scale, u, sizes = sizes[0], u[:, kept], sizes[kept] / sizes[0]
+        return np.zeros((1, shapes.shape[1]))
+    u, sizes = u[:, kept], sizes[kept] / sizes[0]
     ridge = max(sizes[count:].max(initial=0), 1e-6) ** 2
     outside = (1 - 1 / len(u) - (u**2).sum(axis=1)).clip(0)
     diagonal = u**2 @ (1 / (sizes**2 + ridge)) + outside / ridge
-    left_out = (u * sizes / (sizes**2 + ridge) / diagonal[:, None]) @ shapes[kept]
-    return scale * np.sqrt(np.mean(left_out**2, axis=0))
+    return (u * sizes / (sizes**2 + ridge) / diagonal[:, None]) @ shapes[kept]
 
 
 def completed(snapshots: Array) -> Array:

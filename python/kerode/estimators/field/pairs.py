@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.estimators.field.mesh import Mesh
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.snapshots import Snapshots
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,16 +19,11 @@ class Pairs:
 
     @classmethod
     def pooled(
-        cls,
-        x: Array,
-        snapshots: Array,
-        mesh: Mesh,
-        policy: Policy,
-        rng: np.random.Generator,
+        cls, snapshots: Snapshots, policy: Policy, rng: np.random.Generator
     ) -> Self:
         """An equal share of the pool from each run, one run in memory at a time."""
-        share, parts = max(policy.pool // len(x), 4), []
-        for inputs, snapshot in zip(x, snapshots, strict=True):
+        share, parts = max(policy.pool // len(snapshots.x), 4), []
+        for inputs, mesh, snapshot in snapshots:
             cells = np.flatnonzero(~np.isnan(snapshot))
             roughness = mesh.roughness(snapshot)[cells]
             odds = _odds(np.ones(len(cells)), [roughness], 0.5)
@@ -37,6 +32,11 @@ class Pairs:
             rows = np.hstack([np.tile(inputs, (len(cells), 1)), mesh.points[cells]])
             parts.append((rows, snapshot[cells], roughness[drawn], 1 / chances))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def typical(self, size: int) -> Array:
+        """Rows that stand for equal shares of all pairs."""
+        total = self.counts.cumsum()
+        return self.rows[total.searchsorted((np.arange(size) + 0.5) * total[-1] / size)]
 
     def drawn(
         self, size: int, misses: Array, policy: Policy, rng: np.random.Generator

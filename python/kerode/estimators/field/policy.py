@@ -17,6 +17,7 @@ class Policy:
     held_out_share: float = 0.2
     max_held_out: int = 20
     judged_cells: int = 3000
+    judged_points: int = 12_000  # Of all held-out runs, if each has its own.
     settled_error: float = 2e-3  # In stds. Modes that good have no front to smear.
     margin: float = 1.1  # The factor by which a richer model must lower the error.
 

@@ -1,17 +1,20 @@
 """The surrogate of a whole field, with scikit-learn's conventions."""
 
+import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from kerode._base.checks import (
     Array,
-    as_points,
+    require_count,
     require_flag,
     require_memory,
     require_number,
@@ -19,25 +22,40 @@ from kerode._base.checks import (
 from kerode._base.deadline import Deadline
 from kerode._base.native import serial_blas
 from kerode._base.progress import progress_bar
-from kerode.data.arrays import masked_rows, refuse_dates, require_one_order
-from kerode.data.fitted import input_names
-from kerode.data.inputs import Number
-from kerode.data.schema import Schema
-from kerode.estimators.field.checks import (
+from kerode.data.fields import FieldRuns
+from kerode.estimators.base import TableEstimator, seed_of
+from kerode.estimators.field.front import Front
+from kerode.estimators.field.intake import (
     as_snapshots,
-    mesh_for,
-    refuse_levels,
-    without_codes,
+    field_runs_of,
+    screened,
+    snapshots_of,
 )
-from kerode.estimators.field.mesh import Mesh, as_coordinates
+from kerode.estimators.field.mesh import as_coordinates
 from kerode.estimators.field.modes import Modes
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.field.posterior import View
+from kerode.estimators.field.quantity import (
+    FieldScalar,
+    Quantity,
+    Spacing,
+    reduction_of,
+)
 from kerode.estimators.field.search import Search
-from kerode.estimators.field.trial import Runs
-from kerode.estimators.regressor import _seed
+from kerode.estimators.field.span import Span
+from kerode.estimators.intake import encoding_of, fates
+from kerode.predictors.posterior.joint import require_joint_size, square_root
+from kerode.tuning import Tuned
+from kerode.tuning.regimes.crashes import map_crashes
+
+_FACTORS = 300  # Floats for each cell, at most, while its factors are made.
+_OF_INPUTS = {
+    *("n_features_in_", "feature_names_in_", "n_samples_", "crash_map_"),
+    *("data_min_", "data_median_", "data_max_"),
+}
 
 
-class FieldRegressor(RegressorMixin, BaseEstimator):
+class FieldRegressor(RegressorMixin, TableEstimator):
     """Predicts a value in every cell, and keeps a front sharp as it moves.
 
     A flow takes the position as one more input and straightens the front's path.
@@ -55,8 +73,9 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
     Attributes:
         method_: "flow", "modes" or "flow + modes".
         held_out_errors_: the RMSE on held-out runs of each method that was tried.
-        coordinates_: (n_cells, dimension), or None.
-        data_min_, data_median_, data_max_: of each column of the training runs.
+        coordinates_: where it predicts by default, (n_cells, dimension), or None.
+        crash_map_, categories_, data_min_, data_median_, data_max_: as for
+            ``KerODERegressor``.
     """
 
     def __init__(
@@ -74,19 +93,29 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Tune and train on snapshots y, (n_runs, n_cells). NaN is a missing cell.
+    def fit(
+        self, X: ArrayLike | FieldRuns, y: Any = None, *, coordinates: Any = None
+    ) -> Self:
+        """Tune and train. After Ctrl-C the estimator holds the best model so far.
 
-        After Ctrl-C the estimator holds the best model so far.
+        Args:
+            X: as for ``KerODERegressor``; or ``read_field_runs``'s result, alone.
+            y: snapshots, (n_runs, n_cells), or a list of each run's values. NaN is a
+                missing cell, and a run without values has failed.
+            coordinates: in place of the estimator's own: one mesh, or a list of each
+                run's points.
         """
-        before = dict(vars(self))
-        try:
-            interrupted = self._fit(X, y)
-        except BaseException:
-            self.__dict__ = before  # A failed fit leaves the last one whole.
-            raise
-        if interrupted:
-            raise KeyboardInterrupt
+        if not isinstance(X, FieldRuns):
+            given = self.coordinates if coordinates is None else coordinates
+            runs = field_runs_of(X, y, given)
+        elif y is None and coordinates is None:
+            runs = X
+        else:
+            raise ValueError("Runs hold their own results. Pass them alone.")
+        is_flat = (
+            y is not None and not isinstance(runs.y, list) and np.asarray(y).ndim == 1
+        )
+        self._fit_or_keep(lambda: self._fit(runs, X, is_flat))
         return self
 
     def predict(
@@ -95,16 +124,24 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         return_std: bool = False,
         *,
         coordinates: ArrayLike | None = None,
+        return_cov: bool = False,
     ) -> Array | tuple[Array, Array]:
-        """The mean, and its std if asked: each (n, n_cells), or at ``coordinates``."""
-        x, points, modes = self._queries(X, coordinates, 4)
-        front, shaped = self.front_, self._shaped
-        mean = (front.mean(x, points) if front else 0) + (modes.mean(x) if modes else 0)
-        if not return_std:
-            return shaped(mean, coordinates)
-        variance = front.variance(x, points) if front else 0
-        variance += modes.variance(x) if modes else 0
-        return shaped(mean, coordinates), shaped(np.sqrt(variance), coordinates)
+        """The mean, and its std if asked: each (n, n_cells), or at ``coordinates``.
+
+        Both are NaN beyond where that run's curve would end. The covariance among a
+        run's cells, in place of the std, is (n, n_cells, n_cells).
+        """
+        if return_std and return_cov:
+            raise ValueError("Ask for return_std or return_cov, not both.")
+        x, view = self._queries(X, coordinates, 4)
+        mean = view.mean(x)
+        if return_cov:
+            self._require_room(x, view, 2 * len(view.points) + _FACTORS)
+            matrices = view.masked(x, view.covariance(x))
+            return mean, view.masked(x, matrices.mT)
+        if return_std:
+            return self._flat(mean, coordinates), self._flat(view.std(x), coordinates)
+        return self._flat(mean, coordinates)
 
     def predict_interval(
         self, X: ArrayLike, level: float = 0.9, *, coordinates: ArrayLike | None = None
@@ -120,14 +157,79 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
     ) -> Array:
         """The mean's gradient in the inputs, (n, n_cells, d)."""
         check_is_fitted(self)
-        x, points, modes = self._queries(X, coordinates, 3 * self.n_features_in_)
-        slopes = self.front_.gradient(x, points) if self.front_ else 0
-        return self._shaped(slopes + (modes.gradient(x) if modes else 0), coordinates)
+        x, view = self._queries(X, coordinates, 3 * self.n_features_in_)
+        return self._flat(view.gradient(x), coordinates)
+
+    def sample_y(
+        self,
+        X: ArrayLike,
+        n_samples: int = 1,
+        random_state: int | np.random.RandomState | None = 0,
+        *,
+        coordinates: ArrayLike | None = None,
+    ) -> Array:
+        """Joint draws of whole fields, (n, n_cells, n_samples)."""
+        require_count("n_samples", n_samples)
+        x, view = self._queries(X, coordinates, 4 * n_samples + _FACTORS)
+        require_joint_size(len(x), 1, "sample_y")
+        rng, (shared, own) = (
+            np.random.default_rng(seed_of(random_state)),
+            view.factors(x),
+        )
+        root = square_root(self._spacing.correlation(x, x), np.ones(len(x)))
+
+        def normal(count: int) -> Array:
+            draws = rng.standard_normal((len(x), count, n_samples))
+            return np.tensordot(root, draws, 1)
+
+        draws = shared @ normal(shared.shape[2]) + own[:, :, None] * normal(len(own.T))
+        return self._flat(view.mean(x)[:, :, None] + draws, coordinates)
+
+    def scalar(self, what: Any, *, coordinates: ArrayLike | None = None) -> FieldScalar:
+        """One number of the field, as a regressor for ``predict`` and the analyses.
+
+        Args:
+            what: "max", "min", "mean", a position, or a function of one run's values.
+            coordinates: where those values are taken.
+        """
+        view, reduction = reduction_of(what, self.at(coordinates))
+        is_number = ~np.isin(np.arange(self.n_features_in_), [*self.categories_])
+        quantity = Quantity(view, reduction, self._spacing, is_number)
+        name = getattr(what, "__name__", what).strip("<>") if callable(what) else what
+        scalar = FieldScalar(noise=0)
+        for shared in _OF_INPUTS & vars(self).keys():
+            setattr(scalar, shared, getattr(self, shared))
+        scalar.schema_ = replace(self.schema_, outputs=[str(name)], names_outputs=True)
+        scalar.outputs_ = [Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0)]
+        scalar.flat_output_, scalar.assessment_ = True, None
+        return scalar
+
+    def at(self, coordinates: ArrayLike | None = None) -> View:
+        """The posterior at these points, prepared once for many queries."""
+        check_is_fitted(self)
+        own = self.coordinates_
+        if own is None:
+            if coordinates is not None:
+                raise ValueError(
+                    "This model was fitted without coordinates, so it knows no other "
+                    "mesh. Fit FieldRegressor(coordinates=...) first."
+                )
+            cells = self.seen_cells_
+            return View(self.field_, np.empty((len(cells), 0)), cells)
+        points = own if coordinates is None else as_coordinates(coordinates)
+        if points.shape[1] != own.shape[1]:
+            raise ValueError(
+                f"coordinates have shape {np.shape(coordinates)}, but the model was "  # type: ignore[arg-type]
+                f"fitted on {own.shape}. Pass as many columns."
+            )
+        return View(self.field_, points)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """R² over all cells that have a value, about each cell's own mean."""
         predicted = np.asarray(self.predict(X))
         truth = as_snapshots(y, len(predicted))
+        if self.span_:  # A point just beyond the predicted end counts too.
+            predicted = self.at().mean(self.coded(X), clipped=True)
         if truth.size != predicted.size:
             raise ValueError(
                 f"snapshots have shape {truth.shape}, but the model predicts "
@@ -148,91 +250,85 @@ class FieldRegressor(RegressorMixin, BaseEstimator):
         return " + ".join(name for name, part in parts.items() if part)
 
     @property
-    def schema_(self) -> Schema:
-        return Schema(
-            dict.fromkeys(input_names(self), Number()),
-            list(self.target_names_ or ()),
-            names_inputs=hasattr(self, "feature_names_in_"),
-        )
+    def front_(self) -> Front | None:
+        return self.field_.front
+
+    @property
+    def modes_(self) -> Modes | None:
+        return self.field_.modes
+
+    @property
+    def span_(self) -> Span | None:
+        return self.field_.span
+
+    @property
+    def field_name_(self) -> str | None:
+        return self.labels_.name
+
+    @property
+    def coordinate_names_(self) -> list[str] | None:
+        return self.labels_.axes
+
+    @property
+    def _spacing(self) -> Spacing:
+        width = self.data_max_ - self.data_min_
+        lengths = np.where(width > 0, width, 1) / self.n_samples_ ** (1 / len(width))
+        lengths[[*self.categories_]] = 0.1  # Levels err apart.
+        return Spacing(lengths)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "front_")
+        return hasattr(self, "field_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def _fit(self, X: Any, y: Any) -> bool:
-        """Whether Ctrl-C cut it short."""
+    def _fit(self, runs: FieldRuns, X: Any, is_flat: bool) -> bool:
+        """Whether Ctrl-C cut it short. X is as given, for its form alone."""
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
         require_flag("progress", self.progress)
         deadline = Deadline.after(self.max_time)
-        rng = np.random.default_rng(_seed(self.random_state))
-        refuse_levels(X)
-        x = self._validated(X, reset=True)
-        require_one_order(X, y=y)
-        given = as_snapshots(y, len(x))
-        snapshots = without_codes(given.reshape(len(x), -1), self.failure_codes)
-        mesh = mesh_for(self.coordinates, snapshots)
-        has_value: Any = ~np.isnan(snapshots)
-        ran, seen = has_value.any(axis=1), has_value.any(axis=0)
-        runs = Runs(x[ran], snapshots[np.ix_(ran, seen)])
-        known = mesh and Mesh(mesh.points[seen])
+        rng = np.random.default_rng(seed_of(self.random_state))
+        runs = screened(runs, self.failure_codes)
+        snapshots, self.coordinates_, self.seen_cells_ = snapshots_of(runs)
+        inputs = runs.inputs.with_known_levels()
+        self._check_columns(inputs, X, reset=True)
+        encoding = encoding_of(inputs.schema)
+        self.crash_map_ = map_crashes(
+            *fates(inputs, encoding), encoding, deadline.share(8)
+        )
         with progress_bar("tuning", None, shown=self.progress) as report, serial_blas:
             search = Search(Policy(), deadline, rng, report)
-            found = search.run(runs, known)
-        self.front_, self.modes_, self.held_out_errors_ = found
-        self.coordinates_ = mesh.points if mesh else None
-        self.seen_cells_, self.flat_output_ = seen, given.ndim == 1
-        names = list(getattr(y, "columns", [None]))
-        self.target_names_ = names if all(isinstance(n, str) for n in names) else None
-        self.n_samples_ = len(runs.x)
-        self.data_min_, self.data_median_, self.data_max_ = np.quantile(
-            runs.x, [0, 0.5, 1], axis=0
+            self.field_ = search.run(snapshots)
+        self._describe(inputs)
+        cells = runs.labels.cells
+        self.schema_ = replace(
+            inputs.schema, outputs=cells or [], names_outputs=bool(cells)
         )
-        return search.interrupted
-
-    def _validated(self, X: Any, *, reset: bool) -> Array:
-        refuse_dates(X)
-        if masked := masked_rows(X):
-            raise ValueError(f"X is masked in row {masked[0]}. Leave out that run.")
-        x = validate_data(self, X, reset=reset, dtype=float, ensure_all_finite=False)
-        return as_points("X", x)
-
-    def _queries(
-        self, X: Any, coordinates: Any, copies: int
-    ) -> tuple[Array, Array, Modes | None]:
-        """The inputs, the points at which to predict, and the modes at those."""
-        check_is_fitted(self)
-        x, own, modes = self._validated(X, reset=False), self.coordinates_, self.modes_
-        if own is None and coordinates is not None:
-            raise ValueError(
-                "This model was fitted without coordinates, so it knows no other "
-                "mesh. Fit FieldRegressor(coordinates=...) first."
+        self.labels_, self.flat_output_ = runs.labels, is_flat
+        self.held_out_errors_ = search.errors
+        if search.was_late and not deadline.interruption.is_set():
+            warnings.warn(
+                "Tuning was cut short by max_time and kept the best model so far. "
+                "Raise max_time.",
+                ConvergenceWarning,
+                stacklevel=5,
             )
-        points = np.empty((len(self.seen_cells_), 0)) if own is None else own
-        if own is not None and coordinates is not None:
-            points = as_coordinates(coordinates)
-            if points.shape[1] != own.shape[1]:
-                raise ValueError(
-                    f"coordinates have shape {np.shape(coordinates)}, but the model "
-                    f"was fitted on {own.shape}. Pass as many columns."
-                )
-        require_memory(
-            copies * len(x) * len(points),
-            f"Predicting {len(x):,} runs of {len(points):,} cells",
-            "Ask for fewer runs at a time.",
-        )
-        is_moved = coordinates is not None or not self.seen_cells_.all()
-        if modes and own is not None and is_moved:
-            modes = modes.moved(Mesh(own[self.seen_cells_]), points)
-        return x, points, modes
+        return deadline.interruption.is_set()
 
-    def _shaped(self, values: Any, coordinates: Any) -> Array:
-        if self.coordinates_ is None and not self.seen_cells_.all():
-            shape = len(values), len(self.seen_cells_), *values.shape[2:]
-            values, known = np.full(shape, np.nan), values
-            values[:, self.seen_cells_] = known
+    def _queries(self, X: Any, coordinates: Any, copies: int) -> tuple[Array, View]:
+        x, view = self.coded(X), self.at(coordinates)
+        self._require_room(x, view, copies)
+        return x, view
+
+    def _require_room(self, x: Array, view: View, copies: int) -> None:
+        require_memory(
+            copies * len(x) * len(view.points),
+            f"Predicting {len(x):,} runs of {len(view.points):,} cells",
+            "Ask for fewer runs or cells at a time.",
+        )
+
+    def _flat(self, values: Array, coordinates: Any) -> Array:
         return values[:, 0] if self.flat_output_ and coordinates is None else values

@@ -8,15 +8,19 @@ from scipy.linalg.lapack import dpstrf
 
 from kerode._base.checks import Array
 from kerode._base.deadline import Deadline
+from kerode.data.schema import Schema
 from kerode.estimators.field.guards import Guards
 from kerode.estimators.field.pairs import Pairs
 from kerode.estimators.field.policy import Policy
+from kerode.estimators.intake import encoding_of
 from kerode.kernels import Gaussian
 from kerode.model import Model
+from kerode.model.encoding import Encoding
 from kerode.model.heads import PaddedReadout
 from kerode.model.input_map import InputMap
 from kerode.problems import ControlProblem
 from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
+from kerode.tuning.axes import Axes
 
 S = TypeVar("S", ExactSystem, LandmarkSystem)
 _IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
@@ -25,19 +29,26 @@ _IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
 @dataclass(frozen=True, eq=False)
 class Trainer:
     pairs: Pairs
+    schema: Schema
     policy: Policy
     deadline: Deadline
     rng: np.random.Generator
 
+    @property
+    def encoding(self) -> Encoding:
+        """Of the inputs and the position together."""
+        own = encoding_of(self.schema).n_levels
+        return Encoding(own + (0,) * (self.pairs.rows.shape[1] - len(own)))
+
+    @property
+    def plain(self) -> Array:
+        """The metric that knows nothing of the field."""
+        is_input = self.encoding.sources < len(self.schema.inputs)
+        return np.diag(np.where(is_input, self.policy.input_rate, 1.0))
+
     def first(self, metric: Array) -> Model:
         """A rough flow on a few pairs. ``metric`` maps the standardised columns."""
-        pairs, policy = self.pairs, self.policy
-        center, spread = _moments(pairs.rows, pairs.counts)
-        varies = np.ptp(pairs.rows, axis=0) > 0
-        matrix = np.where(np.outer(varies, varies), metric, 0)
-        matrix /= np.linalg.norm(matrix) * policy.length
-        matrix += np.diag(_IDLE_RATE * ~varies)
-        inputs = InputMap(center, spread, np.zeros(len(varies)), matrix, pad=1)
+        pairs, policy, inputs = self.pairs, self.policy, self._input_map(metric)
         shift, scale = map(float, _moments(pairs.values, pairs.counts))
         rows, values, _ = pairs.drawn(
             policy.first_pairs, pairs.roughness, policy, self.rng
@@ -76,12 +87,37 @@ class Trainer:
         """
         pairs, policy = self.pairs, self.policy
         rows = pairs.drawn(policy.pairs, pairs.roughness, policy, self.rng)[0]
-        slopes = model.predict_gradient(rows) * model.input_map.scale
+        inputs, rows = replace(model.input_map, encoding=None), self.encoding(rows)
+        rates = replace(inputs, matrix=np.eye(inputs.n_columns)).chain(
+            np.ones((len(rows), 1, inputs.n_columns)), rows
+        )
+        slopes = replace(model, input_map=inputs).predict_gradient(rows) / rates[:, 0]
         lengths = np.linalg.norm(slopes, axis=1, keepdims=True)
         slopes /= np.maximum(lengths, max(np.median(lengths), 1e-300))
         squares, directions = np.linalg.eigh(slopes.T @ slopes)
         shares = (squares / (squares.max() or 1.0)).clip(1e-8)
         return (directions * shares ** (policy.alignment / 2)) @ directions.T
+
+    def _input_map(self, metric: Array) -> InputMap:
+        """Standardised columns, on a logarithmic scale where the runs' design is."""
+        pairs, encoding = self.pairs, self.encoding
+        columns, typical = encoding(pairs.rows), encoding(pairs.typical(1000))
+        center, spread = _moments(columns, pairs.counts)
+        varies, bend = np.ptp(columns, axis=0) > 0, np.zeros(len(center))
+        declared = {
+            int(encoding.sources.searchsorted(column)): is_log
+            for column, is_log in self.schema.logarithmic.items()
+        }
+        axes = Axes.of(columns).as_designed(typical, declared)
+        for j in axes.varying[axes.curvatures > 0]:
+            # asinh(b t) / b is log x over its std, up to a constant, once b t is large.
+            bend[j] = _moments(np.log(columns[:, j]), pairs.counts)[1]
+            center[j], spread[j] = 0, 1e-3 * bend[j] * columns[:, j].min()
+        matrix = np.where(np.outer(varies, varies), metric, 0)
+        matrix /= np.linalg.norm(matrix) * self.policy.length
+        matrix += np.diag(_IDLE_RATE * ~varies)
+        kept = None if encoding.is_plain else encoding
+        return InputMap(center, spread, bend, matrix, pad=1, encoding=kept)
 
     def _landmarks(self, model: Model, rows: Array) -> Array:
         """Greedily, the rows that those chosen explain least; they crowd at fronts."""

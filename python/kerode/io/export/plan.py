@@ -9,7 +9,7 @@ from kerode._base.checks import Array
 from kerode.data.fitted import as_queries, input_names, target_names, trusted_range
 from kerode.estimators.classifier import KerODEClassifier
 from kerode.estimators.field import FieldRegressor
-from kerode.estimators.field.mesh import Mesh, paired
+from kerode.estimators.field.mesh import paired
 from kerode.estimators.regressor import KerODERegressor
 from kerode.io.export.mixing import Mixing
 from kerode.io.export.network import Network, refusal
@@ -91,18 +91,17 @@ def plan_of(estimator: Any) -> Plan:
 
 
 def _parts_of_field(field: FieldRegressor) -> tuple[list[Network], Cells]:
-    modes, seen, points = field.modes_, field.seen_cells_, field.coordinates_
-    networks, rows = [], np.zeros((1, len(seen)))
+    if field.span_:
+        raise refusal(_FIELD, "its curves start or end at places of their own")
+    modes, view, points = field.modes_, field.at(), field.coordinates_
+    networks, rows = [], np.zeros((1, len(view.points)))
     if modes:
         networks = [Network.of(model, _FIELD) for model in modes.amplitudes.models_]
-        if points is not None and not seen.all():
-            modes, seen = modes.moved(Mesh(points[seen]), points), seen | True
-        rows = np.full((1 + len(networks), len(seen)), np.nan)
-        rows[:, seen] = np.vstack([modes.center, modes.shapes])
+        rows = np.delete(view.patterns, 1, axis=0)
     if field.front_ and points is not None:
         front = Network.of(field.front_.model, _FIELD)
         return networks, Cells(rows[0], rows[1:], points, front)
-    return networks, Cells(rows[0], rows[1:], np.empty((len(seen), 0)), None)
+    return networks, Cells(rows[0], rows[1:], np.empty((len(view.points), 0)), None)
 
 
 def _require_same(plan: Plan, estimator: Any) -> None:

@@ -1,0 +1,151 @@
+"""One number taken from a field, as a regressor that the analyses take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Real
+from typing import Any, NoReturn
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from kerode._base.checks import Array
+from kerode.estimators.field.posterior import View
+from kerode.estimators.regressor import KerODERegressor
+from kerode.model import Model
+from kerode.predictors import Predictor
+
+Reduction = Callable[[View, Array, Array], Array]  # Of x and fields, (n, ..., P).
+_N_DRAWS, _VALUES_AT_ONCE = 32, 2**22
+
+
+class FieldScalar(KerODERegressor):
+    """What ``FieldRegressor.scalar`` gives. It is made again, not fitted or saved."""
+
+    def fit(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("A scalar comes from its field. Fit the FieldRegressor.")
+
+
+@dataclass(frozen=True, eq=False)
+class Spacing:
+    """Errors at two inputs are alike within the distance between neighbouring runs."""
+
+    lengths: Array
+
+    def correlation(self, a: Array, b: Array) -> Array:
+        apart = np.sqrt(3) * cdist(a / self.lengths, b / self.lengths)
+        return (1 + apart) * np.exp(-apart)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity(Predictor):
+    """Its doubt is that of the same few draws of the field at every input."""
+
+    view: View
+    reduction: Reduction
+    spacing: Spacing
+    is_number: np.ndarray  # Of each input.
+
+    @property
+    def model(self) -> Model:
+        raise TypeError(
+            "A scalar of a field has no model of its own. Save or export the field."
+        )
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return False
+
+    @property
+    def noise_std(self) -> float:
+        return 0.0
+
+    def mean(self, x: Array) -> Array:
+        def mean(part: Array) -> Array:
+            return self.reduction(self.view, part, self.view.mean(part, clipped=True))
+
+        return self._in_parts(mean, x, 1)
+
+    def std(self, x: Array) -> Array:
+        return np.linalg.norm(self._deviations(x), axis=1)
+
+    def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
+        left = self._deviations(a) / unit
+        right = left if b is a else self._deviations(b) / unit
+        return (left @ right.T) * self.spacing.correlation(a, b)
+
+    def gradient(self, x: Array) -> Array:
+        return self._differences(self.mean, x)
+
+    def std_gradient(self, x: Array) -> Array:
+        return self._differences(self.std, x)
+
+    def _deviations(self, x: Array) -> Array:
+        def deviations(part: Array) -> Array:
+            mean, (shared, own) = self.view.mean(part, True), self.view.factors(part)
+            draws = self._normal[:, len(own.T) :][:, : shared.shape[2]] @ shared.mT
+            draws += self._normal[:, : len(own.T)] * own[:, None]
+            found = self.reduction(self.view, part, mean[:, None] + draws)
+            return found - self.reduction(self.view, part, mean)[:, None]
+
+        return self._in_parts(deviations, x, 8 * _N_DRAWS) / np.sqrt(_N_DRAWS)
+
+    @cached_property
+    def _normal(self) -> Array:
+        """For each cell and then each factor, of which there are never so many."""
+        shape = _N_DRAWS, len(self.view.points) + 256
+        draws = np.random.default_rng(0).standard_normal(shape)
+        return draws / np.sqrt(np.mean(draws**2, axis=0))
+
+    def _in_parts(self, answer: Callable[[Array], Array], x: Array, cost: int) -> Array:
+        size = max(_VALUES_AT_ONCE // (cost * len(self.view.points)), 1)
+        return np.concatenate([answer(x[i : i + size]) for i in range(0, len(x), size)])
+
+    def _differences(self, function: Callable[[Array], Array], x: Array) -> Array:
+        found = np.zeros_like(x)
+        for j in np.flatnonzero(self.is_number):
+            step = 1e-2 * self.spacing.lengths * (np.arange(x.shape[1]) == j)
+            found[:, j] = (function(x + step) - function(x - step)) / (2 * step[j])
+        return found
+
+
+def reduction_of(what: Any, view: View) -> tuple[View, Reduction]:
+    """With the view that it needs: a position needs only its own point."""
+    if callable(what):
+        return view, lambda view, x, values: _applied(what, _masked(view, x, values))
+    if isinstance(what, str) and what in _NAMED:
+        return view, lambda view, x, values: _NAMED[what](_masked(view, x, values), -1)
+    place: Any = [what] if isinstance(what, Real) else what
+    dimension = view.points.shape[1]
+    if isinstance(what, str | None) or np.shape(place) != (dimension,) or not dimension:
+        raise ValueError(
+            "Say which number to take from the field: 'max', 'min', 'mean', a function "
+            f"of its values, or a position of {dimension} coordinates; got {what!r}."
+        )
+    point = np.array([place], float)
+    return replace(view, points=point), lambda view, x, values: values[..., 0]
+
+
+_NAMED: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "mean": np.nanmean}
+
+
+def _masked(view: View, x: Array, values: Array) -> Array:
+    """A curve keeps its first point beyond the end, which has the end's value."""
+    beyond, t = view.overrun(x) > 0, view.points[:, :1].T
+    if beyond.any():
+        assert view.field.span is not None
+        for limit, sign in zip(view.field.span.limits(x), (-1, 1), strict=True):
+            distances = sign * (t - limit[:, None])
+            nearest = np.where(distances > 0, distances, np.inf).min(1, keepdims=True)
+            beyond &= distances != nearest
+    return np.where(beyond if values.ndim == 2 else beyond[:, None], np.nan, values)
+
+
+def _applied(function: Callable[[Array], Any], values: Array) -> Array:
+    found = np.asarray(np.apply_along_axis(function, -1, values), float)
+    if found.shape != values.shape[:-1] or not np.isfinite(found).all():
+        raise ValueError(
+            "The function must give one finite number for a field's values. They are "
+            "NaN beyond a curve's end, so use numpy.nanmax and the like."
+        )
+    return found

@@ -1,0 +1,162 @@
+"""Runs on their own points, and curves that end at their own times."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kerode
+from kerode import FieldRegressor
+from kerode.estimators.field.mesh import Mesh
+
+
+def rms(errors):
+    return np.sqrt(np.nanmean(np.square(errors)))
+
+
+def duration(x):
+    return 1800 + 2000 * x[0] + 500 * x[1] ** 2
+
+
+def discharge(x, t):
+    """Falls to 2.5 V at its end."""
+    u = np.minimum(t / duration(x), 1)
+    volts = 2.5 + (1.5 + 0.2 * x[1] - 0.5 * u) * (1 - np.exp(12 * (u - 1)))
+    return np.where(t <= duration(x), volts, np.nan)
+
+
+def steps(rng, end, count=60):
+    return end * np.r_[0, np.sort(rng.uniform(size=rng.integers(count, 2 * count))), 1]
+
+
+X = kerode.datasets.halton(20, 2) / 2 + 0.5
+NEW = np.random.default_rng(1).uniform(0.1, 0.9, (12, 2))
+GRID = np.linspace(0, 4400, 150)
+TRUTH = np.array([discharge(x, GRID) for x in NEW])
+
+
+@pytest.fixture(scope="module")
+def battery():
+    rng = np.random.default_rng(0)
+    times = [steps(rng, duration(x)) for x in X]
+    volts = [discharge(x, t) for x, t in zip(X, times, strict=True)]
+    return FieldRegressor().fit(X, volts, coordinates=times)
+
+
+def test_a_curve_ends_where_its_run_would(battery):
+    mean, std = battery.predict(NEW, True, coordinates=GRID)
+    assert (np.isnan(mean) != np.isnan(TRUTH)).sum() <= 1
+    assert (np.isnan(mean) == np.isnan(std)).all()
+    assert rms(mean - TRUTH) < 1e-3
+    assert np.isnan(battery.predict(NEW, coordinates=[-50.0])).all()
+
+
+def test_padding_with_nan_means_the_same():
+    field = FieldRegressor(GRID).fit(X, [discharge(x, GRID) for x in X])
+    mean = field.predict(NEW)
+    assert (np.isnan(mean) != np.isnan(TRUTH)).sum(axis=1).max() <= 2
+    assert np.nanmin(mean) > 2.45
+    assert rms(mean - TRUTH) < 0.01
+
+
+def test_a_ringing_that_only_stops_sooner_is_not_stretched():
+    def ringing(x, t):
+        return (1 + x[1]) * np.sin(t / 40)
+
+    rng = np.random.default_rng(0)
+    times = [steps(rng, duration(x), 400) for x in X]
+    field = FieldRegressor().fit(X, [*map(ringing, X, times)], coordinates=times)
+    errors = field.predict(NEW, coordinates=GRID) - [ringing(x, GRID) for x in NEW]
+    assert not field.span_.is_scaled
+    assert rms(errors) < 0.01
+    assert (np.isnan(errors) != np.isnan(TRUTH)).sum() <= 1
+
+
+def test_points_that_are_only_scattered_have_common_ends():
+    rng = np.random.default_rng(0)
+    places = [rng.uniform(size=50) for _ in X]
+    values = [np.exp(-x[0] * s) + x[1] * s for x, s in zip(X, places, strict=True)]
+    field = FieldRegressor().fit(X, values, coordinates=places)
+    s = np.linspace(0, 1, 11)
+    truth = np.exp(-NEW[:, :1] * s) + NEW[:, 1:] * s
+    np.testing.assert_allclose(field.predict(NEW, coordinates=s), truth, atol=1e-3)
+
+
+def test_the_gradient_of_a_stretched_curve_matches_differences(battery):
+    x, t, h = NEW[:3], GRID[1:60], 1e-4
+    ahead, behind = (
+        np.stack([battery.predict(x + e, coordinates=t) for e in s * np.eye(2)], 2)
+        for s in (h, -h)
+    )
+    expected = (ahead - behind) / (2 * h)
+    found = battery.predict_gradient(x, coordinates=t)
+    assert rms(found - expected) < 1e-3 * rms(expected)
+
+
+def test_a_saved_curve_answers_alike(battery, tmp_path):
+    kerode.save(battery, tmp_path / "cell.npz")
+    loaded = kerode.load(tmp_path / "cell.npz")
+    for ask in "predict_interval", "sample_y":
+        np.testing.assert_array_equal(
+            *(getattr(f, ask)(NEW) for f in (loaded, battery))
+        )
+
+
+@pytest.mark.slow
+def test_a_front_on_a_mesh_for_each_run(tube):
+    rng = np.random.default_rng(0)
+    meshes = [rng.uniform(size=(rng.integers(200, 300), 2)) for _ in tube.x]
+    values = [
+        tube.simulate(x[None], mesh @ [0.8, 0.2])[0]
+        for x, mesh in zip(tube.x, meshes, strict=True)
+    ]
+    values[3] = meshes[3] = None
+    field = FieldRegressor().fit(tube.x, values, coordinates=meshes)
+    truth = tube.simulate(tube.new, meshes[0] @ [0.8, 0.2])
+    assert field.n_samples_ == 15
+    assert rms(field.predict(tube.new, coordinates=meshes[0]) - truth) < 0.06
+
+
+@pytest.mark.parametrize("dimension", [1, 2, 3])
+@pytest.mark.parametrize("degree", [1, 3])
+def test_resampling_is_exact_for_its_degree_and_stops_outside(dimension, degree):
+    def polynomial(points):
+        return (points @ np.arange(1.0, dimension + 1))[None] ** degree
+
+    own = kerode.datasets.halton(600, dimension) / 2 + 0.5
+    wanted = np.random.default_rng(0).uniform(0.3, 0.7, (20, dimension))
+    mesh = Mesh(own, degree)
+    found = mesh.resample(polynomial(own), wanted)
+    np.testing.assert_allclose(found, polynomial(wanted), rtol=1e-5)
+    assert np.isnan(mesh.resample(polynomial(own), wanted + 1.5)).all()
+
+
+def test_points_that_nearly_coincide_do_not_throw_a_spline():
+    t = np.r_[np.linspace(0, 1, 30), 1e-9 + np.linspace(0, 1, 30)[::4]][:, None]
+    rounded = np.sin(t.T) + np.random.default_rng(0).normal(0, 1e-6, len(t))
+    wanted = np.linspace(0, 1, 101)[:, None]
+    assert rms(Mesh(t, 3).resample(rounded, wanted) - np.sin(wanted.T)) < 1e-5
+
+
+def test_names_come_from_pandas():
+    times = [pd.Series(np.linspace(0, 1, 5 + n), name="t") for n in range(2)]
+    field = FieldRegressor().fit(
+        X[:2], [t.rename("V") for t in times], coordinates=times
+    )
+    assert (field.field_name_, field.coordinate_names_) == ("V", ["t"])
+
+
+@pytest.mark.parametrize(
+    ("y", "coordinates", "message"),
+    [
+        ([[1, 2], [1, 2, 3]], None, "different numbers of values"),
+        ([[1, 2], [1, 2, 3]], [[0, 1], [0, 1]], r"y\[1\] has shape \(3,\)"),
+        ([[1, 2], [1, 2, 3]], [[0, 1]], "2 runs.*have 2 and 1"),
+        ([[1, np.inf], [1]], [[0, 1], [0]], r"y\[0\] has infinity"),
+        ([[1, 2], [1]], [[0, np.nan], [0]], r"coordinates\[0\] has NaN"),
+        ([[1, 2], [1]], [[0, 1], [[0, 1]]], "1 coordinates and others 2"),
+        ([None, []], [None, []], "only NaN"),
+    ],
+)
+def test_bad_runs_are_named(y, coordinates, message):
+    with pytest.raises(ValueError, match=message):
+        FieldRegressor().fit(X[:2], y, coordinates=coordinates)
