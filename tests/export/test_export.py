@@ -17,7 +17,9 @@ import pytest
 
 import kerode
 from kerode.data.fitted import as_queries
+from kerode.estimators.field.correlation import Correlation
 from kerode.estimators.field.front import Front
+from kerode.estimators.field.mesh import Mesh
 from kerode.predictors.predictor import Wrapper
 
 STRICT = ["-O2", "-Wall", "-Wextra", "-Werror", "-pedantic"]
@@ -51,12 +53,14 @@ def field(*, modes, front, coordinates=True):
     estimator = kerode.FieldRegressor().fit(X[:20], snapshots)
     if coordinates:
         estimator.coordinates_ = np.column_stack([s, s**3])
+        mesh = Mesh(estimator.coordinates_[estimator.seen_cells_])
+        estimator.field_ = replace(estimator.field_, correlation=Correlation(mesh))
     if front:
         rows = kerode.datasets.halton(30, 4)
         flow = fitted(rows, np.tanh(3 * rows.sum(axis=1)), n_layers=2).models_[0]
-        estimator.front_ = Front(flow, X)
+        estimator.field_ = replace(estimator.field_, front=Front(flow, X))
     if not modes:
-        estimator.modes_ = None
+        estimator.field_ = replace(estimator.field_, modes=None)
     return estimator
 
 
