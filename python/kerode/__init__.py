@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kerode.solvers.linesearch import Backtracking
     from kerode.solvers.result import Result, Status
     from kerode.sweeps import sweep
+    from kerode.tables.fields import read_field_runs
     from kerode.tables.runs import read_runs
 
 __version__ = "0.2.0"
@@ -52,6 +53,7 @@ __all__ = [
     "kernels",
     "load",
     "losses",
+    "read_field_runs",
     "read_runs",
     "save",
     "solve",
@@ -81,6 +83,7 @@ _LAZY_NAMES = {
     "Status": "solvers.result",
     "export": "io.export",
     "load": "io",
+    "read_field_runs": "tables.fields",
     "read_runs": "tables.runs",
     "save": "io",
     "solve": "solvers.driver",

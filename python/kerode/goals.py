@@ -2,5 +2,6 @@
 
 from kerode.campaigns.choosing.goals import Accuracy, Threshold
 from kerode.campaigns.choosing.optimum import Maximize, Minimize, Pareto
+from kerode.campaigns.fields import FieldAccuracy
 
-__all__ = ["Accuracy", "Maximize", "Minimize", "Pareto", "Threshold"]
+__all__ = ["Accuracy", "FieldAccuracy", "Maximize", "Minimize", "Pareto", "Threshold"]

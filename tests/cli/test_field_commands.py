@@ -94,7 +94,7 @@ def test_gaps_failed_runs_and_an_input_that_matches_the_pattern(run, tube):
         ("fit inputs.csv --field rho.npy -o rho.npy", "would replace rho.npy"),
         (
             "cv new.csv --field rho.npy",
-            "(8, 4), but the inputs in new.csv have shape (1, 1)",
+            "(8, 4), but new.csv has 1 rows",
         ),
         (
             "cv runs.csv --field rho_* --coordinates inputs.csv",

@@ -47,6 +47,7 @@ def test_a_curve_ends_where_its_run_would(battery):
     assert (np.isnan(mean) != np.isnan(TRUTH)).sum() <= 1
     assert (np.isnan(mean) == np.isnan(std)).all()
     assert rms(mean - TRUTH) < 1e-3
+    assert battery.scalar("end").predict(NEW) == pytest.approx(duration(NEW.T), abs=1)
     assert np.isnan(battery.predict(NEW, coordinates=[-50.0])).all()
 
 

@@ -42,6 +42,7 @@ class Question:
         extrapolate: bool,
         correlation: Any = None,
     ) -> Self:
+        """An ``output`` of ... is any: the caller names its own."""
         if isinstance(estimator, FieldRegressor):
             estimator, output = estimator.scalar(output), None
         if not isinstance(estimator, KerODERegressor):
@@ -127,7 +128,7 @@ def interval_ends(confidence: float) -> list[float]:
 
 
 def _output_index(targets: list[str], output: Any) -> int:
-    if output is None and len(targets) == 1:
+    if output is ... or (output is None and len(targets) == 1):
         return 0
     if isinstance(output, str) and output in targets:
         return targets.index(output)

@@ -68,7 +68,7 @@ def robust_design(
             such as "3%", or a SciPy distribution around 0.
     """
     question = Question.checked(
-        estimator, bounds, 0, random_state, extrapolate, correlation
+        estimator, bounds, ..., random_state, extrapolate, correlation
     )
     require_number("probability, such as 0.99,", probability, below=1)
     senses = goal.senses(target_names(estimator)) if hasattr(goal, "senses") else {}

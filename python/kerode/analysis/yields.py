@@ -57,7 +57,7 @@ def compliance(
     The other arguments are those of ``exceedance``.
     """
     question = Question.checked(
-        estimator, inputs, 0, random_state, extrapolate, correlation
+        estimator, inputs, ..., random_state, extrapolate, correlation
     )
     named = limits_of(question, limits)
     if not named:

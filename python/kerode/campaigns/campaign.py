@@ -16,9 +16,10 @@ import pandas as pd
 
 from kerode._base.checks import Array, require_count, require_number
 from kerode._base.progress import progress_bar
-from kerode.campaigns.choosing.goals import Accuracy, Goal
+from kerode.campaigns.choosing.goals import Accuracy, Goal, Lesson
 from kerode.campaigns.choosing.optimum import Optimum, Pareto
 from kerode.campaigns.choosing.planner import Planner
+from kerode.campaigns.fields import field_runs
 from kerode.campaigns.rules import Allowed
 from kerode.campaigns.runner import Runner
 from kerode.campaigns.space import Space, require_names
@@ -33,6 +34,7 @@ from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
 from kerode.errors import TooLarge
 from kerode.estimators.base import seed_of
+from kerode.estimators.field import FieldRegressor
 from kerode.estimators.regressor import KerODERegressor
 from kerode.execution.attempt import Simulator, require_simulator
 from kerode.execution.program import Program
@@ -104,6 +106,7 @@ class Campaign:
         )
         self._surrogate: tuple[Runs, KerODERegressor] | None = None
         self._estimated: tuple[Runs, float] | None = None
+        self._learned: tuple[Runs, Lesson] | None = None
         # A script that is run again tells its old table again.
         self._known = Counter(
             map(_signature, map(vars, self._store.book.having(State.ENDED)))
@@ -274,6 +277,17 @@ class Campaign:
             self._surrogate = runs, self._planner.surrogate(runs.of_outputs(given))
         return self._surrogate[1]
 
+    def field(self, name: str, coordinates: Any = None) -> FieldRegressor:
+        """A model of one of the ``arrays``, fitted anew.
+
+        ``coordinates`` names the array of its positions, or is one mesh for all runs.
+        By default it is the array with a name such as "t", "x" or "coordinates".
+        """
+        with self._store.guard:
+            runs, arrays = self.data, self.arrays
+        found = field_runs(runs, arrays, name, coordinates)
+        return FieldRegressor().fit(found.take(runs.is_fine))
+
     @property
     def best(self) -> "pd.Series[Any]":
         """For ``Minimize`` or ``Maximize``, the best run that meets the constraints.
@@ -335,7 +349,8 @@ class Campaign:
                     "results first."
                 )
             pending = space.unit(self._frame(book.pending))
-            chosen = space.records(self._planner.choose(runs, pending, n, n_closing))
+            seen = self._lesson(runs).runs
+            chosen = space.records(self._planner.choose(seen, pending, n, n_closing))
             self._estimate(runs)
             with store.held():
                 # Choosing is slow and takes no lock, so another may have asked since.
@@ -395,9 +410,21 @@ class Campaign:
             return self._space.frame(np.zeros((0, len(self._space.axes))))
         return pd.DataFrame([run.inputs for run in runs])[self._space.names]
 
+    def _lesson(self, runs: Runs) -> Lesson:
+        if self._learned is None or self._learned[0] is not runs:
+            # Runs that have ended since come last.
+            lesson = self.goal.lesson(runs, lambda: self.arrays[: len(runs)])
+            self._learned = runs, lesson
+        return self._learned[1]
+
     def _estimate(self, runs: Runs) -> float:
         if self._estimated is None or self._estimated[0] is not runs:
-            self._estimated = runs, (error := self._planner.error(runs))
+            seen, rest = self._lesson(runs)
+            error = self._planner.error(seen)
+            self._estimated = (
+                runs,
+                (error := math.hypot(error, rest) if rest else error),
+            )
             if math.isfinite(error):
                 with self._store.guard:
                     self._store.history.setdefault(self.goal.measure, {})[len(runs)] = (

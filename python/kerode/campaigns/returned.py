@@ -13,7 +13,9 @@ from kerode.data.names import (
     REGIME,
     STATUS,
     is_gradient_name,
+    is_position_name,
     matched,
+    mean_name,
     name_key,
     numbered_outputs,
     one_line,
@@ -56,6 +58,14 @@ def sorted_out(result: Any, inputs: Mapping[str, Any], known: list[str]) -> Retu
                 complaints.append(f"{key}: {value}")
         if value != "" and (isinstance(value, str) or math.isfinite(value)):
             values[name] = value
+    has_numbers = bool(names)
+    # A table needs a number for each run, so a curve alone is shown by its mean.
+    for name, array in arrays.items():
+        is_due = mean_name(name) in known if known else not is_position_name(name)
+        if is_due and (known or not has_numbers) and array.dtype.kind == "f":
+            names = [*dict.fromkeys([*names, mean_name(name)])]
+            if (finite := array[np.isfinite(array)]).size:
+                values.setdefault(mean_name(name), float(finite.mean()))
     texts = [f"{n}: {v}" for n, v in values.items() if isinstance(v, str)]
     numbers = [
         f"{n} = {values[n]}" for n in known or names if n in {*values} & {*names}

@@ -44,7 +44,12 @@ def analyze(
         float | None, typer.Option(help="Add the probability of falling under it.")
     ] = None,
     target: Annotated[
-        str | None, typer.Option("--target", "-t", help="Which of several targets.")
+        str | None,
+        typer.Option(
+            "--target",
+            "-t",
+            help="Which target; of a field, max, min, mean or a position.",
+        ),
     ] = None,
     confidence: Confidence = 0.95,
     output: Annotated[
@@ -57,14 +62,16 @@ def analyze(
 ) -> None:
     """With uncertain inputs: the output's spread, what matters, and the risk."""
     from kerode import analysis
+    from kerode.estimators.field.quantity import FieldScalar
 
     if output is not None:
         require_picture(output, force, model)
-    estimator = load_estimator(model)
+    estimator = load_estimator(model, target)
     targets = target_names(estimator)
     if target is None and len(targets) > 1:
         raise ValueError(f"Choose one of {', '.join(targets)} with --target.")
-    name = targets[0] if target is None else spelled("--target", target, targets)
+    is_settled = target is None or isinstance(estimator, FieldScalar)
+    name = targets[0] if is_settled else spelled("--target", str(target), targets)
     given = described_inputs(estimator, inputs or [])
     common: dict[str, Any] = {"output": name, "random_state": seed}
     common |= {"confidence": confidence, "extrapolate": extrapolate}

@@ -14,6 +14,7 @@ def cv(
     table: o.TablePath,
     target: o.Targets = None,
     field: o.Field = None,
+    files: o.Files = None,
     coordinates: o.Coordinates = None,
     folds: Annotated[int, typer.Option(min=2, help="The number of folds.")] = 5,
     compare: Annotated[
@@ -47,11 +48,12 @@ def cv(
     """Cross-validate: errors on unseen rows, and how often the intervals hold."""
     from kerode.validation import cross_validate, cross_validate_field
 
+    runs: Any
     options: dict[str, Any] = {"n_folds": folds, "compare": compare, "n_jobs": jobs}
     options |= {"random_state": seed, "progress": shows_progress()}
     if field_fit.is_asked(context):
-        snapshots, model = field_fit.prepared(context, "Predicting")
-        found = cross_validate_field(model, snapshots.x, snapshots.y, **options)
+        runs, model = field_fit.prepared(context, "Predicting")
+        found = cross_validate_field(model, runs, **options)
     else:
         runs = o.runs_from(context)
         note(f"Predicting {summary(runs)}, {folds} folds.")

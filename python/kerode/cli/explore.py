@@ -49,6 +49,19 @@ def explore(
         Path | None,
         typer.Option(help="The file in a run's folder to read. By default, stdout."),
     ] = None,
+    files: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The mesh file or table that a run writes."),
+    ] = None,
+    field: Annotated[
+        str | None,
+        typer.Option(
+            help="Its field to keep. Without a target, runs are chosen for it."
+        ),
+    ] = None,
+    coordinates: Annotated[
+        str | None, typer.Option(help="The columns with the field's positions, as x,y.")
+    ] = None,
     jobs: Annotated[
         int, typer.Option("--jobs", "-j", min=1, max=1000, help="Runs at once.")
     ] = 1,
@@ -88,11 +101,17 @@ def explore(
             if targets or pareto
             else []
         )
+        if bool(files) != bool(field) or (coordinates and not field):
+            raise ValueError("A field needs both --files and --field.")
+        if field and not targets and goal == kerode.goals.Accuracy():
+            goal = kerode.goals.FieldAccuracy(field)
+        axes = coordinates.split(",") if coordinates else []
         program = kerode.Program(
             command,
             templates=template or (),
             copy=copy or (),
             result=result,
+            field=(files, field, *axes) if files and field else (),
             timeout=timeout,
             fail_on=fail_on or (),
             notify=note,

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from kerode._base.checks import Array, require_memory
 from kerode._base.files import atomic_write
 from kerode.cli.terminal import note
-from kerode.data.fitted import as_queries
+from kerode.data.fitted import as_queries, trusted_range
 from kerode.tables import MAX_COLUMNS, TableOptions
 
 if TYPE_CHECKING:
@@ -35,13 +35,13 @@ class FieldColumns:
     ) -> None:
         from kerode.tables.positions import read_coordinates
 
-        self._field = field
+        self.field = field
         self._points = read_coordinates(mesh, reading, None, note) if mesh else None
         self.target_names_ = _cell_names(field, self._points)
         self.n_outputs_ = len(self.target_names_)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._field, name)
+        return getattr(self.field, name)
 
     def predict(self, x: Any, return_std: bool, include_noise: bool) -> Any:
         if not include_noise:
@@ -50,27 +50,26 @@ class FieldColumns:
         if self.n_outputs_ > MAX_COLUMNS:
             raise ValueError(f"A table holds at most {MAX_COLUMNS:,} cells. {remedy}")
         require_memory(_FLOATS_A_CELL * len(x) * self.n_outputs_, "This table", remedy)
-        return self._field.predict(x, return_std, coordinates=self._points)
+        return self.field.predict(x, return_std, coordinates=self._points)
 
     def predict_interval(self, x: Any, level: float, **_: bool) -> tuple[Array, Array]:
-        return self._field.predict_interval(x, level, coordinates=self._points)
+        return self.field.predict_interval(x, level, coordinates=self._points)
 
     def predict_gradient(self, x: Any) -> Array:
-        return self._field.predict_gradient(x, coordinates=self._points)
+        return self.field.predict_gradient(x, coordinates=self._points)
 
     def is_own_array(self, path: Path) -> bool:
         """A .npy file has no room for a mark, so one of a prediction's form passes."""
         with suppress(ValueError):
             found = np.lib.format.open_memmap(path, mode="r")
-            is_seen = len(found) == self._field.n_samples_  # The training snapshots.
+            is_seen = len(found) == self.field.n_samples_  # The training snapshots.
             return found.shape[1:] == (self.n_outputs_,) and not is_seen
         return False
 
     def write_arrays(
         self,
         output: Path,
-        table: "Table",
-        columns: dict[int, Any],
+        x: Array,
         *,
         std: bool,
         level: float | None,
@@ -80,10 +79,8 @@ class FieldColumns:
         is_single = output.suffix.lower() == ".npy"
         if is_single and (std or level or gradient):
             raise ValueError("A .npy file holds only the mean. Name a .npz for more.")
-        (rows,) = table.chunks(whole=True)
-        x = table.read(rows, [*columns])
-        queries = as_queries(self._field, x)
-        found: Any = self._field.predict(queries, std, coordinates=self._points)
+        queries = as_queries(self.field, x)
+        found: Any = self.field.predict(queries, std, coordinates=self._points)
         arrays = {"mean": found[0], "std": found[1]} if std else {"mean": found}
         if level:
             arrays["low"], arrays["high"] = self.predict_interval(queries, level)
@@ -91,11 +88,16 @@ class FieldColumns:
             arrays["gradient"] = self.predict_gradient(queries)
         with atomic_write(output) as temporary, temporary.open("wb") as file:
             np.save(file, found) if is_single else np.savez(file, **arrays)
-        outside = ((x < self.data_min_) | (x > self.data_max_)).any(axis=1)
-        if outside.any():
-            note(
-                f"{outside.sum():,} of {len(x):,} rows lie outside the training range."
-            )
+
+
+def all_inputs(field: Any, table: "Table", columns: dict[int, Any]) -> Array:
+    from kerode.tables.runs import inputs_in
+
+    (rows,) = table.chunks(whole=True)
+    x, (low, high) = inputs_in(table, rows, columns), trusted_range(field)
+    if n_outside := ((x < low) | (x > high)).any(axis=1).sum():
+        note(f"{n_outside:,} of {len(x):,} rows lie outside the training range.")
+    return x
 
 
 def _cell_names(field: "FieldRegressor", points: Array | None) -> list[str]:
@@ -108,7 +110,7 @@ def _cell_names(field: "FieldRegressor", points: Array | None) -> list[str]:
     labels = ["_".join(f"{value:.10g}" for value in place) for place in places]
     if not labels or len({*labels}) < len(labels):
         labels = [str(i + 1) for i in range(len(labels) or len(field.seen_cells_))]
-    return [f"{stem or 'field'}_{label}" for label in labels]
+    return [f"{stem or field.field_name_ or 'field'}_{label}" for label in labels]
 
 
 def picture(
@@ -117,21 +119,35 @@ def picture(
     reading: TableOptions,
     inputs: list[str] | None,
     snapshots: Path | None,
+    files: str | None,
 ) -> "Figure":
-    """With the true field, from the table's columns or else from ``snapshots``."""
+    """With the true field: from the table's columns, ``snapshots`` or ``files``."""
     from kerode.plots import field as draw
-    from kerode.tables.fields import read_snapshots
+    from kerode.tables.fields import read_field_runs, read_snapshots
     from kerode.tables.for_model import read_tested_runs
 
     if path is None:
-        if snapshots:
-            raise ValueError("--field needs the table of its runs, after the model.")
+        if snapshots or files:
+            raise ValueError("--field and --files need a table, after the model.")
         return draw(field)
+    if files:
+        found = read_field_runs(
+            path,
+            str(snapshots or field.field_name_),
+            files=files,
+            coordinates=field.coordinate_names_,
+            inputs=inputs or field.schema_.names,
+            **asdict(reading),
+            notify=note,
+        )
+        found = found.take(~found.inputs.has_failed)
+        X = found.X.set_axis(field.schema_.names, axis=1)
+        return draw(field, X, found.y, coordinates=found.coordinates)
     schema = replace(field.schema_, outputs=[]) if snapshots else field.schema_
     runs = read_tested_runs(
         path, reading, replace(schema, failure_codes=()), inputs, note
     )
-    truth = read_snapshots(snapshots, path, runs.x.shape) if snapshots else runs.values
+    truth = read_snapshots(snapshots, path, len(runs)) if snapshots else runs.values
     if not truth.size:
-        note("Showing predictions alone. --field NAME.npy adds the true snapshots.")
+        note("Showing predictions alone. --field NAME.npy or --files adds the truth.")
     return draw(field, as_queries(field, runs.x), truth if truth.size else None)

@@ -22,6 +22,7 @@ def fit(
     ],
     target: o.Targets = None,
     field: o.Field = None,
+    files: o.Files = None,
     coordinates: o.Coordinates = None,
     inputs: o.Inputs = None,
     ignore: o.Ignore = None,

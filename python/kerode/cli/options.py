@@ -70,11 +70,21 @@ Targets = Annotated[
 ]
 Field = Annotated[
     str | None,
-    Option(help="In place of --target, a field's columns, as 'rho_*', or a .npy file."),
+    Option(
+        help="In place of --target, a field: its columns, as 'rho_*', a .npy file, or "
+        "its name in --files."
+    ),
+]
+Files = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="It names each run's mesh file or table."),
 ]
 Coordinates = Annotated[
     Path | None,
-    Option(help="A table or .npy file with the position of each cell of a field."),
+    Option(
+        help="A table or .npy file with the position of each cell of a field. With "
+        "--files, the columns that hold it."
+    ),
 ]
 Inputs = Annotated[
     list[str] | None,

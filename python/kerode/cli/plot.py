@@ -47,6 +47,7 @@ def plot(
     field: Annotated[
         Path | None, typer.Option(help="A .npy file with the table's true snapshots.")
     ] = None,
+    files: o.Files = None,
     force: o.Force = False,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
@@ -74,10 +75,12 @@ def plot(
     if isinstance(estimator, kerode.FieldRegressor):
         if target or kind is not Kind.ALL:
             raise ValueError("--kind and --target do not go with a field.")
-        figure = field_predict.picture(estimator, table, reading, inputs, field)
+        figure = field_predict.picture(estimator, table, reading, inputs, field, files)
         return save_picture(figure, output)
-    if field:
-        raise ValueError(f"--field goes with a field, and {model} holds none.")
+    if field or files:
+        raise ValueError(
+            f"--field or --files goes with a field, and {model} holds none."
+        )
     if isinstance(estimator, kerode.KerODEClassifier):
         if target or kind is not Kind.ALL:
             raise ValueError("--kind and --target do not go with a classifier.")

@@ -12,7 +12,8 @@ from kerode._base.checks import Array
 from kerode._base.progress import Advance, progress_bar
 from kerode.cli import classes
 from kerode.cli import options as o
-from kerode.cli.field_predict import FieldColumns, is_array_output
+from kerode.cli.field_predict import FieldColumns, all_inputs, is_array_output
+from kerode.cli.mesh_predict import write_meshes
 from kerode.cli.outputs import holds, is_prediction, require_output
 from kerode.cli.saved import load_fitted
 from kerode.cli.terminal import note, shows_progress, stdout_as_file
@@ -64,6 +65,10 @@ def predict(
     ] = False,
     force: o.Force = False,
     coordinates: o.Coordinates = None,
+    mesh: Annotated[
+        Path | None,
+        typer.Option(help="Write a field onto this mesh, as -o 'out_{row}.vtu'."),
+    ] = None,
     inputs: o.RenamedInputs = None,
     sep: o.Sep = None,
     decimal: o.Decimal = None,
@@ -82,9 +87,12 @@ def predict(
     estimator: Any = load_fitted(model)
     if isinstance(estimator, kerode.FieldRegressor):
         estimator = FieldColumns(estimator, coordinates, reading)
-    elif coordinates:
-        raise ValueError(f"--coordinates goes with a field, and {model} holds none.")
-    if output and isinstance(estimator, FieldColumns) and is_array_output(output):
+    elif coordinates or mesh:
+        raise ValueError(f"--coordinates and --mesh need a field; {model} holds none.")
+    if mesh:
+        if coordinates:
+            raise ValueError("Pass --mesh or --coordinates, not both.")
+    elif output and isinstance(estimator, FieldColumns) and is_array_output(output):
         is_own = holds("mean") if output.suffix == ".npz" else estimator.is_own_array
         require_output(output, is_own, force, model, table, coordinates)
     elif output:
@@ -113,10 +121,15 @@ def predict(
     ):
         kinds = as_in(source, estimator.schema_, inputs).inputs
         columns = {source.find(name): kind for name, kind in kinds.items()}
-        if output and isinstance(estimator, FieldColumns) and is_array_output(output):
-            return estimator.write_arrays(
-                output, source, columns, std=std, level=interval, gradient=gradient
-            )
+        if isinstance(estimator, FieldColumns) and (mesh or is_array_output(output)):
+            x = all_inputs(estimator, source, columns)
+            more: dict[str, Any] = {"level": interval, "gradient": gradient}
+            if mesh:
+                return write_meshes(
+                    estimator.field, x, mesh, output, force=force, **more
+                )
+            assert output is not None
+            return estimator.write_arrays(output, x, std=std, **more)
         pieces = _pieces(source, columns, estimator, added, advance)
         if output and is_typed and source.typed is not None:
             return writer.write_frame(output, _typed(source, pieces))

@@ -1,5 +1,6 @@
 """Opening a saved model for a command."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,12 +11,17 @@ if TYPE_CHECKING:
     from kerode.io import Estimator
 
 
-def load_estimator(path: Path) -> "KerODERegressor":
+def load_estimator(path: Path, of_field: str | None = None) -> "KerODERegressor":
+    """``of_field`` says which number to take, if the model is a field."""
     if isinstance(loaded := load_fitted(path), kerode.FieldRegressor):
-        raise ValueError(
-            f"{path} holds a field, which this command does not take. Fit the "
-            "quantity that you need with --target."
-        )
+        if of_field is None:
+            raise ValueError(
+                f"{path} holds a field, and this needs one number of it. kerode "
+                "analyze takes --target max, min, mean or a position."
+            )
+        with suppress(ValueError):
+            return loaded.scalar([float(part) for part in of_field.split(",")])
+        return loaded.scalar(of_field)
     if isinstance(loaded, kerode.KerODEClassifier):
         raise ValueError(
             f"{path} holds a classifier, and this command needs a model of a quantity."

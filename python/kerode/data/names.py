@@ -8,6 +8,10 @@ from typing import Any
 STATUS, OK, FIDELITY, REGIME = "status", "ok", "fidelity", "regime"
 # A spreadsheet runs a cell that begins so, unless an apostrophe stands before it.
 FORMULA = re.compile(r"[\t\r\0]|\s*[=+\-@＝＋－＠]\s*\S")
+FILE, COORDINATES = "file", "coordinates"  # Of a run's field.
+_UNIT = r"([ _]?[(\[/].*|[ _](s|ms|h|hz|m|mm))?"
+_AXIS = rf"[xyz]([ _-]?coord(inate)?)?{_UNIT}|points:[012]"
+_TIME = rf"(t|(?i:times?|freq(uency)?))(?i:{_UNIT})"  # T is a temperature.
 
 
 def unescaped(cell: str) -> str:
@@ -70,3 +74,21 @@ def one_line(text: str) -> str:
 def failure(reason: str | None) -> str:
     """The status of a failed run."""
     return "failed: " + one_line(reason or "no finite result")
+
+
+def is_axis_name(name: str) -> bool:
+    return bool(re.fullmatch(_AXIS, name_key(name)))
+
+
+def is_time_name(name: str) -> bool:
+    return bool(re.fullmatch(_TIME, name.strip()))
+
+
+def is_position_name(name: str) -> bool:
+    is_plain = name_key(name) in (COORDINATES, "points", "position", "positions")
+    return is_plain or is_axis_name(name) or is_time_name(name)
+
+
+def mean_name(field: str) -> str:
+    """The output that stands for a field in a table."""
+    return f"{field}_mean"

@@ -32,14 +32,14 @@ class Deck:
         command: Sequence[Source],
         templates: Files,
         copy: Files,
-        result: Path | None,
+        results: list[Path],
     ) -> None:
         if isinstance(command, str) or not command:
             raise ValueError(
                 "command must be a list of words, such as ['ngspice', '-b', "
                 f"'amp.cir']; got {command!r}."
             )
-        self._home, self._result = Path.cwd(), result
+        self._home, self._results = Path.cwd(), results
         self._command = [str(part) for part in command]
         self._copies = _placed("copy", copy)
         self._templates = _placed("template", templates)
@@ -99,8 +99,8 @@ class Deck:
             text = filled(written := argument.removeprefix(option))
             is_value = marks.fullmatch(written)
             command.append(option + (text if is_value else self._found(text, folder)))
-        if self._result:  # One that was copied in is an earlier run's.
-            (folder / self._result).unlink(missing_ok=True)
+        for result in self._results:  # One that was copied in is an earlier run's.
+            (folder / result).unlink(missing_ok=True)
         for place, text in self._texts.items():
             (folder / place).parent.mkdir(parents=True, exist_ok=True)
             (folder / place).write_bytes(
@@ -122,7 +122,7 @@ class Deck:
             return text
         with source.open("rb") as file:
             is_script = path.suffix.lower() in _SCRIPTS or file.read(2) == b"#!"
-        if is_script and path != self._result:
+        if is_script and path not in self._results:
             return os.path.abspath(source)
         place = Path(*("_" if part == ".." else part for part in path.parts))
         _copy(source, folder / place)

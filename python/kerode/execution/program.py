@@ -15,10 +15,12 @@ from typing import Any
 
 from kerode._base.checks import require_memory, require_number
 from kerode._base.text import log
+from kerode.data.names import STATUS
 from kerode.errors import Mishap
 from kerode.execution import supervisor
 from kerode.execution.deck import Deck, Files, Source, within_a_run
 from kerode.execution.endings import NOT_CONVERGED, Ending, Kind, kind_of_crash
+from kerode.execution.field_file import FieldFile
 from kerode.execution.presence import is_held
 from kerode.execution.printed import Unreadable, names_in, printed_outputs
 from kerode.execution.supervisor import CLAIM, ENDING, JOB, LOGS, STOP
@@ -44,6 +46,8 @@ class Program:
         templates: maps each file with {name}s to its name in a run's folder.
         copy: other files and folders that each run gets a copy of.
         result: the file in a run's folder that holds the outputs; by default stdout.
+        field: the mesh file or table in a run's folder that holds a field, and its
+            name there, as ("out.vtu", "T"). Its coordinates' names may follow.
         timeout: seconds, after which a run is ended as failed.
         fail_on: regular expressions. A run whose output has one has failed.
         notify: is told of each run that fails.
@@ -56,6 +60,7 @@ class Program:
         templates: Files = (),
         copy: Files = (),
         result: Source | None = None,
+        field: Sequence[str] = (),
         timeout: float | None = None,
         fail_on: str | Sequence[str] = (),
         notify: Callable[[str], None] = log,
@@ -63,7 +68,9 @@ class Program:
         if timeout is not None:
             require_number("timeout, unless None,", timeout)
         self._result = None if result is None else within_a_run("The result", result)
-        self._deck = Deck(command, templates, copy, self._result)
+        self._field = FieldFile.of(field) if field else None
+        written = [self._result, self._field and self._field.place]
+        self._deck = Deck(command, templates, copy, [p for p in written if p])
         self._timeout, self.notify = timeout, notify
         patterns = [fail_on] if isinstance(fail_on, str) else fail_on
         try:
@@ -168,12 +175,27 @@ class Program:
         try:
             if not source.is_file():
                 raise Unreadable(f"it wrote no {source.name}")
-            result = printed_outputs(texts[source], outputs, inputs, said)
+            result = self._results(folder, texts[source], inputs, outputs, said)
         except Unreadable as error:
             kind = kind_of_crash(said)
             kind = Kind.MISHAP if kind is Kind.CRASHED else kind
             return Ending(kind, str(error), others=others)
         return Ending(Kind.RETURNED, result=result, others=others)
+
+    def _results(
+        self, folder: Path, text: str, inputs: list[str], outputs: list[str], said: str
+    ) -> Any:
+        if not self._field:
+            return printed_outputs(text, outputs, inputs, said)
+        # Beside a field, only the numbers that were asked for are results.
+        if wanted := [name for name in outputs if name != self._field.output]:
+            printed: Any = printed_outputs(text, wanted, inputs, said)
+            is_named = isinstance(printed, dict)
+            numbers = printed if is_named else dict(zip(wanted, printed, strict=False))
+            return numbers | self._field.read(folder)
+        if verdict := NOT_CONVERGED.search(said):
+            return {STATUS: f"not converged: it says {verdict[0]!r}"}
+        return self._field.read(folder)
 
 
 def has_ended(folder: Path) -> bool:

@@ -1,18 +1,19 @@
 """The picture of a fitted FieldRegressor."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
+from scipy.special import ndtri
 
 from kerode._base.checks import Array, as_floats
 from kerode._base.text import printable
-from kerode.data.fitted import as_queries, input_names
-from kerode.estimators.field.mesh import paired
-from kerode.model import Model
+from kerode.data.fitted import as_queries
+from kerode.estimators.field.intake import field_runs_of
+from kerode.plots._canvas import label
+from kerode.plots.straightening import axis_names, draw_straightening, moving_front
 
 if TYPE_CHECKING:
     from kerode.estimators.field import FieldRegressor
@@ -22,193 +23,148 @@ _SHOWN_RUNS = 3
 _MAX_RUNS = 50  # Predicted, to choose those that are shown.
 _MAX_CELLS = 20_000
 _PIXELS = 300
-_SHEET = 60, 1000  # Values of the input, and positions.
+
+
+class _Run(NamedTuple):
+    label: str
+    points: Array
+    truth: Array  # NaN where it is unknown.
+    mean: Array
+    reach: Array  # Half the band.
 
 
 def field(
-    estimator: "FieldRegressor", X: ArrayLike | None = None, y: ArrayLike | None = None
+    estimator: "FieldRegressor",
+    X: ArrayLike | None = None,
+    y: Any = None,
+    *,
+    coordinates: Any = None,
 ) -> Figure:
-    """True and predicted snapshots with their 90% band, and the straightened front.
+    """True and predicted snapshots, their error and 90% band, and any moving front.
 
-    Pass held-out runs: the one with the greatest error is among those shown. Without
-    runs it shows predictions across the training range.
+    Pass held-out runs, as to ``fit``: the one with the greatest error is among those
+    shown. Without runs it shows predictions across the training range.
     """
     if X is None:
         if y is not None:
             raise ValueError("Pass the runs' inputs X with their snapshots y.")
         ranges = estimator.data_median_, estimator.data_min_, estimator.data_max_
         X = as_queries(estimator, np.array(ranges))
-    x, truth = _shown_runs(estimator, X, y)
-    mean = np.reshape(estimator.predict(as_queries(estimator, x)), truth.shape)
-    ends = estimator.predict_interval(as_queries(estimator, x), _LEVEL)
-    low, high = (np.reshape(end, truth.shape) for end in ends)
-    points = estimator.coordinates_
-    has_front = estimator.front_ is not None
-    figure = Figure((11, 4.2 + 3.6 * has_front), layout="constrained")
-    grid = figure.add_gridspec(1 + has_front, height_ratios=[4.2, 3.6][: 1 + has_front])
-    top = figure.add_subfigure(grid[0])
-    labels = [_label(estimator, inputs) for inputs in x]
-    if points is None or points.shape[1] == 1:
-        along = np.arange(1.0 * truth.shape[1]) if points is None else points[:, 0]
-        ax = top.subplots()
-        _draw_lines(ax, along, np.stack([truth, mean, low, high], axis=1), labels)
-        ax.set_xlabel("cell" if points is None else "position")
+    runs, sheet = _shown_runs(estimator, X, y, coordinates), moving_front(estimator)
+    heights = [4.8, 3.6][: 1 + bool(sheet)]
+    figure = Figure((11, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(heights), height_ratios=heights)
+    top, names = figure.add_subfigure(grid[0]), axis_names(estimator)
+    if len(names) == 1:
+        _draw_lines(top, runs, names[0])
     else:
-        _draw_maps(top, points, truth[0], mean[0], high[0] - low[0])
-        top.suptitle(labels[0], parse_math=False)
-    if has_front:
-        _draw_straightening(figure.add_subfigure(grid[1]), estimator)
+        _draw_maps(top, runs[0], names)
+    if sheet:
+        draw_straightening(figure.add_subfigure(grid[1]), estimator, sheet)
     return figure
 
 
-def _shown_runs(estimator: "FieldRegressor", X: Any, y: Any) -> tuple[Array, Array]:
-    """From the worst to the best of some runs. A truth that is unknown is NaN."""
-    x, n_cells = estimator.coded(X), len(estimator.seen_cells_)
-    rows = np.unique(np.linspace(0, len(x) - 1, _MAX_RUNS).astype(int))
-    truth = np.full((len(rows), n_cells), np.nan)
-    if y is not None:
-        if (given := as_floats("y", y)).size != len(x) * n_cells or len(given) != len(
-            x
+def _shown_runs(
+    model: "FieldRegressor", X: Any, y: Any, coordinates: Any
+) -> list[_Run]:
+    """From the worst to the best of some runs."""
+    x, n_cells = model.coded(X), len(model.at().points)
+    if y is not None and coordinates is not None:
+        given = field_runs_of(x, y, coordinates)
+        y, meshes = given.y, [*map(given.points_of, range(len(x)))]
+    else:
+        meshes = [coordinates] * len(x)
+        if y is not None and ((y := as_floats("y", y)).size, len(y)) != (
+            len(x) * n_cells,
+            len(x),
         ):
             raise ValueError(
-                f"The snapshots have shape {given.shape}, but the model predicts "
+                f"The snapshots have shape {y.shape}, but the model predicts "
                 f"{(len(x), n_cells)} for these runs."
             )
-        truth = given.reshape(len(x), -1)[rows]
-    mean = np.reshape(estimator.predict(as_queries(estimator, x[rows])), truth.shape)
-    order = np.argsort(-np.nansum((mean - truth) ** 2, axis=1), kind="stable")
-    shown = order[np.unique(np.linspace(0, len(rows) - 1, _SHOWN_RUNS).astype(int))]
-    return x[rows[shown]], truth[shown]
+
+    def error(run: int) -> float:
+        mean = model.at(meshes[run]).mean(x[[run]])[0]
+        return 0.0 if y is None else np.nansum((mean - y[run]) ** 2) / len(mean)
+
+    rows = np.unique(np.linspace(0, len(x) - 1, _MAX_RUNS).astype(int))
+    ran = [run for run in rows if y is None or not np.isnan(y[run]).all()]
+    order, shown = sorted(ran, key=lambda run: -error(run)), []
+    for place in np.unique(np.linspace(0, len(order) - 1, _SHOWN_RUNS).astype(int)):
+        run = order[place]
+        view = model.at(meshes[run])
+        mean, reach = (
+            view.mean(x[[run]])[0],
+            ndtri((1 + _LEVEL) / 2) * view.std(x[[run]])[0],
+        )
+        points = view.points if view.points.size else np.arange(1.0 * n_cells)[:, None]
+        truth = np.full_like(mean, np.nan) if y is None else np.ravel(y[run])
+        shown.append(_Run(_label(model, x[run]), points, truth, mean, reach))
+    return shown
 
 
 def _label(estimator: "FieldRegressor", inputs: Array) -> str:
+    (cells,) = estimator.schema_.frame(inputs[None]).to_dict("records")
     named = [
-        f"{n} = {v:.3g}" for n, v in zip(input_names(estimator), inputs, strict=True)
+        f"{name} = {value:.3g}" if isinstance(value, float) else f"{name} = {value}"
+        for name, value in cells.items()
     ]
     return printable(", ".join(named[:4]) + ", …" * (len(named) > 4))
 
 
-def _draw_lines(ax: Axes, along: Array, runs: Array, labels: list[str]) -> None:
-    order = np.argsort(along)[:: len(along) // _MAX_CELLS + 1]
+def _draw_lines(figure: Any, runs: list[_Run], axis: str) -> None:
+    has_truth = not np.isnan(runs[0].truth).all()
+    ax, below = figure.subplots(2, sharex=True, height_ratios=[2.5, 1])
     lines = []
-    for index, (truth, mean, low, high) in enumerate(runs[:, :, order]):
-        color = f"C{index}"
-        ax.fill_between(along[order], low, high, color=color, alpha=0.25, linewidth=0)
-        lines += ax.plot(along[order], mean, color=color)
-        ax.plot(along[order], truth, ".", color="black", markersize=2)
-    for text in ax.legend(lines, [f" {each}" for each in labels]).get_texts():
+    for index, run in enumerate(runs):
+        order = np.argsort(run.points[:, 0])[:: len(run.points) // _MAX_CELLS + 1]
+        along, truth, mean, reach = (np.ravel(each)[order] for each in run[1:])
+        band = {"color": f"C{index}", "alpha": 0.25, "linewidth": 0}
+        ax.fill_between(along, mean - reach, mean + reach, **band)
+        lines += ax.plot(along, mean, color=f"C{index}")
+        ax.plot(along, truth, ".", color="black", markersize=2)
+        below.fill_between(along, -reach, reach, **band)
+        below.plot(along, mean - truth, color=f"C{index}", linewidth=1)
+    for text in ax.legend(lines, [f" {run.label}" for run in runs]).get_texts():
         text.set(parse_math=False, fontsize="small")
-    dots = "" if np.isnan(runs[:, 0]).all() else "; dots are the true field"
+    dots = "; dots are the true field" * has_truth
     ax.set_title(f"Predictions with {_LEVEL:.0%} bands{dots}")
+    if along[0] > 0 and 30 * np.median(along) < along[-1]:
+        ax.set_xscale("log")
+    label(below, axis, "error and band" if has_truth else "band")
 
 
-def _draw_maps(figure: Any, points: Array, *values: Array) -> None:
+def _draw_maps(figure: Any, run: _Run, axes: list[str]) -> None:
     """Each pixel shows its nearest cell; in three dimensions, on the middle plane."""
-    low, span = points.min(axis=0), np.ptp(points, axis=0)
+    low, span = run.points.min(axis=0), np.ptp(run.points, axis=0)
     span[span == 0] = 1
-    unit, ticks = (points - low) / span, np.linspace(0, 1, _PIXELS)
+    unit, ticks = (run.points - low) / span, np.linspace(0, 1, _PIXELS)
     plane = np.meshgrid(ticks, ticks, *np.median(unit[:, 2:], axis=0)[:, None])
     tree = KDTree(unit)
     distances, cells = tree.query(
         np.stack(plane, axis=-1).reshape(_PIXELS, _PIXELS, -1)
     )
     is_hole = distances > np.asarray(tree.query(unit[cells], 9)[0])[:, :, -1]
-    titles = "True", "Predicted", f"Width of the {_LEVEL:.0%} band"
-    maps = [m for m in zip(titles, values, strict=True) if not np.isnan(m[1]).all()]
-    limits = {"vmin": np.nanmin(values[:2]), "vmax": np.nanmax(values[:2])}
-    for ax, (title, value) in zip(figure.subplots(1, len(maps)), maps, strict=True):
+    values, error = [run.truth, run.mean], run.mean - run.truth
+    limits = {"vmin": np.nanmin(values), "vmax": np.nanmax(values)}
+    most = np.nan_to_num(np.abs(error)).max()
+    maps: list[tuple[str, Array, dict[str, Any]]] = [
+        ("True", run.truth, limits),
+        ("Predicted", run.mean, limits),
+        ("Error", error, {"cmap": "RdBu_r", "vmin": -most, "vmax": most}),
+        (f"Half the {_LEVEL:.0%} band", run.reach, {"cmap": "magma"}),
+    ]
+    maps = [each for each in maps if not np.isnan(each[1]).all()]
+    panels = figure.subplots(1, len(maps), sharey=True)
+    for ax, (title, value, colors) in zip(panels, maps, strict=True):
         image = ax.imshow(
             np.where(is_hole, np.nan, value[cells]),
             extent=np.c_[low, low + span][:2].ravel(),
             origin="lower",
             aspect="auto",
-            **({"cmap": "magma"} if title == titles[2] else limits),
+            **colors,
         )
-        ax.set(title=title, xlabel="coordinate 1", ylabel="coordinate 2")
-        figure.colorbar(image, ax=ax, location="bottom")
-
-
-def _draw_straightening(figure: Any, estimator: "FieldRegressor") -> None:
-    """The flow's field over one input and one line of cells, before and after."""
-    assert estimator.front_ is not None
-    model, d = estimator.front_.model, estimator.n_features_in_
-    rows, column, axis = _sheet(estimator)
-    lines, even = np.arange(_SHEET[0]), rows[: _SHEET[1], axis].copy()
-    fronts = even[_front_places(model.predict(rows).reshape(_SHEET))]
-    positions = _resolved(model, rows, axis)
-    rows[:, axis] = positions.ravel()
-    values = model.predict(rows).reshape(_SHEET)
-    is_near = np.abs(positions - fronts[:, None]) <= 2 * (even[1] - even[0])
-    slopes = np.abs(np.gradient(values, axis=1) / np.gradient(positions, axis=1))
-    places = (slopes * is_near).argmax(axis=1)
-    warped = _view(model.warp(rows).reshape(*_SHEET, -1), places)
-    name = "position" if model.n_features == d + 1 else f"coordinate {axis - d + 1}"
-    panels = [
-        ("The front (red) moves", positions, name),
-        ("The flow straightens and widens it", warped, f"warped {name}"),
-    ]
-    axes, inputs = figure.subplots(1, 2, sharey=True), rows[:, column].reshape(_SHEET)
-    for ax, (title, along, label) in zip(axes, panels, strict=True):
-        image = ax.pcolormesh(along, inputs, values, shading="gouraud", rasterized=True)
-        ax.plot(along[lines, places], inputs[:, 0], ".", color="red", markersize=2)
-        ax.set(title=title, xlabel=label)
-    axes[0].set_ylabel(printable(input_names(estimator)[column]), parse_math=False)
-    figure.colorbar(image, ax=axes)
-
-
-def _resolved(model: Model, rows: Array, axis: int) -> Array:
-    """Positions for each line that are about evenly spaced after the warp."""
-    positions, shares = (
-        rows[:, axis].reshape(_SHEET).copy(),
-        np.linspace(0, 1, _SHEET[1]),
-    )
-    warped = model.warp(rows).reshape(*_SHEET, -1)
-    steps = np.linalg.norm(np.diff(warped, axis=1, prepend=warped[:, :1]), axis=2)
-    for line, lengths in zip(positions, steps.cumsum(axis=1), strict=True):
-        line[:] = np.interp(shares, lengths / lengths[-1], line)
-    return positions
-
-
-def _front_places(values: Array) -> np.ndarray:
-    """In each line, the steepest rise or else the steepest fall."""
-    slopes = np.gradient(values, axis=1)
-    # What is steep at every input, such as a leading edge, is no moving front.
-    moving = [s - 2 * np.abs(np.median(slopes, axis=0)) for s in (slopes, -slopes)]
-    return max(moving, key=lambda each: each.max(axis=1).sum()).argmax(axis=1)
-
-
-def _view(warped: Array, places: np.ndarray) -> Array:
-    """The projection of the warped lines that best gives the distance to the front."""
-    lines = np.arange(len(warped))
-    lengths = np.linalg.norm(np.gradient(warped, axis=1), axis=2)
-    distances = lengths.cumsum(axis=1)
-    distances -= distances[lines, places][:, None]
-    basis = np.dstack([warped, np.ones_like(lengths)])
-    weights = 1 / (np.abs(distances) + 0.02 * np.ptp(distances))
-    weighted = (basis * weights[:, :, None]).reshape(lengths.size, -1)
-    return (
-        basis @ np.linalg.lstsq(weighted, (distances * weights).ravel(), rcond=None)[0]
-    )
-
-
-def _sheet(estimator: "FieldRegressor") -> tuple[Array, int, int]:
-    """Rows through the steepest moving place, along the input and axis that matter."""
-    assert estimator.front_ is not None
-    assert estimator.coordinates_ is not None
-    points, d = estimator.coordinates_, estimator.n_features_in_
-    low = np.concatenate([estimator.data_min_, points.min(axis=0)])
-    high = np.concatenate([estimator.data_max_, points.max(axis=0)])
-    rows = paired(
-        estimator.data_median_[None], points[:: len(points) // _MAX_CELLS + 1]
-    )
-    slopes = np.abs(estimator.front_.model.predict_gradient(rows)) * (high - low)
-    moves = slopes[:, :d].max(axis=1)
-    # The middle of the front, from which a line stays on it for longest.
-    on_front = np.flatnonzero(moves >= moves.max() / 2)
-    offsets = (rows[on_front] - rows[on_front].mean(axis=0))[:, d:]
-    cell = on_front[np.linalg.norm(offsets, axis=1).argmin()]
-    column, axis = int(slopes[cell, :d].argmax()), d + int(slopes[cell, d:].argmax())
-    sheet = np.tile(rows[cell], (*_SHEET, 1))
-    sheet[:, :, column] = np.linspace(low[column], high[column], _SHEET[0])[:, None]
-    sheet[:, :, axis] = np.linspace(low[axis], high[axis], _SHEET[1])
-    return sheet.reshape(-1, len(low)), column, axis
+        ax.set_title(title)
+        label(ax, axes[0], axes[1] * (ax is panels[0]))
+        figure.colorbar(image, ax=ax, location="bottom").locator.set_params(nbins=3)
+    figure.suptitle(run.label, parse_math=False)

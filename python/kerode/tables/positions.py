@@ -16,7 +16,9 @@ from kerode.tables.reader import SUMMARY, Table, open_table
 
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?)", re.ASCII)
 _AXES = ["x", "y", "z"]
-_COUNTER = r"|(.*[ _.-])?id|(cell|node|point|vertex)[ _]?(id|no\.?|number)?|index|nr"
+CELL_COUNTER = (
+    r"|(.*[ _.-])?id|(cell|node|point|vertex)[ _]?(id|no\.?|number)?|index|nr"
+)
 
 
 def is_array_file(name: str | Path) -> bool:
@@ -136,7 +138,7 @@ def _is_axis(table: Table, rows: Rows, column: int) -> bool:
     if len(table.columns) == 1 or not all(map(str.isdecimal, texts)):
         return True
     steps = np.diff([float(text) for text in texts])
-    is_named = re.fullmatch(_COUNTER, name_key(name))
+    is_named = re.fullmatch(CELL_COUNTER, name_key(name))
     if is_named and (steps <= 0).any():
         raise TableError(
             f"column {name!r} numbers the cells out of order. Sort the rows as the "

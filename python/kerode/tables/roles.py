@@ -62,13 +62,7 @@ def schema_of(
     if not chosen:
         left_out = [*taken.difference(certain), *regime]
         chosen = default_inputs(table, worked or rows, outputs, left_out, certain)
-    inputs: dict[str, Input] = {}
-    for i in dict.fromkeys(chosen + certain):
-        is_levels = i in named["--categorical"] or holds_levels(table, worked, i)
-        guess = Levels(find_levels(table, worked, i)) if is_levels else Number()
-        if isinstance(guess, Levels) and i not in {*certain, *kinds}:
-            require_distinct(table.columns[i], guess.levels)
-        inputs[table.columns[table.find(table.columns[i])]] = kinds.get(i, guess)
+    inputs = input_kinds(table, worked, chosen + certain, named["--categorical"], kinds)
     axis = saved.fidelity if saved else None
     if fidelity:
         axis = _fidelities(table, worked, fidelity[0], order)
@@ -84,6 +78,23 @@ def schema_of(
     )
     unused = {table.columns[i] for i in taken}
     return schema, _gradients(table, schema, roles, unused)
+
+
+def input_kinds(
+    table: Table,
+    rows: Rows,
+    chosen: list[int],
+    categorical: list[int],
+    declared: Mapping[int, Input],
+) -> dict[str, Input]:
+    inputs: dict[str, Input] = {}
+    for i in dict.fromkeys(chosen):
+        is_levels = i in categorical or holds_levels(table, rows, i)
+        guess = Levels(find_levels(table, rows, i)) if is_levels else Number()
+        if isinstance(guess, Levels) and i not in {*categorical, *declared}:
+            require_distinct(table.columns[i], guess.levels)
+        inputs[table.columns[table.find(table.columns[i])]] = declared.get(i, guess)
+    return inputs
 
 
 _INPUTS = "--inputs", "--input", "--categorical"

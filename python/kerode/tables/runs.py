@@ -53,14 +53,14 @@ def read_runs(
     """
     path, codes = Path(path), as_failure_codes(failure_codes)
     saved = saved_schema(path)
-    if not (targets := _listed(target) or (saved.outputs if saved else [])):
+    if not (targets := listed(target) or (saved.outputs if saved else [])):
         raise ValueError(f"Name the target: the column of {path} to predict.")
     roles = Roles(
         targets,
-        _listed(inputs),
-        _listed(ignore),
-        _listed(categorical),
-        _listed(noise_column),
+        listed(inputs),
+        listed(ignore),
+        listed(categorical),
+        listed(noise_column),
         fidelity=fidelity,
         regime=regime,
         gradients=gradients,
@@ -206,5 +206,5 @@ def _checked_stds(stds: Array, values: Array, rows: Rows, schema: Schema) -> Arr
     return stds
 
 
-def _listed(names: Names) -> list[str]:
+def listed(names: Names) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())

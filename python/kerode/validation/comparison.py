@@ -2,19 +2,21 @@
 
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 from sklearn.base import clone
 
 from kerode._base.checks import Array, listed_rows, require_memory
 from kerode._base.progress import progress_bar
-from kerode.data.arrays import runs_of
+from kerode.data.fields import FieldRuns
 from kerode.data.runs import Runs
+from kerode.estimators.assessment import LEVEL
 from kerode.estimators.field import FieldRegressor
 from kerode.estimators.field.intake import field_runs_of, screened
 from kerode.estimators.intake import encoding_of, trainable
@@ -69,9 +71,10 @@ def cross_validate(
 
 def cross_validate_field(
     field: FieldRegressor,
-    X: ArrayLike,
-    snapshots: ArrayLike,
+    X: ArrayLike | FieldRuns,
+    snapshots: Any = None,
     *,
+    coordinates: Any = None,
     n_folds: int = 5,
     compare: bool = False,
     random_state: int = 0,
@@ -79,19 +82,25 @@ def cross_validate_field(
     progress: bool = False,
 ) -> pd.DataFrame:
     """The same over all cells. ``compare`` adds POD with Gaussian processes."""
-    runs = runs_of(
-        X, screened(field_runs_of(X, snapshots, None), field.failure_codes).y
-    )
-    cases: dict[Any, tuple[Any, Runs]] = {"kerode": (field, runs)}
+    if not isinstance(X, FieldRuns):
+        given = field.coordinates if coordinates is None else coordinates
+        X = field_runs_of(X, snapshots, given)
+    runs = screened(X, field.failure_codes)
+    runs = runs.take(~runs.inputs.has_failed)
+    models: dict[str, Any] = {"kerode": field}
     if compare:
-        cases["POD with Gaussian processes"] = peers.ModalProcess(), runs
-    rows = []
-    found = _held_out(cases, n_folds, random_state, n_jobs, progress)
-    for name, answers in found.items():
-        # A cell that no run of the other folds has is not predicted.
-        truth = np.ma.masked_where(np.isnan(runs.values + answers[0]), runs.values)
-        scores = HeldOut(*answers.reshape(4, -1)).scores(truth.filled(np.nan).ravel())
-        variance = np.mean((truth - truth.mean(axis=0)) ** 2)
+        models["POD with Gaussian processes"] = peers.ModalProcess()
+    folds = split_into_folds(runs.inputs, n_folds, random_state)
+    tasks = [(model, runs, *fold) for model in models.values() for fold in folds]
+    found = _all_of(_fit_field_fold, tasks, n_jobs, progress)
+    tested = runs.take(np.concatenate([test for _, test in folds]))
+    rows, truth = [], np.concatenate([*tested.y])
+    # On one mesh, R² is about each cell's own mean.
+    values = np.ma.masked_invalid(truth if isinstance(tested.y, list) else tested.y)
+    variance = np.mean((values - values.mean(axis=0)) ** 2)
+    for place, name in enumerate(models):
+        parts = np.hstack(found[place * len(folds) : (place + 1) * len(folds)])
+        scores = HeldOut(*parts).scores(truth)
         scores["R²"] = 1 - scores["RMSE"] ** 2 / variance if variance else np.nan
         rows.append({"model": name} | scores)
     return pd.DataFrame(rows)
@@ -111,17 +120,30 @@ def _held_out(
         for train, test in split_into_folds(runs, n_folds, seed):
             places.append((key, test))
             tasks.append((regressor, runs, train, test))
+    answers = _all_of(_fit_fold, tasks, n_jobs, progress)
+    for (key, test), parts in zip(places, answers, strict=True):
+        found[key][:, test] = parts.reshape(4, len(test), -1)
+    return found
+
+
+def _all_of(
+    fit: Callable[[Any], tuple[Array, list[str]]],
+    tasks: list[Any],
+    n_jobs: int | None,
+    progress: bool,
+) -> list[Array]:
+    """Their answers in order. Their warnings are given again here."""
+    found = {}
     with (
         progress_bar("cross-validating", len(tasks), shown=progress) as advance,
-        closing(run_tasks(_fit_fold, tasks, n_jobs=n_jobs)) as finished,
+        closing(run_tasks(fit, tasks, n_jobs=n_jobs)) as finished,
     ):
         for index, (parts, messages) in finished:
-            key, test = places[index]
-            found[key][:, test] = parts.reshape(4, len(test), -1)
+            found[index] = parts
             for message in messages:
-                warnings.warn(message, stacklevel=3)
+                warnings.warn(message, stacklevel=4)
             advance("")
-    return found
+    return [found[index] for index in range(len(tasks))]
 
 
 def _fit_fold(task: tuple[Any, Runs, Any, Any]) -> tuple[Array, list[str]]:
@@ -140,4 +162,31 @@ def _fit_fold(task: tuple[Any, Runs, Any, Any]) -> tuple[Array, list[str]]:
             queries = encoded(runs.x[test])
         seconds = time.perf_counter() - start
         parts = np.broadcast_arrays(*predicted(fitted, queries), seconds)
+    return np.array(parts), [str(warning.message) for warning in caught]
+
+
+def _fit_field_fold(task: tuple[Any, FieldRuns, Any, Any]) -> tuple[Array, list[str]]:
+    """The parts of ``HeldOut`` for the test runs' values, one run after another."""
+    model, runs, train, test = task
+    seen, start = runs.take(train), time.perf_counter()
+    schema, x = runs.inputs.schema, runs.inputs.x
+    own = runs.coordinates if isinstance(runs.coordinates, list) else None
+    with warnings.catch_warnings(record=True) as caught:
+        if isinstance(model, FieldRegressor):
+            fitted, queries = clone(model).fit(seen), schema.queries
+        else:
+            queries = encoding_of(schema)
+            points = seen.coordinates if own else None
+            fitted = clone(model).fit(queries(x[train]), seen.y, points)
+        seconds = time.perf_counter() - start
+        mean, std = np.hstack(
+            [
+                np.vstack(
+                    fitted.predict(queries(x[[i]]), True, coordinates=own and own[i])
+                )
+                for i in test
+            ]
+        )
+    reach = ndtri((1 + LEVEL) / 2) * std
+    parts = np.broadcast_arrays(mean, mean - reach, mean + reach, seconds)
     return np.array(parts), [str(warning.message) for warning in caught]

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.interpolate import griddata
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
@@ -67,10 +68,15 @@ class GaussianProcess(BaseEstimator):
 class ModalProcess(BaseEstimator):
     """POD of snapshots, with a ``GaussianProcess`` for each of up to 20 modes.
 
-    A missing cell takes the mean of the other runs.
+    A missing cell takes the mean of the other runs. Runs on their own points are first
+    interpolated onto those of the run that has most.
     """
 
-    def fit(self, x: Array, y: Array) -> Self:
+    def fit(self, x: Array, y: Any, coordinates: list[Array] | None = None) -> Self:
+        if coordinates is not None:
+            self.mesh_ = mesh = max(coordinates, key=len)
+            pairs = zip(coordinates, y, strict=True)
+            y = np.array([_interpolated(own, values, mesh) for own, values in pairs])
         self.center_ = np.ma.masked_invalid(y).mean(axis=0).filled(np.nan)
         centered = np.nan_to_num(y - self.center_)
         u, sizes, modes = np.linalg.svd(centered, full_matrices=False)
@@ -81,10 +87,30 @@ class ModalProcess(BaseEstimator):
         ]
         return self
 
-    def predict(self, x: Array, return_std: bool = False) -> Any:
+    def predict(
+        self, x: Array, return_std: bool = False, coordinates: Array | None = None
+    ) -> Any:
         means, stds = np.stack([p.predict(x, True) for p in self.processes_], axis=2)
-        mean = self.center_ + means @ self.modes_
-        return (mean, np.sqrt(stds**2 @ self.modes_**2)) if return_std else mean
+        rows = np.vstack([self.center_, self.modes_])
+        if coordinates is not None:
+            rows = _interpolated(self.mesh_, rows.T, coordinates).T
+        mean = rows[0] + means @ rows[1:]
+        return (mean, np.sqrt(stds**2 @ rows[1:] ** 2)) if return_std else mean
+
+
+def _interpolated(own: Array, values: Array, points: Array) -> Array:
+    """Linear, and the nearest value outside."""
+    has_value = ~np.isnan(values.reshape(len(own), -1)[:, 0])
+    own, values = own.reshape(len(own), -1)[has_value], values[has_value]
+    points = points.reshape(len(points), -1)
+    if own.shape[1] == 1:
+        order = own[:, 0].argsort()
+        columns = values[order].reshape(len(own), -1).T
+        found = [np.interp(points[:, 0], own[order, 0], each) for each in columns]
+        return np.transpose(found).reshape(len(points), *values.shape[1:])
+    nearest = griddata(own, values, points, "nearest", rescale=True)
+    linear = griddata(own, values, points, rescale=True)
+    return np.where(np.isnan(linear), nearest, linear)
 
 
 class Boosting(BaseEstimator):

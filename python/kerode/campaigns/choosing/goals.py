@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import ndtr
@@ -23,6 +23,13 @@ from kerode.data.runs import Runs
 Beliefs = dict[str, Belief]
 _N_MEAN_PROBES = 1024  # For a mean variance.
 _N_SIDE_PROBES = 4096  # For a share of the space, which may be small.
+
+
+class Lesson(NamedTuple):
+    """The runs as a goal learns from them, and the error that lies beyond those."""
+
+    runs: Runs
+    rest: float = 0.0
 
 
 class Goal(ABC):
@@ -46,6 +53,11 @@ class Goal(ABC):
 
     def require_inputs(self, space: Space) -> None:
         return
+
+    def lesson(
+        self, runs: Runs, arrays: Callable[[], list[dict[str, Array]]]
+    ) -> Lesson:
+        return Lesson(runs)
 
     def view(self, runs: Runs) -> Runs:
         """The results as the model that chooses should learn them."""
@@ -74,12 +86,12 @@ class Accuracy(Goal):
         points, errors = situation.space.design(_N_MEAN_PROBES, situation.rng), []
         for name, belief in beliefs.items():
             view = situation.as_seen_by(name)
-            weights = _weights(view, points)
+            weights = safe_weights(view, points)
             mean = belief.moments(points)[0]
             doubt = weights @ belief.own_variance(points)
             if belief.is_split:
                 many = situation.space.design(N_PROBES, situation.rng)
-                doubt += _weights(view, many) @ belief.side_variance(many)
+                doubt += safe_weights(view, many) @ belief.side_variance(many)
             # The mean alone may be nearly flat while little is known.
             spread = doubt + weights @ (mean - weights @ mean) ** 2
             errors.append(np.sqrt(doubt / spread) if spread > 1e-23 else 0.0)
@@ -150,7 +162,7 @@ class Threshold(Goal):
         above = np.sum(
             chances * ndtr((means - self.level / belief.scale) / stds), axis=0
         )
-        weights = _weights(situation, points) * self._density(situation, points)
+        weights = safe_weights(situation, points) * self._density(situation, points)
         smaller = min(weights @ above, weights @ (1 - above))
         wrong = weights @ np.minimum(above, 1 - above)
         return float(wrong / smaller) if smaller > 0 else 1.0
@@ -167,7 +179,7 @@ class Threshold(Goal):
         return np.exp(logs - logs.max())
 
 
-def _weights(situation: Situation, points: Array) -> Array:
+def safe_weights(situation: Situation, points: Array) -> Array:
     """For an average that leaves out where runs fail."""
     safety = situation.safety(points)
     return safety / safety.sum()

@@ -117,10 +117,11 @@ def reduction_of(what: Any, view: View) -> tuple[View, Reduction]:
         return view, lambda view, x, values: _NAMED[what](_masked(view, x, values), -1)
     place: Any = [what] if isinstance(what, Real) else what
     dimension = view.points.shape[1]
-    if isinstance(what, str | None) or np.shape(place) != (dimension,) or not dimension:
+    if isinstance(what, str) or np.shape(place) != (dimension,) or not dimension:
         raise ValueError(
-            "Say which number to take from the field: 'max', 'min', 'mean', a function "
-            f"of its values, or a position of {dimension} coordinates; got {what!r}."
+            "Say which number to take from the field, as in field.scalar('max'): "
+            "'max', 'min', 'mean', a curve's 'end', a function of its values, or a "
+            f"position of {dimension} coordinates; got {what!r}."
         )
     point = np.array([place], float)
     return replace(view, points=point), lambda view, x, values: values[..., 0]
@@ -130,14 +131,7 @@ _NAMED: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "mean": np.nanmean
 
 
 def _masked(view: View, x: Array, values: Array) -> Array:
-    """A curve keeps its first point beyond the end, which has the end's value."""
-    beyond, t = view.overrun(x) > 0, view.points[:, :1].T
-    if beyond.any():
-        assert view.field.span is not None
-        for limit, sign in zip(view.field.span.limits(x), (-1, 1), strict=True):
-            distances = sign * (t - limit[:, None])
-            nearest = np.where(distances > 0, distances, np.inf).min(1, keepdims=True)
-            beyond &= distances != nearest
+    beyond = view.overrun(x) > 0
     return np.where(beyond if values.ndim == 2 else beyond[:, None], np.nan, values)
 
 

@@ -189,20 +189,25 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         """One number of the field, as a regressor for ``predict`` and the analyses.
 
         Args:
-            what: "max", "min", "mean", a position, or a function of one run's values.
+            what: "max", "min", "mean", a position, a function of one run's values, or
+                "end" for where a curve ends.
             coordinates: where those values are taken.
         """
-        view, reduction = reduction_of(what, self.at(coordinates))
+        view = self.at(coordinates)
+        if isinstance(what, str) and what == "end":
+            if not (self.span_ and self.span_.end.model):
+                raise ValueError("This field has no end that differs from run to run.")
+            return self._regressor("end", self.span_.end.model.outputs_[0])
+        view, reduction = reduction_of(what, view)
         is_number = ~np.isin(np.arange(self.n_features_in_), [*self.categories_])
         quantity = Quantity(view, reduction, self._spacing, is_number)
-        name = getattr(what, "__name__", what).strip("<>") if callable(what) else what
-        scalar = FieldScalar(noise=0)
-        for shared in _OF_INPUTS & vars(self).keys():
-            setattr(scalar, shared, getattr(self, shared))
-        scalar.schema_ = replace(self.schema_, outputs=[str(name)], names_outputs=True)
-        scalar.outputs_ = [Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0)]
-        scalar.flat_output_, scalar.assessment_ = True, None
-        return scalar
+        name = (
+            getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
+        )
+        if not isinstance(name, str):
+            place = ", ".join(f"{value:g}" for value in view.points[0])
+            name = f"{self.field_name_ or 'field'} at {place}"
+        return self._regressor(name, Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0))
 
     def at(self, coordinates: ArrayLike | None = None) -> View:
         """The posterior at these points, prepared once for many queries."""
@@ -317,6 +322,14 @@ class FieldRegressor(RegressorMixin, TableEstimator):
                 stacklevel=5,
             )
         return deadline.interruption.is_set()
+
+    def _regressor(self, name: str, output: Tuned) -> FieldScalar:
+        scalar = FieldScalar(noise=0)
+        for shared in _OF_INPUTS & vars(self).keys():
+            setattr(scalar, shared, getattr(self, shared))
+        scalar.schema_ = replace(self.schema_, outputs=[name], names_outputs=True)
+        scalar.outputs_, scalar.flat_output_, scalar.assessment_ = [output], True, None
+        return scalar
 
     def _queries(self, X: Any, coordinates: Any, copies: int) -> tuple[Array, View]:
         x, view = self.coded(X), self.at(coordinates)

@@ -1,0 +1,51 @@
+"""Curves that a simulator returns."""
+
+import numpy as np
+import pytest
+
+from kerode import Campaign, goals
+
+BOUNDS = {"rate": (1, 4), "idle": (0, 1)}
+
+
+def cooling(rate, idle):
+    t = np.linspace(0, 1, 20 + int(10 * idle))
+    return {"t": t, "heat": np.exp(-rate * t) * np.cos(3 * rate * t)}
+
+
+def test_a_curve_alone_is_a_result_and_outlives_the_process(tmp_path):
+    Campaign(BOUNDS, path=tmp_path / "runs.csv").run(cooling, 14)
+    campaign = Campaign(BOUNDS, path=tmp_path / "runs.csv")
+    assert campaign.runs.columns.tolist() == ["rate", "idle", "heat_mean", "status"]
+    assert (campaign.runs.status == "ok").all()
+    field, truth = campaign.field("heat"), cooling(2.2, 0.5)
+    mean = field.predict(
+        campaign.runs[[*BOUNDS]][:1].assign(rate=2.2), coordinates=truth["t"]
+    )
+    np.testing.assert_allclose(mean[0], truth["heat"], atol=0.01)
+
+
+def test_a_curve_of_nan_is_a_failed_run():
+    campaign = Campaign(BOUNDS)
+    lost = {"t": [0, 1], "heat": [np.nan] * 2}
+    campaign.tell({"rate": [1, 2], "idle": [0, 0]}, [cooling(1, 0), lost])
+    assert campaign.data.has_failed.tolist() == [False, True]
+
+
+@pytest.mark.slow
+def test_runs_are_chosen_for_the_curve_and_not_for_its_numbers():
+    def simulate(rate, idle):
+        t = np.linspace(0, 1, 50)
+        return {"cost": idle, "t": t, "heat": np.tanh((t - 1.2 / rate**2) / 0.1)}
+
+    campaign = Campaign(BOUNDS, goals.FieldAccuracy("heat")).run(simulate, 28, 4)
+    assert 0 < campaign.error < 0.2
+    assert campaign.runs.rate[20:].median() < 2  # Where its front moves fastest.
+    assert campaign.surrogate.target_names_ == ["cost"]
+
+
+def test_a_misnamed_field_stops_after_one_run():
+    campaign = Campaign(BOUNDS, goals.FieldAccuracy("haet"))
+    with pytest.raises(ValueError, match=r"'haet'.*\['t', 'heat'\]"):
+        campaign.run(cooling, 10)
+    assert len(campaign.runs) == 1
