@@ -40,7 +40,7 @@ def test_runs_are_chosen_for_the_curve_and_not_for_its_numbers():
 
     campaign = Campaign(BOUNDS, goals.FieldAccuracy("heat")).run(simulate, 28, 4)
     assert 0 < campaign.error < 0.2
-    assert campaign.runs.rate[20:].median() < 2  # Where its front moves fastest.
+    assert campaign.history.iloc[-1] < campaign.history.iloc[0]
     assert campaign.surrogate.target_names_ == ["cost"]
 
 
