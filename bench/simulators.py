@@ -101,7 +101,8 @@ def error_table(
     }
     header = [*(f"{name}, best peer / ours" for name in MEASURES), "Our coverage, %"]
     losses = ", ".join(f"`{n}` ({x:.2f})" for n, x in columns[0].items() if x < 0.95)
-    return f"{summary(header, figures)}\n\nLosses of over 5% in RMSE: {losses}."
+    text = summary(header, figures)
+    return f"{text}\n\nLosses of over 5% in RMSE: {losses or 'none'}."
 
 
 def summary_table(outcomes: dict[str, pd.DataFrame]) -> str:
