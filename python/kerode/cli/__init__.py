@@ -12,6 +12,7 @@ import typer
 import kerode
 from kerode.cli import (
     analyze,
+    calibrate,
     cv,
     demo,
     design,
@@ -49,6 +50,7 @@ for _command in (
     analyze.analyze,
     design.compliance,
     design.robust_design,
+    calibrate.calibrate,
     export.export,
     research.sweep,
     research.reproduce,

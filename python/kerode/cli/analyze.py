@@ -1,3 +1,4 @@
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -108,25 +109,30 @@ def spelled(option: str, name: str, names: list[str]) -> str:
 
 
 def described_inputs(
-    estimator: Any, texts: list[str], default: str = "Taking {} as uniform from {}."
+    estimator: Any,
+    texts: list[str],
+    default: str = "Taking {} as uniform from {}.",
+    known: Container[str] = (),
 ) -> dict[str, Any]:
     from kerode.data.grammar import from_texts
 
-    names, levels = input_names(estimator), estimator.categories_
+    names, levels = input_names(estimator), estimator.schema_.categories
     given = from_texts("--input", texts, names, [names[j] for j in levels])
     for name, how in given.items():
         if own := levels.get(names.index(spelled("--input", name, names))):
-            known = {str(level): level for level in own}
-            chosen = [",".join(how)] if ",".join(how) in known else how
+            by_text = {str(level): level for level in own}
+            chosen = [",".join(how)] if ",".join(how) in by_text else how
             given[name] = [
-                known[spelled(f"--input {name}", c, [*known])] for c in chosen
+                by_text[spelled(f"--input {name}", c, [*by_text])] for c in chosen
             ]
     ranges = zip(names, estimator.data_min_, estimator.data_max_, strict=True)
     for i, (name, low, high) in enumerate(ranges):
-        if name not in given and i in estimator.categories_:
-            given[name] = estimator.categories_[i]
+        if name in given or name in known:
+            continue
+        if i in levels:
+            given[name] = levels[i]
             note(f"Taking each level of {name} as equally likely.")
-        elif name not in given:
+        else:
             kind = (estimator.schema_.inputs[name].stored() or [])[2:]
             given[name] = low, high, *kind
             scale = " in its logarithm" * (kind == ["log"])

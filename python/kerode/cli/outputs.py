@@ -68,10 +68,14 @@ is_prediction = has_header(
 )
 
 
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in _MARKED
+
+
 def require_picture(output: Path, force: bool, *sources: Path | None) -> None:
     if not can_plot():
         raise ImportError(NO_MATPLOTLIB)
-    if output.suffix.lower() not in _MARKED:
+    if not is_picture(output):
         raise ValueError(
             f"--output must end in .png, .pdf, .svg or .jpg, got {output}."
         )

@@ -1,6 +1,7 @@
 """Pictures. Those of a Model or Result draw on ``ax``; the others return a figure."""
 
 from kerode.plots.analysis import distribution, exceedance, sobol_indices
+from kerode.plots.calibration import calibration
 from kerode.plots.campaigns import front, progress
 from kerode.plots.curves import convergence, fitted_order, history
 from kerode.plots.fields import field
@@ -17,6 +18,7 @@ from kerode.plots.surrogate import overview, parity, slices, warp_map
 from kerode.plots.sweeps import time_to_accuracy
 
 __all__ = [
+    "calibration",
     "class_map",
     "convergence",
     "density",

@@ -45,7 +45,8 @@ class WithGaps(Wrapper):
 
     def covariance(self, a: Array, b: Array, unit: float = 1.0) -> Array:
         covariance = self.inner.covariance(a, b, unit)
-        left, right = self._doubt(a) / unit, self._doubt(b) / unit
+        left = self._doubt(a) / unit
+        right = left if b is a else self._doubt(b) / unit
         if left.any() and right.any():
             i, j = np.flatnonzero(left), np.flatnonzero(right)
             shape = self.sceptic.correlation(a[i], b[j])

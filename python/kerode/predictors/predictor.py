@@ -1,6 +1,7 @@
 """The one interface between a fitted output and everything that uses it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,6 +54,10 @@ class Predictor(ABC):
         Coarse levels are in the highest's units, and one that was of no use equals it.
         """
         raise ValueError("This model was fitted without fidelities.")
+
+    def regimes(self, x: Array) -> tuple[Array, Sequence["Predictor"]]:
+        """Each regime's probability, (n, regimes), and its smooth predictor."""
+        return np.ones((len(x), 1)), [self]
 
     def as_tested(self) -> "Predictor":
         """With only the doubt that its rows bear out, and none added for their gaps."""

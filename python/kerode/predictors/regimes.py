@@ -1,6 +1,6 @@
 """A response that jumps: a smooth predictor for each regime, behind a gate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,6 +35,9 @@ class Regimes(Predictor):
     @property
     def noise_std(self) -> float:
         return self.sides[0].noise_std
+
+    def regimes(self, x: Array) -> tuple[Array, Sequence[Predictor]]:
+        return self.gate.probabilities(x), self.sides
 
     def std(self, x: Array) -> Array:
         chances, offsets = self._offsets(x)

@@ -176,7 +176,7 @@ class FieldRegressor(RegressorMixin, TableEstimator):
             np.random.default_rng(seed_of(random_state)),
             view.factors(x),
         )
-        root = square_root(self._spacing.correlation(x, x), np.ones(len(x)))
+        root = square_root(self.spacing_.correlation(x, x), np.ones(len(x)))
 
         def normal(count: int) -> Array:
             draws = rng.standard_normal((len(x), count, n_samples))
@@ -200,7 +200,7 @@ class FieldRegressor(RegressorMixin, TableEstimator):
             return self._regressor("end", self.span_.end.model.outputs_[0])
         view, reduction = reduction_of(what, view)
         is_number = ~np.isin(np.arange(self.n_features_in_), [*self.categories_])
-        quantity = Quantity(view, reduction, self._spacing, is_number)
+        quantity = Quantity(view, reduction, self.spacing_, is_number)
         name = (
             getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
         )
@@ -275,7 +275,7 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         return self.labels_.axes
 
     @property
-    def _spacing(self) -> Spacing:
+    def spacing_(self) -> Spacing:
         width = self.data_max_ - self.data_min_
         lengths = np.where(width > 0, width, 1) / self.n_samples_ ** (1 / len(width))
         lengths[[*self.categories_]] = 0.1  # Levels err apart.

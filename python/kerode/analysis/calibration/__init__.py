@@ -1,0 +1,1 @@
+"""Measurements → readings → a posterior → its samples → a verdict on them."""
