@@ -86,7 +86,9 @@ def test_the_doubt_is_shared_by_experiments_near_each_other(design):
 
 def test_two_solutions_have_the_weights_of_their_slopes(design):
     x = design(25, "a")
-    model = kerode.KerODERegressor(n_layers=1).fit(x, (x.a * np.exp(-4 * x.a)).rename("y"))
+    model = kerode.KerODERegressor(n_layers=1).fit(
+        x, (x.a * np.exp(-4 * x.a)).rename("y")
+    )
     found = calibrate(model, {"y": 0.05}, {"a": (0, 1)}, 0.001)
     roots = found.modes["a"].to_numpy()
     np.testing.assert_allclose(roots * np.exp(-4 * roots), 0.05, atol=5e-4)
@@ -118,7 +120,9 @@ def test_a_value_within_a_jump_is_not_explained(design):
     x = design(24, "a")
     model = kerode.KerODERegressor().fit(x, x.a + 5 * (x.a > 0.5), regime=x.a > 0.5)
     # The gate is in doubt here, and the mean of its two sides is far from either.
-    assert calibrate(model, 5.52, {"a": (0, 1)}, 0.002, **QUICK).best["a"] == pytest.approx(0.52, abs=0.005)
+    assert calibrate(model, 5.52, {"a": (0, 1)}, 0.002, **QUICK).best[
+        "a"
+    ] == pytest.approx(0.52, abs=0.005)
     with pytest.warns(UserWarning, match="No inputs can explain|presses"):
         assert not calibrate(model, 3, {"a": (0, 1)}, 0.002, **QUICK).explains
 

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import meshio
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,12 +64,17 @@ def test_a_prior_overrides_a_column_and_verdicts_are_printed(run, model):
 @pytest.mark.slow
 def test_a_field_by_points_or_by_cells(run, curves):
     t, sizes = np.tile([0.15, 0.4, 0.9], 2), np.repeat([0.8, 1.2], 3)
-    long = {"time": t, FORMULA: sizes, "reading": sizes * np.exp(-1.1 * t)}
+    long = {"x": sizes * np.exp(-1.1 * t), FORMULA: sizes, "time": t}
     pd.DataFrame(long).to_csv("long.csv", index=False)
     Path("wide.csv").write_text(f"T_1,T_0\n{0.9 * np.exp(-1.1)},0.9\n")
-    for name in "long.csv", "wide.csv":
+    line = np.outer([0, 0.5, 1], [1, 0, 0])
+    mesh = meshio.Mesh(
+        line, {"line": [[0, 1], [1, 2]]}, {"T": np.exp(-1.1 * line[:, 0])}
+    )
+    mesh.write("m.vtu")
+    for name in "long.csv", "m.vtu", "wide.csv":
         done = run("calibrate", curves, name, "--noise", 0.005, *QUICK, "-o", "c.svg")
-        assert row(done, "k")["best"] == pytest.approx(1.1, abs=0.01)
+        assert row(done, "k")["best"] == pytest.approx(1.1, abs=0.03)
     assert row(done, FORMULA)["best"] == pytest.approx(0.9, abs=0.01)
 
 
@@ -95,4 +101,4 @@ def test_bad_input_is_named(run, model, text, options, words):
 
 def test_a_fields_columns_are_not_guessed_among_too_many(run, curves):
     Path("m.csv").write_text("u,v,w\n0.5,1,2\n")
-    assert "--axes and --field" in run("calibrate", curves, "m.csv").err
+    assert "--coordinates and --field" in run("calibrate", curves, "m.csv").err

@@ -44,7 +44,7 @@ def calibrate(
     field: Annotated[
         str | None, typer.Option(help="The column of a field's measured value.")
     ] = None,
-    axes: Annotated[
+    coordinates: Annotated[
         str | None, typer.Option(help="The columns of its position, as x,y.")
     ] = None,
     correlation: a.Correlations = None,
@@ -85,7 +85,9 @@ def calibrate(
     described = from_texts("--input", texts, schema.names, levels)
     wanted = Wanted(schema, described, noise_column or [])
     if (mesh := getattr(fitted, "coordinates_", None)) is not None:
-        names = axes.split(",") if axes else fitted.coordinate_names_ or ()
+        names = (
+            coordinates.split(",") if coordinates else fitted.coordinate_names_ or ()
+        )
         value = field or fitted.field_name_
         wanted = replace(wanted, value=value, axes=names, dimension=mesh.shape[1])
     data = read_measured(measured, o.reading(context), wanted, note)

@@ -10,11 +10,13 @@ import pandas as pd
 
 from kerode._base.checks import Array, listed_rows
 from kerode.data.inputs import Levels, Number
-from kerode.data.names import name_key
+from kerode.data.names import is_axis_name, is_time_name, name_key
 from kerode.data.schema import Schema
 from kerode.tables import Notify, Rows, TableError, TableOptions
+from kerode.tables.meshes import AXES, MeshFile, is_mesh_file
 from kerode.tables.reader import Table, open_table
 from kerode.tables.runs import inputs_in, levels_of
+from kerode.tables.snapshots import read_snapshot
 
 
 class Measured(NamedTuple):
@@ -42,6 +44,8 @@ def read_measured(
     path: Path, options: TableOptions, wanted: Wanted, notify: Notify
 ) -> Measured:
     """A row for each experiment; or for a field, for each point of each."""
+    if is_mesh_file(path):
+        return _on_mesh(path, wanted, notify)
     schema = wanted.schema
     names = [
         *schema.outputs,
@@ -79,9 +83,25 @@ def read_measured(
         return Measured(pd.DataFrame(values, columns=outputs), known, noise)
 
 
+def _on_mesh(path: Path, wanted: Wanted, notify: Notify) -> Measured:
+    if not wanted.dimension:
+        raise ValueError(f"{path} is a mesh, and the model has no positions.")
+    names = [wanted.value] if wanted.value else MeshFile(path).names
+    if len(names) != 1:
+        raise ValueError(f"{path} has the fields {names}. Choose one with --field.")
+    axes = [axis for axis in wanted.axes if axis in AXES]
+    found, *noise = (
+        read_snapshot(path, name, axes, TableOptions(), notify)
+        for name in [*names, *wanted.noise]
+    )
+    stds = noise[0].values if noise else None
+    return Measured(found.values, pd.DataFrame(), stds, found.points)
+
+
 def _point_columns(table: Table, wanted: Wanted, noisy: list[int]) -> list[int]:
     """The positions and then the value: by name, or else the other columns in order."""
-    names = [*(wanted.axes or "xyz"[: wanted.dimension]), wanted.value or ""]
+    default = AXES[: wanted.dimension] if wanted.dimension > 1 else [""]
+    names = [*(wanted.axes or default), wanted.value or ""]
     found = [
         table.find(name) if _present(table, [name]) and name else None for name in names
     ]
@@ -91,8 +111,11 @@ def _point_columns(table: Table, wanted: Wanted, noisy: list[int]) -> list[int]:
         raise TableError(
             f"it needs a column for each of the field's {wanted.dimension} positions, "
             f"and one for its value. Choose among {', '.join(table.columns)[:300]} "
-            "with --axes and --field, and name any column of stds with --noise-column."
+            "with --coordinates and --field, and name any column of stds with "
+            "--noise-column."
         )
+    for is_position in is_axis_name, is_time_name:
+        rest.sort(key=lambda i: not is_position(table.columns[i]))
     columns = [rest.pop(0) if i is None else i for i in found]
     if None in found:
         *axes, value = (table.columns[i] for i in columns)
