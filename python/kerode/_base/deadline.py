@@ -36,9 +36,7 @@ class Deadline:
         )
 
     def interrupt(self) -> None:
-        """Ctrl-C ends the whole job as its deadline would, and a second one at once."""
-        if self.interruption.is_set():
-            raise KeyboardInterrupt
+        """Ctrl-C ends the whole job as its deadline would, so its best is kept."""
         self.interruption.set()
         self.cancellations[0].set()
 

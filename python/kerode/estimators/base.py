@@ -8,7 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kerode._base.checks import Array, as_points
+from kerode._base.checks import Array, as_points, require_number
+from kerode._base.deadline import Deadline
 from kerode.data import arrays
 from kerode.data.inputs import Levels
 from kerode.data.levels import is_frame
@@ -55,15 +56,17 @@ class TableEstimator(BaseEstimator):
             )
         return as_points("X", x)
 
-    def _fit_or_keep(self, fit: Callable[[], bool]) -> None:
-        """``fit`` says if Ctrl-C cut it short. Its failure leaves the last whole."""
-        before = dict(vars(self))
+    def _fit_or_keep(self, fit: Callable[[Deadline], None]) -> None:
+        """A failed ``fit`` leaves the last whole. Ctrl-C is raised at its end."""
+        if self.max_time is not None:
+            require_number("max_time, unless None,", self.max_time)
+        before, deadline = dict(vars(self)), Deadline.after(self.max_time)
         try:
-            interrupted = fit()
+            fit(deadline)
         except BaseException:
             self.__dict__ = before
             raise
-        if interrupted:
+        if deadline.interruption.is_set():
             raise KeyboardInterrupt
 
     def _check_columns(self, runs: Runs, X: Any, *, reset: bool) -> None:

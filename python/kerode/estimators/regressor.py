@@ -154,7 +154,7 @@ class KerODERegressor(
         """
         more = {"gradients": gradients, "fidelity": fidelity, "regime": regime}
         runs = self._runs(X, y, sample_weight, more)
-        self._fit_or_keep(lambda: self._fit(runs, X, y))
+        self._fit_or_keep(lambda deadline: self._fit(runs, deadline, X, y))
         for message in dict.fromkeys(t for o in self.outputs_ for t in o.warnings):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
@@ -335,13 +335,11 @@ class KerODERegressor(
             runs = replace(runs, schema=replace(runs.schema, failure_codes=codes))
         return intake.trainable(runs, needs_positive=self.target_transform == "log")
 
-    def _fit(self, runs: Runs, X: Any, y: Any) -> bool:
-        """Whether Ctrl-C cut it short. X and y are as given, for their form alone."""
-        if self.max_time is not None:
-            require_number("max_time, unless None,", self.max_time)
+    def _fit(self, runs: Runs, deadline: Deadline, X: Any, y: Any) -> None:
+        """X and y are as given, for their form alone."""
         require_flag("warm_start", self.warm_start)
         require_flag("progress", self.progress)
-        deadline, policy, schema = Deadline.after(self.max_time), Policy(), runs.schema
+        policy, schema = Policy(), runs.schema
         earlier = getattr(self, "outputs_", None) if self.warm_start else None
         self._check_columns(runs, X, reset=earlier is None)
         if earlier is not None and len(earlier) != len(schema.outputs):
@@ -359,7 +357,7 @@ class KerODERegressor(
         self.crash_map_: CrashMap | None = map_crashes(
             *intake.fates(runs, encoding), encoding, deadline.share(4)
         )
-        self.outputs_, interrupted = fit_outputs(
+        self.outputs_ = fit_outputs(
             seen,
             encoding,
             settings=replace(settings, logarithmic=declared),
@@ -371,7 +369,6 @@ class KerODERegressor(
         self._describe(runs)
         self.flat_output_ = len(seen) == 1 and (y is None or np.asarray(y).ndim == 1)
         self.assessment_: Assessment | None = None
-        return interrupted
 
     def _joined(self, outputs: list[Array], axis: int = 1) -> Array:
         return outputs[0] if self.flat_output_ else np.stack(outputs, axis=axis)

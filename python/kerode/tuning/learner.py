@@ -22,7 +22,6 @@ class Learner:
     deadline: Deadline
     n_threads: int
     report: Callable[[str], None]
-    on_interrupt: Callable[[], None]
 
     def __call__(self, seen: Observations, earlier: Tuned | None = None) -> Tuned:
         settings, policy = self.settings, self.policy
@@ -32,7 +31,7 @@ class Learner:
         jobs = [Job(data, *shared) for data in targets]
         tuned, interrupted = tune(jobs, earlier, self.report)
         if interrupted:
-            self.on_interrupt()
+            self.deadline.interrupt()
         return tuned
 
     def with_settings(self, **changes: Any) -> Self:

@@ -29,8 +29,8 @@ def fit_outputs(
     earlier: list[Tuned] | None,
     deadline: Deadline,
     progress: bool,
-) -> tuple[list[Tuned], bool]:
-    """The outputs, and whether Ctrl-C cut them short.
+) -> list[Tuned]:
+    """Ctrl-C cuts them short, and is left in the deadline.
 
     Within small matrices threads gain little, so there they go to whole outputs, or
     else to one output's candidates.
@@ -40,21 +40,14 @@ def fit_outputs(
     n_threads, q, n = core.max_threads(), len(observations), len(observations[0].y)
     is_small = n <= policy.search_rows
     n_lanes = min(n_threads, q) if is_small and n >= policy.threaded_rows else 1
-    outputs, interrupted = dict[int, Tuned](), False
+    outputs = dict[int, Tuned]()
 
     counted = [s if s.weights.all() else s.take(s.weights > 0) for s in observations]
     starts: Sequence[Tuned | None] = earlier or [None] * q
 
-    def interrupt() -> None:
-        nonlocal interrupted
-        interrupted = True
-        deadline.cancel()
-
     def fit_one(index: int) -> None:
         share = deadline.share(-((index - q) // n_lanes))
-        learner = Learner(
-            settings, policy, share, n_threads // n_lanes, report, interrupt
-        )
+        learner = Learner(settings, policy, share, n_threads // n_lanes, report)
         outputs[index] = with_its_regimes(
             learner, counted[index], divisions[index], encoding, starts[index]
         )
@@ -69,14 +62,14 @@ def fit_outputs(
             divisions = divided(counted, settings, starts, deadline.share(2))
         except KeyboardInterrupt:
             divisions = [None] * q
-            interrupt()
+            deadline.interrupt()
         if n_lanes > 1:
             tasks = [partial(fit_one, index) for index in range(q)]
             try:
                 list(side_by_side(tasks, n_lanes, deadline))
             except KeyboardInterrupt:
-                interrupt()
+                deadline.interrupt()
         for index in range(q):
             if index not in outputs:
                 fit_one(index)
-    return [outputs[index] for index in range(q)], interrupted
+    return [outputs[index] for index in range(q)]

@@ -18,11 +18,18 @@ from kerode.tuning.recipe import Recipe
 _LEAST_RATIO = LANDMARK_JITTER / 10  # Much less would be lost beside it.
 
 
-def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Array:
-    """Greedily, the rows that those chosen explain least; they crowd at fronts.
+def least_explained(model: Model, x: Array, enough: float) -> tuple[np.ndarray, int]:
+    """Greedily, the rows that those before explain least; they crowd at fronts.
 
-    They are to serve a table of ``n_rows``, and are fewer as a pass gets dearer.
+    With how many of them leave no more than ``enough`` of any other's variance.
     """
+    theta = replace(model, output_scale=1.0).tangent_kernel(x)
+    _, order, rank, _ = dpstrf(theta.T, tol=enough, overwrite_a=True)
+    return order - 1, rank
+
+
+def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Array:
+    """For a table of ``n_rows``. They are fewer as a pass gets dearer."""
     asked, policy = job.settings.n_landmarks, job.policy
     most = policy.warp_landmarks if recipe.n_layers > 1 else policy.max_exact_rows
     affordable = max(most * np.sqrt(policy.round_rows / n_rows), policy.least_landmarks)
@@ -32,12 +39,11 @@ def choose_landmarks(job: Job, recipe: Recipe, start: Model, n_rows: int) -> Arr
     )
     pool = job.on(budget + policy.max_exact_rows).data.x
     job.deadline.check(len(pool) ** 3 / 3 / policy.slowest_flops)
-    theta = replace(start, output_scale=1.0).tangent_kernel(pool)
     # What is left unexplained need only be small beside the error of the whole fit.
     enough = recipe.noise_ratio * recipe.readout_scale**2 / n_rows
-    _, order, rank, _ = dpstrf(theta.T, tol=0.0 if asked else enough, overwrite_a=True)
+    order, rank = least_explained(start, pool, 0.0 if asked else enough)
     return pool[
-        order[: budget if asked else min(max(rank, policy.least_landmarks), budget)] - 1
+        order[: budget if asked else min(max(rank, policy.least_landmarks), budget)]
     ]
 
 

@@ -40,12 +40,17 @@ def aligned(
         known = observed[:, varying]
         gradients = np.where(np.isnan(known), gradients, known)
     gradients = np.nan_to_num(gradients / per_x * spreads)
-    squares, directions = np.linalg.eigh(gradients.T @ gradients)
-    shares = squares.clip(0) / (squares.max() or 1.0)
-    rates = (shares ** (job.policy.alignment / 2)).clip(job.policy.least_rate)
+    rates, directions = steepness(gradients, job.policy.alignment)
+    rates = rates.clip(job.policy.least_rate)
     # A coordinate for each direction keeps the digits of the slight ones, which the
     # inverse needs. Each takes the place and the sense of the input nearest to it.
     order = linear_sum_assignment(-np.abs(directions))[1]
     matrix = (directions * rates)[:, order]
     matrix *= np.where(matrix.diagonal() < 0, -1, 1)
     return axes.input_map(matrix / spreads[:, None])
+
+
+def steepness(gradients: Array, power: float) -> tuple[Array, Array]:
+    """The principal directions of Σ ∇f ∇fᵀ, each with its relative slope to a power."""
+    squares, directions = np.linalg.eigh(gradients.T @ gradients)
+    return (squares.clip(0) / (squares.max() or 1.0)) ** (power / 2), directions

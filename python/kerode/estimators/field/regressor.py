@@ -115,7 +115,7 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         is_flat = (
             y is not None and not isinstance(runs.y, list) and np.asarray(y).ndim == 1
         )
-        self._fit_or_keep(lambda: self._fit(runs, X, is_flat))
+        self._fit_or_keep(lambda deadline: self._fit(runs, deadline, X, is_flat))
         return self
 
     def predict(
@@ -289,12 +289,9 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def _fit(self, runs: FieldRuns, X: Any, is_flat: bool) -> bool:
-        """Whether Ctrl-C cut it short. X is as given, for its form alone."""
-        if self.max_time is not None:
-            require_number("max_time, unless None,", self.max_time)
+    def _fit(self, runs: FieldRuns, deadline: Deadline, X: Any, is_flat: bool) -> None:
+        """X is as given, for its form alone."""
         require_flag("progress", self.progress)
-        deadline = Deadline.after(self.max_time)
         rng = np.random.default_rng(seed_of(self.random_state))
         runs = screened(runs, self.failure_codes)
         snapshots, self.coordinates_, self.seen_cells_ = snapshots_of(runs)
@@ -321,7 +318,6 @@ class FieldRegressor(RegressorMixin, TableEstimator):
                 ConvergenceWarning,
                 stacklevel=5,
             )
-        return deadline.interruption.is_set()
 
     def _regressor(self, name: str, output: Tuned) -> FieldScalar:
         scalar = FieldScalar(noise=0)

@@ -30,7 +30,7 @@ def fit_scalars(
         try:
             model.fit(Runs(schema, runs.x, values, runs.rows))
         except KeyboardInterrupt:
-            if not model.__sklearn_is_fitted__():
+            if deadline.interruption.is_set() or not model.__sklearn_is_fitted__():
                 raise
             deadline.interrupt()
     return model

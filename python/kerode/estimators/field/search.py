@@ -217,15 +217,20 @@ class Search:
         except (OutOfTime, NotPositiveDefinite):
             pass
         except KeyboardInterrupt:
-            self.deadline.interrupt()
+            self._interrupt()
 
     def _finished(self, work: Callable[[], T]) -> T:
         """Work that a model needs, so Ctrl-C starts it again with no time to tune."""
         try:
             return work()
         except KeyboardInterrupt:
-            self.deadline.interrupt()
+            self._interrupt()
         return work()
+
+    def _interrupt(self) -> None:
+        if self.deadline.interruption.is_set():
+            raise KeyboardInterrupt
+        self.deadline.interrupt()
 
 
 def _untested(snapshots: Snapshots, policy: Policy) -> float:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
 from kerode._base.checks import Array
 from kerode._base.deadline import Deadline
@@ -21,8 +20,11 @@ from kerode.model.input_map import InputMap
 from kerode.problems import ControlProblem
 from kerode.solvers.gauss_newton import ExactSystem, LandmarkSystem, descend
 from kerode.tuning.axes import Axes
+from kerode.tuning.train_landmarks import least_explained
+from kerode.tuning.warp_inputs import steepness
 
 S = TypeVar("S", ExactSystem, LandmarkSystem)
+_LEAST_RATE = 1.6e-3
 _IDLE_RATE = 1e-6  # Of a constant column, which only has to stay invertible.
 
 
@@ -68,7 +70,8 @@ class Trainer:
         self.deadline.check()
         misses = np.abs(model.predict(pairs.rows) - pairs.values)
         rows, values, weights = pairs.drawn(policy.pairs, misses, policy, self.rng)
-        landmarks = inputs(self._landmarks(model, rows))[:, :-1]
+        order, _ = least_explained(model, rows[: 3 * policy.landmarks], 0.0)
+        landmarks = inputs(rows[order[: policy.landmarks]])[:, :-1]
         if guards:
             between, bounded = guards.active(model, policy, self.rng)
             rows, values = np.vstack([rows, between]), np.append(values, bounded)
@@ -88,15 +91,14 @@ class Trainer:
         pairs, policy = self.pairs, self.policy
         rows = pairs.drawn(policy.pairs, pairs.roughness, policy, self.rng)[0]
         inputs, rows = replace(model.input_map, encoding=None), self.encoding(rows)
-        rates = replace(inputs, matrix=np.eye(inputs.n_columns)).chain(
+        per_x = replace(inputs, matrix=np.eye(inputs.n_columns)).chain(
             np.ones((len(rows), 1, inputs.n_columns)), rows
         )
-        slopes = replace(model, input_map=inputs).predict_gradient(rows) / rates[:, 0]
+        slopes = replace(model, input_map=inputs).predict_gradient(rows) / per_x[:, 0]
         lengths = np.linalg.norm(slopes, axis=1, keepdims=True)
         slopes /= np.maximum(lengths, max(np.median(lengths), 1e-300))
-        squares, directions = np.linalg.eigh(slopes.T @ slopes)
-        shares = (squares / (squares.max() or 1.0)).clip(1e-8)
-        return (directions * shares ** (policy.alignment / 2)) @ directions.T
+        rates, directions = steepness(slopes, policy.alignment)
+        return (directions * rates.clip(_LEAST_RATE)) @ directions.T
 
     def _input_map(self, metric: Array) -> InputMap:
         """Standardised columns, on a logarithmic scale where the runs' design is."""
@@ -118,14 +120,6 @@ class Trainer:
         matrix += np.diag(_IDLE_RATE * ~varies)
         kept = None if encoding.is_plain else encoding
         return InputMap(center, spread, bend, matrix, pad=1, encoding=kept)
-
-    def _landmarks(self, model: Model, rows: Array) -> Array:
-        """Greedily, the rows that those chosen explain least; they crowd at fronts."""
-        most = self.policy.landmarks
-        rows = rows[: 3 * most]
-        theta = replace(model, output_scale=1.0).tangent_kernel(rows)
-        order = dpstrf(theta.T, tol=0.0, overwrite_a=True)[1]
-        return rows[order[:most] - 1]
 
     def _problem(self, z: Array, y: Array, weights: Array | None) -> ControlProblem:
         return ControlProblem(
