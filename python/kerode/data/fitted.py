@@ -22,6 +22,29 @@ def as_queries(estimator: Any, x: Array) -> Any:
     return estimator.schema_.queries(x)
 
 
+def logarithmic_inputs(estimator: Any) -> list[bool]:
+    """Whether each was declared so or, with nothing declared, was sampled so."""
+    schema = estimator.schema_
+    ranges = zip(
+        estimator.data_min_, estimator.data_median_, estimator.data_max_, strict=True
+    )
+    return [
+        schema.logarithmic.get(j, looks_logarithmic(*own))
+        for j, own in enumerate(ranges)
+    ]
+
+
+def looks_logarithmic(low: float, median: float, high: float) -> bool:
+    """Whether values span a decade, and are more even on a logarithmic scale."""
+    if not high >= 10 * low > 0:
+        return False
+    plain, log = (
+        (median - low) / (high - low),
+        np.log(median / low) / np.log(high / low),
+    )
+    return bool(plain < 0.3 and abs(log - 0.5) < abs(plain - 0.5))
+
+
 def trusted_range(estimator: Any) -> tuple[Array, Array]:
     """That of the runs, and the margin that a design of so many leaves at its edges."""
     low, median, high = estimator.data_min_, estimator.data_median_, estimator.data_max_

@@ -6,12 +6,15 @@ import numpy as np
 
 from kerode._base.checks import Array
 from kerode._base.text import printable
+from kerode.data.fitted import input_names, logarithmic_inputs
 
 try:
     from matplotlib.figure import Figure as Figure
     from matplotlib.figure import FigureBase as FigureBase
 except ImportError:
     raise ImportError("Pictures need the plot extra: pip install matplotlib.") from None
+
+from kerode.plots._ticks import mark, name_levels
 
 
 def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
@@ -22,19 +25,20 @@ def subplots(rows: int = 1, columns: int = 1, **options: Any) -> Any:
 
 
 def label(axes: Any, x: str, y: str) -> None:
-    axes.set_xlabel(printable(x), parse_math=False)
-    axes.set_ylabel(printable(y), parse_math=False)
+    """Names both axes and marks them. Set their scales first, and their levels last."""
+    for axis, name in (axes.xaxis, x), (axes.yaxis, y):
+        axis.set_label_text(printable(name), parse_math=False)
+        mark(axis)
 
 
-def name_levels(axis: Any, levels: list[Any]) -> None:
-    """Puts a categorical input's levels at their numbers."""
-    names = [printable(str(level)) for level in levels]
-    axis.set_ticks(range(len(levels)), names, parse_math=False)
-
-
-def name_all_levels(axes: Any, estimator: Any, columns: list[int]) -> None:
+def label_inputs(axes: Any, estimator: Any, columns: list[int], y: str = "") -> None:
+    """One input along x, or two along x and y, each on its own scale."""
+    names, is_log = input_names(estimator), logarithmic_inputs(estimator)
+    for side, column in zip("xy", columns, strict=False):
+        axes.set(**{f"{side}scale": "log" if is_log[column] else "linear"})
+    label(axes, *[*(names[column] for column in columns), y][:2])
     for axis, column in zip((axes.xaxis, axes.yaxis), columns, strict=False):
-        if levels := estimator.categories_.get(column):
+        if levels := estimator.schema_.categories.get(column):
             name_levels(axis, levels)
 
 
@@ -47,14 +51,21 @@ def legend(ax: Any) -> None:
         text.set_parse_math(False)
 
 
-def mesh(estimator: Any, columns: list[int], size: int) -> Array:
-    """A grid over these inputs' ranges, with the others at their medians."""
+def mesh(
+    estimator: Any, columns: list[int], size: int, through: Array | None = None
+) -> Array:
+    """A grid over these inputs' ranges. The others are at their medians by default."""
     low, high = estimator.data_min_, estimator.data_max_
-    ticks = [np.linspace(low[c], high[c], size) for c in columns]
+    is_log = logarithmic_inputs(estimator)
+    ticks = [
+        (np.geomspace if is_log[c] else np.linspace)(low[c], high[c], size)
+        for c in columns
+    ]
     for place, column in enumerate(columns):
-        if levels := estimator.categories_.get(column):
+        if levels := estimator.schema_.categories.get(column):
             ticks[place] = np.arange(float(len(levels)))
     grids = np.meshgrid(*ticks)
-    x = np.tile(estimator.data_median_, (grids[0].size, 1))
+    point = estimator.data_median_ if through is None else through
+    x = np.tile(point, (grids[0].size, 1))
     x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
     return x

@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from kerode._base.text import printable
-from kerode.plots._canvas import Figure, FigureBase, label, name_levels
+from kerode.data.fitted import looks_logarithmic
+from kerode.plots._canvas import Figure, FigureBase, label
+from kerode.plots._ticks import name_levels
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from kerode.analysis import Distribution, Exceedance
 
 _PANEL = 9.5, 3.8
@@ -21,7 +22,7 @@ def exceedance(found: "Exceedance") -> Figure:
     return page(found)
 
 
-def sobol_indices(indices: "pd.DataFrame") -> Figure:
+def sobol_indices(indices: pd.DataFrame) -> Figure:
     """Each input's share of the variance, alone and with its interactions."""
     return page(indices)
 
@@ -61,6 +62,14 @@ def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
     ordinary, examples = _as_numbers(found.ordinary), _as_numbers(found.examples)
     varying = [name for name, values in found.ordinary.items() if values.nunique() > 1]
     names = _telling_inputs(ordinary[varying], examples) or [ordinary.columns[0]]
+    both = pd.concat([ordinary, examples])
+    is_log = [
+        looks_logarithmic(*ordinary[name].quantile([0, 0.5, 1])) for name in names
+    ]
+    for side, own in zip("xy", is_log, strict=False):
+        left.set(**{f"{side}scale": "log" if own else "linear"})
+    spaced = np.geomspace if is_log[0] else np.linspace
+    edges = spaced(both[names[0]].min(), both[names[0]].max(), 41).tolist()
     for rows, color, text in (
         (ordinary, "0.7", "typical inputs"),
         (examples, "C3", "past the level"),
@@ -69,11 +78,13 @@ def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
             left.plot(*(rows[n] for n in names), ".", ms=3, color=color, label=text)
         elif len(rows):
             share = np.full(len(rows), 1 / len(rows))
-            left.hist(rows[names[0]], 30, weights=share, color=color, label=text)
+            left.hist(
+                rows[names[0]], edges, weights=share, color=color, alpha=0.7, label=text
+            )
+    label(left, *[*names, "share"][:2])
     for axis, name in zip((left.xaxis, left.yaxis), names, strict=False):
         if found.ordinary[name].dtype == "category":
             name_levels(axis, list(found.ordinary[name].cat.categories))
-    label(left, *[*names, "share"][:2])
     left.legend(fontsize="small", markerscale=2)
 
     low, high = np.quantile([*found.draws, found.probability], [0.005, 0.995])
@@ -81,14 +92,13 @@ def _draw_exceedance(figure: FigureBase, found: "Exceedance") -> None:
     right.hist(found.draws, np.linspace(low, high, 41).tolist() if low < high else 1)
     right.axvspan(found.low, found.high, color="0.9", zorder=0, label="interval")
     right.axvline(found.probability, color="C3", label="by the prediction")
-    right.locator_params("x", nbins=5)
-    right.ticklabel_format(axis="x", scilimits=(-2, 2), useOffset=found.low > 0.99)
     right.legend(fontsize="small")
     label(right, "probability", "functions that the model allows")
+    right.ticklabel_format(axis="x", scilimits=(-2, 2), useOffset=found.low > 0.99)
     _title(figure, str(found))
 
 
-def _as_numbers(table: "pd.DataFrame") -> "pd.DataFrame":
+def _as_numbers(table: pd.DataFrame) -> pd.DataFrame:
     """Levels become their numbers, scattered so that the dots show how many."""
     table, rng = table.copy(), np.random.default_rng(0)
     for name in table.select_dtypes("category"):
@@ -96,7 +106,7 @@ def _as_numbers(table: "pd.DataFrame") -> "pd.DataFrame":
     return table
 
 
-def _telling_inputs(ordinary: "pd.DataFrame", examples: "pd.DataFrame") -> list[str]:
+def _telling_inputs(ordinary: pd.DataFrame, examples: pd.DataFrame) -> list[str]:
     """The two whose distribution changes most once the level is passed."""
     from scipy.stats import ks_2samp
 
@@ -109,7 +119,7 @@ def _telling_inputs(ordinary: "pd.DataFrame", examples: "pd.DataFrame") -> list[
     return [name for name in varying if name in most]
 
 
-def _draw_indices(figure: FigureBase, indices: "pd.DataFrame") -> None:
+def _draw_indices(figure: FigureBase, indices: pd.DataFrame) -> None:
     axes = figure.subplots()
     shown = indices.sort_values("total").tail(_MOST_BARS)
     places = np.arange(len(shown))

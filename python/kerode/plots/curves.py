@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from kerode._base.checks import Array, as_floats
 from kerode.plots._canvas import legend, subplots
+from kerode.plots._ticks import mark
 from kerode.solvers.result import Result
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ def history(
         clock = np.array(seconds) if x == "seconds" else np.arange(len(values))
         ax.plot(clock, values, label=str(label), marker="o", markevery=[run.model_iter])
     ax.set(xlabel=x, ylabel=y.replace("_", " "), yscale="log")
+    mark(ax.yaxis)
     legend(ax)
     return ax
 
@@ -68,9 +70,8 @@ def convergence(
     for label, (order, constant) in laws.items():
         (line,) = ax.loglog(n, curves[label], "o-", label=f"{label}: order {order:.2f}")
         ax.loglog(n, constant * n**order, ":", color=line.get_color(), linewidth=1)
-    if len(n) <= 8:
-        ax.set_xticks(n, [f"{size:g}" for size in n])
-        ax.set_xticks([], minor=True)
+    mark(ax.xaxis)
+    mark(ax.yaxis)
     ax.set(xlabel="N", ylabel="error")
     legend(ax)
     return ax

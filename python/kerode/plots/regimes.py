@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from kerode._base.checks import Array
 from kerode._base.text import printable
 from kerode.data.fitted import input_names
-from kerode.plots._canvas import label, legend, mesh, name_all_levels
+from kerode.plots._canvas import label_inputs, legend, mesh
 from kerode.predictors.gate import Gate
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def class_map(
         u, v = (np.unique(x[:, column]) for column in pair)
         lead = (chances.max(axis=1) - 1 / gate.n_classes) / (1 - 1 / gate.n_classes)
         image = 1 - 0.45 * lead[:, None] * (1 - colours[chances.argmax(axis=1)])
-        axes.pcolormesh(u, v, image.reshape(len(v), len(u), 3), rasterized=True)
+        paint(axes, estimator, pair, image.reshape(len(v), len(u), 3))
         draw_boundaries(axes, x[:, pair], chances)
     for k, name in enumerate(estimator.classes_):
         own, style = runs[labels == name][:_MAX_POINTS], {"color": colours[k]}
@@ -58,8 +58,7 @@ def class_map(
         else:
             axes.plot(*own[:, pair].T, "o", markersize=3, label=str(name), **style)
     legend(axes)
-    label(axes, names[pair[0]], names[pair[1]] if len(pair) == 2 else "probability")
-    name_all_levels(axes, estimator, pair)
+    label_inputs(axes, estimator, pair, "probability")
     title = printable((estimator.target_names_ or ["The class"])[0])
     title += ", with the other inputs at their medians" * (len(names) > 2)
     axes.set_title(title, fontsize="medium", parse_math=False)
@@ -69,14 +68,27 @@ def class_map(
 def deciding_columns(estimator: Any, gate: Gate) -> list[int]:
     """The one or two inputs whose shuffling most changes the class."""
     low, high, rng = estimator.data_min_, estimator.data_max_, np.random.default_rng(0)
-    x, others = rng.uniform(low, high, (2, 500, len(low)))
-    for column, levels in estimator.categories_.items():
-        x[:, column], others[:, column] = rng.integers(len(levels), size=(2, len(x)))
+    lines = [mesh(estimator, [j], 100)[:, j] for j in range(len(low))]
+    x, others = np.stack([rng.choice(line, (2, 500)) for line in lines], axis=2)
     before, effects = gate.probabilities(x), {}
     for column in np.flatnonzero(high > low).tolist():
         moved = np.where(np.arange(len(low)) == column, others, x)
         effects[column] = np.abs(gate.probabilities(moved) - before).sum()
     return sorted(sorted(effects, key=effects.__getitem__)[-2:])
+
+
+def paint(
+    axes: Axes, estimator: Any, pair: list[int], cells: Array, **style: Any
+) -> None:
+    """Values or colours on the mesh of two inputs, which it labels."""
+    edges = []
+    for column in pair:
+        if levels := estimator.categories_.get(column):
+            edges.append(np.arange(len(levels) + 1) - 0.5)
+        else:  # Cells centred on their points would reach below 0 on a log axis.
+            edges.append(mesh(estimator, [column], SIZE + 1)[:, column])
+    axes.pcolormesh(*edges, cells, rasterized=True, **style)
+    label_inputs(axes, estimator, pair)
 
 
 def draw_boundaries(axes: Axes, points: Array, chances: Array) -> None:

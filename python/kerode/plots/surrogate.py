@@ -11,8 +11,15 @@ from numpy.typing import ArrayLike
 from kerode._base.checks import Array, as_rows, require_count
 from kerode._base.text import printable
 from kerode.data.fitted import as_queries, input_names, target_names
-from kerode.plots._canvas import label, mesh, name_all_levels, name_levels
-from kerode.plots.regimes import SIZE, deciding_columns, draw_boundaries, draw_crashes
+from kerode.plots._canvas import label, label_inputs, mesh
+from kerode.plots._ticks import mark
+from kerode.plots.regimes import (
+    SIZE,
+    deciding_columns,
+    draw_boundaries,
+    draw_crashes,
+    paint,
+)
 from kerode.predictors.piecewise import Piecewise
 
 if TYPE_CHECKING:
@@ -109,11 +116,26 @@ def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) 
     if columns.shape[1] not in (1, estimator.n_outputs_):
         raise ValueError(f"y must hold this output or all, got shape {columns.shape}.")
     observed = columns[:, output if columns.shape[1] > 1 else 0]
-    step = math.ceil(len(mean) / _MAX_POINTS)
+    draw_parity(axes, estimator, output, np.array([observed, mean, low, high]))
+    step, is_inside = (
+        math.ceil(len(mean) / _MAX_POINTS),
+        (low <= observed) & (observed <= high),
+    )
+    axes.set_title(
+        f"RMSE {np.sqrt(np.mean((mean - observed) ** 2)):.3g} on {len(mean):,} rows; "
+        f"{is_inside.mean():.0%} inside the 95% intervals"
+        + (f"\nOne row in {step} is drawn" if step > 1 else ""),
+        fontsize="medium",
+    )
+
+
+def draw_parity(axes: Axes, estimator: Any, output: int, rows: Array) -> None:
+    """The rows are what was observed, the prediction, and its interval's ends."""
+    observed, mean, low, high = rows[:, :: math.ceil(rows.shape[1] / _MAX_POINTS)]
     axes.errorbar(
-        observed[::step],
-        mean[::step],
-        np.abs([low - mean, high - mean])[:, ::step],
+        observed,
+        mean,
+        np.abs([low - mean, high - mean]),
         fmt="o",
         markersize=3,
         ecolor="0.75",
@@ -123,15 +145,8 @@ def _draw_parity(axes: Axes, estimator: Any, X: Any, y: ArrayLike, output: int) 
     axes.set(xscale=scale, yscale=scale)
     ends = observed.min(), observed.max()
     axes.plot(ends, ends, color="0.3", linewidth=0.8)
-    name, errors = target_names(estimator)[output], np.abs(mean - observed)
+    name = target_names(estimator)[output]
     label(axes, f"{name}, observed", f"{name}, predicted")
-    is_inside = (low <= observed) & (observed <= high)
-    axes.set_title(
-        f"RMSE {np.sqrt(np.mean(errors**2)):.3g} on {len(mean):,} rows; "
-        f"{is_inside.mean():.0%} inside the 95% intervals"
-        + (f"\nOne row in {step} is drawn" if step > 1 else ""),
-        fontsize="medium",
-    )
 
 
 def _slice_grid(estimator: Any) -> tuple[int, int]:
@@ -142,26 +157,13 @@ def _slice_grid(estimator: Any) -> tuple[int, int]:
 
 def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
     names, model = input_names(estimator), estimator.models_[output]
-    lines = [mesh(estimator, [column], 200) for column in range(len(names))]
-    curves = [model.predict(line) for line in lines]
+    curves = [model.predict(mesh(estimator, [j], 200)) for j in range(len(names))]
     effects = np.array([np.ptp(curve) for curve in curves])
     shown = np.sort(np.argsort(-effects)[:_MAX_SLICES])
     grid = figure.subplots(*_slice_grid(estimator), squeeze=False, sharey=True)
-    grid[0, 0].set_yscale(_scale_of(model, np.concatenate(curves)))
-    for axes, column in zip(grid.flat, shown, strict=False):
-        mean, low, high = _band(estimator, as_queries(estimator, lines[column]), output)
-        along = lines[column][:, column]
-        if levels := estimator.categories_.get(column):
-            axes.vlines(along, low, high, alpha=0.25, linewidth=12)
-            axes.plot(along, mean, "o")
-            axes.margins(x=0.2)
-            name_levels(axes.xaxis, levels)
-        else:
-            axes.fill_between(along, low, high, alpha=0.25)
-            axes.plot(along, mean)
-            axes.locator_params("x", nbins=5)
-        is_first = axes in grid[:, 0]
-        label(axes, names[column], target_names(estimator)[output] * is_first)
+    draw_slices(list(grid.flat), estimator, output, shown.tolist())
+    for axes in grid[:, 1:].flat:
+        axes.set_ylabel("")
     for axes in grid.flat[len(shown) :]:
         axes.set_visible(False)
     title = "The prediction and its 95% band"
@@ -169,6 +171,37 @@ def _draw_slices(figure: FigureBase, estimator: Any, output: int) -> None:
         which = "each input" if len(shown) == len(names) else "the strongest inputs"
         title += f" along {which}, the others at their medians"
     figure.suptitle(title, fontsize="medium", wrap=True)
+
+
+def draw_slices(
+    panels: list[Axes],
+    estimator: Any,
+    output: int,
+    columns: list[int],
+    through: Array | None = None,
+) -> None:
+    """A panel for each column. The others are as in ``through``, or their medians."""
+    lines = [mesh(estimator, [column], 200, through) for column in columns]
+    bands = [_band(estimator, as_queries(estimator, x), output) for x in lines]
+    scale = _scale_of(estimator.models_[output], np.hstack([own[0] for own in bands]))
+    for axes, column, x, (mean, low, high) in zip(
+        panels, columns, lines, bands, strict=False
+    ):
+        along = x[:, column]
+        if column in estimator.categories_:
+            axes.vlines(along, low, high, alpha=0.25, linewidth=min(12, 90 / len(x)))
+            axes.plot(along, mean, "o", markersize=min(6, 2 + 40 / len(x)))
+            axes.set_xlim(-0.5, len(x) - 0.5)
+        else:
+            axes.fill_between(along, low, high, alpha=0.25)
+            axes.plot(along, mean)
+        if estimator.crash_map_:
+            fails = estimator.crash_map_.probability(x) > 0.5
+            style: dict[str, Any] = {"fc": "none", "ec": "0.6", "hatch": "xx", "lw": 0}
+            whole = axes.get_xaxis_transform()
+            axes.fill_between(along, 0, 1, fails.tolist(), transform=whole, **style)
+        axes.set_yscale(scale)
+        label_inputs(axes, estimator, [column], target_names(estimator)[output])
 
 
 def _displacement(model: Any, x: Array) -> Array:
@@ -231,29 +264,38 @@ def draw_warp(axes: Axes, estimator: Any, output: int, colorbar: bool = True) ->
         on_curve = np.interp(runs[:, column], x[:, column], after[:, axis])
         axes.plot(runs[:, column], on_curve, ".", color="black", label="runs")
         axes.legend()
-        label(axes, names[column], "warped coordinate")
+        label_inputs(axes, estimator, pair, "warped coordinate")
         axes.set_title(title or "The warp is steep at a front", fontsize="medium")
         return
     x = mesh(estimator, pair, SIZE)
     u, v = (np.unique(x[:, column]) for column in pair)
-    heights = model.predict(x).reshape(len(v), len(u))
-    image = axes.pcolormesh(
-        u, v, heights, cmap="coolwarm", norm=_scale_of(model, heights), rasterized=True
-    )
-    if colorbar:
-        bar = axes.figure.colorbar(image, ax=axes)
-        bar.set_label(printable(target_names(estimator)[output]), parse_math=False)
+    draw_map(axes, estimator, output, pair, colorbar)
     if isinstance(model, Piecewise):
         draw_boundaries(axes, x[:, pair], model.gate.probabilities(x))
     else:
         _draw_grid(axes, u, v, model.warp(x)[:, :-1])
-    if estimator.crash_map_:
-        draw_crashes(axes, x[:, pair], estimator.crash_map_.probability(x))
     axes.plot(
         *runs[:, pair].T, ".", color="black", markersize=3, scalex=False, scaley=False
     )
-    label(axes, names[pair[0]], names[pair[1]])
-    name_all_levels(axes, estimator, pair)
     axes.set_title(
         title or "The warp: lines crowd where it stretches", fontsize="medium"
     )
+
+
+def draw_map(
+    axes: Axes, estimator: Any, output: int, pair: list[int], colorbar: bool = True
+) -> tuple[Array, Array, Array]:
+    """The prediction over two inputs, hatched where runs fail. Returns its grid."""
+    x, model = mesh(estimator, pair, SIZE), estimator.models_[output]
+    u, v = (np.unique(x[:, column]) for column in pair)
+    heights = model.predict(x).reshape(len(v), len(u))
+    paint(
+        axes, estimator, pair, heights, cmap="coolwarm", norm=_scale_of(model, heights)
+    )
+    if colorbar:
+        bar = axes.figure.colorbar(axes.collections[-1], ax=axes)
+        bar.set_label(printable(target_names(estimator)[output]), parse_math=False)
+        mark(bar.ax.yaxis)
+    if estimator.crash_map_:
+        draw_crashes(axes, x[:, pair], estimator.crash_map_.probability(x))
+    return u, v, heights

@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 
 from kerode._base.checks import Array
 from kerode._base.text import printable
+from kerode.plots import _canvas
 from kerode.sweeps.records import load_results
 
 __all__ = ["time_to_accuracy"]
@@ -63,7 +64,8 @@ def time_to_accuracy(
         for label, own in runs.groupby("label"):
             curves = [_best_so_far(history, metric) for history in own["history"]]
             _draw_median(axes, curves, styles[str(label)])
-        axes.set(xscale="log", yscale="log", xlabel="seconds", ylabel=_METRICS[metric])
+        axes.set(xscale="log", yscale="log")
+        _canvas.label(axes, "seconds", _METRICS[metric])
         axes.set_title(printable(str(problem)), parse_math=False)
         axes.grid(alpha=0.3)
     for axes in grid.flat[n_panels:]:
