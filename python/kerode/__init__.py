@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from kerode.model import Model
     from kerode.model.heads import Head, Identity, PaddedReadout, Polynomial
     from kerode.problems import ControlProblem, Problem
+    from kerode.reports import report
     from kerode.solvers.driver import solve
     from kerode.solvers.linesearch import Backtracking
     from kerode.solvers.result import Result, Status
@@ -55,6 +56,7 @@ __all__ = [
     "losses",
     "read_field_runs",
     "read_runs",
+    "report",
     "save",
     "solve",
     "solvers",
@@ -85,6 +87,7 @@ _LAZY_NAMES = {
     "load": "io",
     "read_field_runs": "tables.fields",
     "read_runs": "tables.runs",
+    "report": "reports",
     "save": "io",
     "solve": "solvers.driver",
     "sweep": "sweeps",

@@ -29,6 +29,7 @@ from kerode.campaigns.store.files import FileStore
 from kerode.campaigns.store.journal import Event, Run, State, new_id
 from kerode.campaigns.store.store import Store
 from kerode.campaigns.store.view import as_records
+from kerode.campaigns.stored_goal import stored_goal
 from kerode.campaigns.told import told_inputs, told_runs
 from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
@@ -98,11 +99,19 @@ class Campaign:
             self._space, self.goal, self._options, seed_of(random_state)
         )
         schema = campaign_schema(self._space.inputs.axes, names, self._space.fidelities)
-        schema = replace(schema, failure_codes=as_failure_codes(failure_codes))
+        schema = replace(
+            schema, failure_codes=(codes := as_failure_codes(failure_codes))
+        )
+        options = {
+            "noise": noise if isinstance(noise, str) else float(noise),
+            "failure_codes": "auto" if codes is None else list(codes),
+        }
+        is_inherited = goal is None and path is not None and path.exists()
+        aim = None if is_inherited else stored_goal(self.goal)
         self._store = (
             Store(self._space, schema)
             if path is None
-            else FileStore(self._space, schema, path, allowed is None)
+            else FileStore(self._space, schema, path, allowed is None, aim, options)
         )
         self._surrogate: tuple[Runs, KerODERegressor] | None = None
         self._estimated: tuple[Runs, float] | None = None

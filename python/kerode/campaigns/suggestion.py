@@ -22,7 +22,29 @@ def suggested(
     notify: Callable[[str], None],
     **options: Any,
 ) -> pd.DataFrame:
-    """An input without bounds keeps to its range so far, and a constant stays so."""
+    """A constant input stays so."""
+    schema, campaign = runs.schema, campaign_of(runs, goal, notify, **options)
+    if pending is not None:
+        campaign.pending = pending
+    if runs.n_failed:
+        notify(
+            f"{runs.n_failed} of {len(runs)} runs have no result, and count as failed."
+        )
+    chosen = campaign.ask(n)
+    if campaign.history.size:
+        notify(
+            f"Estimated {goal.measure} after {len(runs)} runs: {campaign.error:.2g}."
+        )
+    constants = {
+        name: runs.table[name][0] for name in schema.names if name not in chosen
+    }
+    return chosen.assign(**constants)[schema.names + [FIDELITY] * bool(schema.fidelity)]
+
+
+def campaign_of(
+    runs: Runs, goal: Goal, notify: Callable[[str], None], **options: Any
+) -> Campaign:
+    """Of the inputs that vary. One without bounds keeps to its range so far."""
     schema, axis = runs.schema, runs.schema.fidelity
     bounds: dict[str, Any] = {}
     for (name, kind), values in zip(schema.inputs.items(), runs.x.T, strict=True):
@@ -41,21 +63,7 @@ def suggested(
         **options,
     )
     campaign.tell(replace(runs, notes={}))
-    if pending is not None:
-        campaign.pending = pending
-    if runs.n_failed:
-        notify(
-            f"{runs.n_failed} of {len(runs)} runs have no result, and count as failed."
-        )
-    chosen = campaign.ask(n)
-    if campaign.history.size:
-        notify(
-            f"Estimated {goal.measure} after {len(runs)} runs: {campaign.error:.2g}."
-        )
-    constants = {
-        name: runs.table[name][0] for name in schema.names if name not in bounds
-    }
-    return chosen.assign(**constants)[schema.names + [FIDELITY] * bool(axis)]
+    return campaign
 
 
 def _range_so_far(

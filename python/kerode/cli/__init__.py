@@ -22,6 +22,7 @@ from kerode.cli import (
     info,
     plot,
     predict,
+    report,
     research,
     suggest,
 )
@@ -51,6 +52,7 @@ for _command in (
     design.compliance,
     design.robust_design,
     calibrate.calibrate,
+    report.report,
     export.export,
     research.sweep,
     research.reproduce,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 LEVEL = 0.95
 
@@ -16,6 +16,8 @@ class Errors:
     max_error: float
     spread: float  # The standard deviation of the target on those rows.
     coverage: float  # Of the intervals at ``LEVEL``.
+    # For some of the rows: the result, its prediction, and the interval's ends.
+    points: list[list[float]] = field(default_factory=list, repr=False, kw_only=True)
 
     @property
     def r_squared(self) -> float:

@@ -54,7 +54,7 @@ class KerODEClassifier(ClassifierMixin, TableEstimator):
             raise ValueError(f"noise must be 'auto' or 0, got {self.noise!r}.")
         if self.max_time is not None:
             require_number("max_time, unless None,", self.max_time)
-        deadline, (runs, classes) = Deadline.after(self.max_time), _labelled(X, y)
+        deadline, (runs, classes) = Deadline.after(self.max_time), labelled_runs(X, y)
         encoding = intake.encoding_of(runs.schema)
         require_few_columns(encoding.width)
         x, labels = encoding(runs.x), runs.values[:, 0].astype(int)
@@ -84,7 +84,7 @@ class KerODEClassifier(ClassifierMixin, TableEstimator):
         return hasattr(self, "gate_")
 
 
-def _labelled(X: Any, y: Any) -> tuple[Runs, np.ndarray]:
+def labelled_runs(X: Any, y: Any) -> tuple[Runs, np.ndarray]:
     """The runs that have a class, with its number for their value; and the classes."""
     if isinstance(X, Runs):
         if y is not None:

@@ -77,7 +77,8 @@ def read_assessment(stored: Any, schema: Schema) -> Assessment | None:
 
 
 def _read_errors(entry: Entry) -> Errors:
-    n_rows, *figures = (float(entry[field.name]) for field in fields(Errors))
+    n_rows, *figures = (float(entry[field.name]) for field in fields(Errors)[:-1])
     if not all(0 <= value < math.inf for value in (n_rows, *figures)):
         raise ValueError("a figure is negative or not finite")
-    return Errors(int(n_rows), *figures)
+    points = np.array(entry.get("points", []), dtype=float).reshape(-1, 4)
+    return Errors(int(n_rows), *figures, points=points.tolist())

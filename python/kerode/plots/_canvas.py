@@ -69,3 +69,10 @@ def mesh(
     x = np.tile(point, (grids[0].size, 1))
     x[:, columns] = np.stack([grid.ravel() for grid in grids], axis=1)
     return x
+
+
+def scattered(estimator: Any, n: int) -> Array:
+    """Points all over the runs' ranges, evenly on each input's own scale."""
+    rng, columns = np.random.default_rng(0), range(estimator.n_features_in_)
+    lines = [mesh(estimator, [column], 200)[:, column] for column in columns]
+    return np.column_stack([rng.choice(line, n) for line in lines])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,11 +48,12 @@ class _Roomy(ticker.Locator):
     def __call__(self) -> Any:
         axis: Any = self.axis
         low, high = sorted(axis.get_view_interval())
-        for choice in self._choices(low, high):
-            ticks = choice[(low <= choice) & (choice <= high)]
-            if _have_room(axis, ticks):
-                break
-        return ticks
+        choices = (c[(low <= c) & (c <= high)] for c in self._choices(low, high))
+        densest = next(choices)
+        for ticks in chain([densest], choices):
+            if len(ticks) > 1 and _have_room(axis, ticks):
+                return ticks
+        return np.unique(np.r_[densest[:1], densest[-1:]])
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         axis: Any = self.axis
@@ -62,18 +64,16 @@ class _Roomy(ticker.Locator):
     def _choices(self, low: float, high: float) -> Iterator[Array]:
         axis: Any = self.axis
         if n := self._n_levels:
-            yield from (np.arange(0.0, n, step) for step in range(1, n + 1))
+            yield from (np.arange(0, n, step, dtype=float) for step in range(1, n + 1))
         elif axis.get_scale() == "log" and high > 8 * low > 0:
             powers = np.arange(math.floor(math.log10(low)), math.log10(high) + 1)
             for digits in ([1, 2, 5], [1, 3]) if len(powers) < 6 else ():
-                yield np.outer(10.0**powers, digits).ravel()
+                yield np.outer(10.0**powers, digits).ravel().astype(float)
             for step in range(len(powers) // 10 + 1, len(powers) + 1):
                 yield 10.0 ** powers[powers % step == 0]
         else:
-            for n in range(7, 0, -1):
-                locator = ticker.MaxNLocator(
-                    n, steps=[1, 2, 5, 10], min_n_ticks=min(n, 2)
-                )
+            for n in range(7, 1, -1):
+                locator = ticker.MaxNLocator(n, steps=[1, 2, 5, 10])
                 yield np.asarray(locator.tick_values(low, high))
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from kerode._base.checks import Array
 from kerode._base.text import printable
 from kerode.data.fitted import input_names
-from kerode.plots._canvas import label_inputs, legend, mesh
+from kerode.plots._canvas import label_inputs, legend, mesh, scattered
 from kerode.predictors.gate import Gate
 
 if TYPE_CHECKING:
@@ -33,17 +33,23 @@ def class_map(
         raise ValueError(f"estimator must be a fitted KerODEClassifier: {estimator!r}.")
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y to draw the runs, or neither.")
+    names = input_names(estimator)
+    runs = np.empty((0, len(names))) if X is None else estimator.coded(X)
+    labels = np.asarray([] if y is None else y).ravel()
+    if len(labels) != len(runs):
+        raise ValueError(f"y must have a label for each of the {len(runs)} rows of X.")
     figure = Figure((6.4, 4.8), layout="constrained")
-    axes, gate, names = figure.subplots(), estimator.gate_, input_names(estimator)
+    draw_classes(figure.subplots(), estimator, runs, labels)
+    return figure
+
+
+def draw_classes(axes: Axes, estimator: Any, runs: Array, labels: np.ndarray) -> None:
+    gate = estimator.gate_
     palette = colormaps["tab10" if gate.n_classes <= 10 else "tab20"]
     colours = palette(np.arange(gate.n_classes) % palette.N)[:, :3]
     pair = deciding_columns(estimator, gate)
     x = mesh(estimator, pair, SIZE)
     chances = gate.probabilities(x)
-    runs = np.empty((0, len(names))) if X is None else estimator.coded(X)
-    labels = np.asarray([] if y is None else y).ravel()
-    if len(labels) != len(runs):
-        raise ValueError(f"y must have a label for each of the {len(runs)} rows of X.")
     if len(pair) == 2:
         u, v = (np.unique(x[:, column]) for column in pair)
         lead = (chances.max(axis=1) - 1 / gate.n_classes) / (1 - 1 / gate.n_classes)
@@ -60,16 +66,14 @@ def class_map(
     legend(axes)
     label_inputs(axes, estimator, pair, "probability")
     title = printable((estimator.target_names_ or ["The class"])[0])
-    title += ", with the other inputs at their medians" * (len(names) > 2)
+    title += ", with the other inputs at their medians" * (runs.shape[1] > 2)
     axes.set_title(title, fontsize="medium", parse_math=False)
-    return figure
 
 
 def deciding_columns(estimator: Any, gate: Gate) -> list[int]:
     """The one or two inputs whose shuffling most changes the class."""
-    low, high, rng = estimator.data_min_, estimator.data_max_, np.random.default_rng(0)
-    lines = [mesh(estimator, [j], 100)[:, j] for j in range(len(low))]
-    x, others = np.stack([rng.choice(line, (2, 500)) for line in lines], axis=2)
+    low, high = estimator.data_min_, estimator.data_max_
+    x, others = np.split(scattered(estimator, 1000), 2)
     before, effects = gate.probabilities(x), {}
     for column in np.flatnonzero(high > low).tolist():
         moved = np.where(np.arange(len(low)) == column, others, x)

@@ -298,4 +298,9 @@ def draw_map(
         mark(bar.ax.yaxis)
     if estimator.crash_map_:
         draw_crashes(axes, x[:, pair], estimator.crash_map_.probability(x))
-    return u, v, heights
+    grid = [u, v]
+    for side, column in enumerate(pair):
+        if column in estimator.categories_:  # No line may run between two levels.
+            grid[side] = np.add.outer(grid[side], [-0.499, 0.499]).ravel()
+            heights = np.repeat(heights, 2, axis=1 - side)
+    return grid[0], grid[1], heights

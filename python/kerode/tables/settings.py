@@ -10,8 +10,9 @@ from kerode.data.grammar import described, fidelities_with_costs
 from kerode.data.inputs import Fidelities, Input, Levels
 from kerode.data.schema import Schema
 
-# Version 2 adds two keys, and has a journal that an older kerode would ignore.
+# Version 2 adds keys, and has a journal that an older kerode would ignore.
 FORMAT, VERSION = "kerode campaign", 2
+_OPTIONS = "noise", "failure_codes"
 
 History = dict[str, dict[int, float]]  # For each measure, its estimates by run count.
 
@@ -23,6 +24,8 @@ class Settings(NamedTuple):
     history: History
     unseen: list[str]  # The outputs that no run has given, which may be misspelled.
     rules: list[str] | None  # Inequalities on the inputs; None for a function.
+    goal: dict[str, Any] | None  # The last that was stated, for a report.
+    options: dict[str, Any]  # The noise and failure_codes that came with it.
 
     @property
     def given(self) -> list[str]:
@@ -71,6 +74,8 @@ def read_settings(table: Path) -> Settings | None:
                 },
                 list(stored.get("unseen", [])),
                 stored.get("rules", []),
+                stored.get("goal"),
+                {k: v for k, v in stored.get("options", {}).items() if k in _OPTIONS},
             )
             return settings if settings.schema.inputs else None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -101,6 +106,8 @@ def write_settings(table: Path, settings: Settings) -> None:
         "history": history,
         "unseen": settings.unseen,
         "rules": settings.rules,
+        "goal": settings.goal,
+        "options": settings.options,
     }
     if settings.fidelities:
         stored["fidelities"] = list(settings.fidelities.items())

@@ -22,6 +22,7 @@ from kerode.validation.folds import HeldOut, TooFewRows, predicted, split_into_f
 _N_FOLDS = 5
 _ENOUGH_ROWS = 400  # They give the coverage to about 1%, so no further fold is fitted.
 _MOST_ROWS = 5000  # Predicted in one fold.
+_MOST_POINTS = 200  # Kept for a picture.
 _SHUFFLED_POINTS = 30_000  # Predicted for the effects, over all inputs.
 _NEAR, _CROWD = 0.1, 0.25  # A share of the ranges, and of the rows that lie so near.
 
@@ -159,4 +160,6 @@ def _errors(parts: Array, y: Array) -> Errors:
     mean, low, high = parts
     scores = HeldOut(mean, low, high, np.zeros(len(y))).scores(y)
     figures = scores["RMSE"], scores["max error"], y.std(), scores["95% coverage"]
-    return Errors(len(y), *map(float, figures))
+    points = np.column_stack([y, *parts])[:: math.ceil(len(y) / _MOST_POINTS)]
+    kept = points[np.isfinite(points).all(axis=1)].tolist()
+    return Errors(len(y), *map(float, figures), points=kept)

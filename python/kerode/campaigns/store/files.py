@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import SoftFileLease
@@ -28,13 +29,20 @@ class FileStore(Store):
     """The lock is a file, since some file systems have no locks of their own."""
 
     def __init__(
-        self, space: Space, schema: Schema, path: Path, inherits_rules: bool
+        self,
+        space: Space,
+        schema: Schema,
+        path: Path,
+        inherits_rules: bool,
+        goal: dict[str, Any] | None,
+        options: dict[str, Any],
     ) -> None:
         super().__init__(space, schema)
         self._table, self.path = TableFile(path), path
         self._journal = Journal(path.with_name(f"{path.name}.journal"))
         self.owners, self.folder = Owners(path), path.with_name(f"{path.name}.d")
         self._inherits_rules = inherits_rules
+        self._aim = goal, options
         self._stamp: Stamp = None
         self._edits: list[Event] = []
         self._written: tuple[Runs, Stamp] | None = None
@@ -196,6 +204,11 @@ class FileStore(Store):
             self.history,
             runs.unseen,
             rules,
+            *(
+                (stored.goal, stored.options)
+                if stored and not self._aim[0]
+                else self._aim
+            ),
         )
         if not stored:
             settings.write_settings(self.path, current._replace(outputs=[]))
