@@ -41,8 +41,8 @@ def export(
     if header:
         return write_c(plan_of(estimator), target)
     if target.suffix.lower() == ".fmu":
-        return write_fmu(plan_of(estimator), target)
-    from kerode.io.export.onnx_graph import write_onnx
+        return write_fmu(plan_of(estimator, takes_position=True), target)
+    from kerode.io.export.onnx_model import write_onnx
 
     return write_onnx(plan_of(estimator), target)
 

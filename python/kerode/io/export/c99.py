@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 import kerode
 from kerode._base.files import atomic_write
+from kerode.io.export.fields import Cells, Curve, End
 from kerode.io.export.mixing import Mixing
 from kerode.io.export.plan import Plan
 from kerode.kernels import Matern52
@@ -34,11 +35,14 @@ def write_c(plan: Plan, path: Path) -> list[Path]:
 
 def model_source(plan: Plan, name: str) -> str:
     """All but the public functions. It repeats the header, so it compiles alone."""
-    filling = "field" if plan.cells else "mixing" if plan.mixing else "outputs"
-    ends = (f"  {{{low!r}, {high!r}}}," for low, high in plan.trusted.tolist())
+    scalars = "mixing" if plan.mixing else "outputs"
+    whole = {Cells: "field", Curve: "curve"}.get(type(plan.field), "scalars")
+    ends = (f"  {_braced(*ends)}," for ends in plan.trusted.tolist())
     values = _tables(plan) | {"NAME": name.upper(), "trusted": "\n".join(ends)}
-    parts = (filled(f"{p}.c.in", **values) for p in ("networks", filling, "ranges"))
-    return _declarations(plan, name) + "".join(parts)
+    parts = ("networks", scalars, whole, "ranges")
+    return _declarations(plan, name) + "".join(
+        filled(f"{part}.c.in", **values) for part in parts
+    )
 
 
 def filled(template: str, **values: object) -> str:
@@ -54,7 +58,7 @@ def _declarations(plan: Plan, name: str) -> str:
         version=kerode.__version__,
         description="\n".join(f" * {line}".rstrip() for line in _description(plan)),
         n_inputs=len(plan.inputs),
-        n_outputs=plan.n_outputs,
+        n_outputs=len(plan.outputs),
     )
 
 
@@ -73,15 +77,18 @@ def _description(plan: Plan) -> Iterator[str]:
         else:
             yield f"x[{i}]  {_quoted(name)}, trained from {low:.6g} to {high:.6g}"
     yield ""
-    yield from (f"y[{i}]  {_quoted(name)}" for i, name in enumerate(plan.outputs))
-    if plan.cells:
-        yield f"y  a field of {plan.n_outputs} cells, in the snapshots' order"
+    for i, (name, place) in enumerate(zip(plan.outputs, plan.places(), strict=True)):
+        yield f"y[{i}]  {_quoted(name)}" + f" at {_quoted(place)[1:-1]}" * bool(place)
 
 
 def _quoted(name: str) -> str:
     """One line of ASCII that opens no comment, closes none and holds no trigraph."""
     risky = r"(?<=/)\*|\*(?=/)|(?<=\?)\?"
     return re.sub(risky, lambda match: f"\\u{ord(match[0]):04x}", json.dumps(name))
+
+
+def _braced(*numbers: float) -> str:
+    return "{" + ", ".join(map(repr, numbers)).replace("inf", "INFINITY") + "}"
 
 
 class _Numbers:
@@ -100,8 +107,9 @@ class _Numbers:
 
 
 def _tables(plan: Plan) -> dict[str, object]:
-    cells, n_arguments = plan.cells, len(plan.inputs)
-    networks = plan.networks + ([cells.front] if cells and cells.front else [])
+    front, n_arguments = plan.field and plan.field.front, len(plan.inputs)
+    networks = plan.networks + ([front] if front else [])
+    first_fence = len(networks)
     fences = plan.mixing.fences if plan.mixing else []
     networks += [fence.network() for fence in fences if not fence.cut]
     width = max((len(network.columns) for network in networks), default=1)
@@ -126,31 +134,53 @@ def _tables(plan: Plan) -> dict[str, object]:
             blocks = rows.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1)
             start = numbers.add(blocks.reshape(-1, _BLOCK))
             layers.append(f"  {{{start}, {len(blocks)}}},")
-    first_cell = numbers.size
-    if cells:
-        numbers.add(np.column_stack([cells.points, cells.center, cells.shapes.T]))
-        n_arguments += cells.points.shape[1]
+    field = _field(plan.field, numbers) if plan.field else {}
+    if plan.field and plan.field.points is not None:
+        n_arguments += plan.field.points.shape[1]
     n_levels = (len(plan.levels.get(j, ())) for j in range(n_arguments))
     if not networks:  # Cuts alone. The unused code must still be within its arrays.
         numbers.add(np.zeros((4, _BLOCK)))
-    mixing = _mixing(plan.mixing, len(plan.networks), numbers) if plan.mixing else {}
-    return mixing | {
-        "n_arguments": n_arguments,
-        "n_levels": ", ".join(map(str, n_levels)),
-        "n_modes": len(plan.networks),
-        "has_front": len(networks) - len(plan.networks),
-        "first_cell": first_cell,
-        "block": _BLOCK,
-        "dimension": width,
-        "most_layers": max((len(network.layers) for network in networks), default=1),
-        "networks": "\n".join(entries) or "  {0},",  # C has no empty array.
-        "layers": "\n".join(layers) or "  {0, 0},",
-        "numbers": "\n".join(numbers.lines),
+    mixing = _mixing(plan.mixing, first_fence, numbers) if plan.mixing else {}
+    return (
+        mixing
+        | field
+        | {
+            "n_arguments": n_arguments,
+            "n_levels": ", ".join(map(str, n_levels)),
+            "n_scalars": plan.n_scalars,
+            "front": len(plan.networks) if front else -1,
+            "block": _BLOCK,
+            "dimension": width,
+            "most_layers": max(
+                (len(network.layers) for network in networks), default=1
+            ),
+            "networks": "\n".join(entries) or "  {0},",  # C has no empty array.
+            "layers": "\n".join(layers) or "  {0, 0},",
+            "numbers": "\n".join(numbers.lines),
+        }
+    )
+
+
+def _field(field: Cells | Curve, numbers: _Numbers) -> dict[str, object]:
+    if isinstance(field, Cells):
+        return {"first_cell": numbers.add(np.hstack([field.points, field.patterns.T]))}
+    cubics = field.patterns.c.transpose(1, 2, 0)
+    ends = field.ends or [End(-1, 0, 0, 0)] * 2
+    return {
+        "n_modes": field.n_modes,
+        "n_pieces": len(cubics),
+        "breaks": numbers.add(field.patterns.x[:, None]),
+        "cubics": numbers.add(cubics.reshape(-1, 4)),
+        "positions": -1 if field.points is None else numbers.add(field.points),
+        "has_ends": int(bool(field.ends)),
+        "is_scaled": int(field.is_scaled),
+        "ends": ", ".join(_braced(*end) for end in ends),
+        "extent": _braced(*field.extent),
     }
 
 
 def _mixing(mixing: Mixing, n_networks: int, numbers: _Numbers) -> dict[str, object]:
-    """The surfaces' networks follow the ``n_networks`` of the outputs."""
+    """The surfaces' networks follow the ``n_networks`` others."""
     fences, terms, sizes = [], [], [1]
     for fence in mixing.fences:
         boundary, surface, cut = fence.boundary, "-1, 0, 0, 0, 0", "0, 0, 0, 0"

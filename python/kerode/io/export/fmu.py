@@ -13,6 +13,7 @@ from pathlib import Path
 import kerode
 from kerode._base.files import atomic_write, require_writable
 from kerode.io.export.c99 import filled, identifier, model_source
+from kerode.io.export.fields import Curve
 from kerode.io.export.fmu_description import model_description
 from kerode.io.export.plan import Plan
 
@@ -31,8 +32,14 @@ def write_fmu(plan: Plan, path: Path) -> list[Path]:
     name = identifier(path)
     source = model_source(plan, name)
     guid = f"{{{uuid.uuid5(uuid.NAMESPACE_OID, source)}}}"
-    starts = ", ".join(map(repr, plan.medians.tolist()))
-    source += filled("fmu.c.in", name=name, NAME=name.upper(), guid=guid, starts=starts)
+    source += filled(
+        "fmu.c.in",
+        name=name,
+        NAME=name.upper(),
+        guid=guid,
+        starts=", ".join(map(repr, plan.medians.tolist())),
+        can_end=int(isinstance(plan.field, Curve) and bool(plan.field.ends)),
+    )
     members = {
         "modelDescription.xml": model_description(plan, name, guid),
         f"sources/{name}.c": source.encode("ascii"),

@@ -46,7 +46,7 @@ def model_description(plan: Plan, name: str, guid: str) -> bytes:
     structure, first = SubElement(root, "ModelStructure"), len(plan.inputs) + 1
     for part in "Outputs", "InitialUnknowns":
         unknowns = SubElement(structure, part)
-        for index in range(first, first + plan.n_outputs):
+        for index in range(first, first + len(plan.outputs)):
             SubElement(unknowns, "Unknown", index=str(index))
     indent(root)
     return tostring(root, "UTF-8", xml_declaration=True)
@@ -85,8 +85,8 @@ def _add_variables(variables: Element, plan: Plan) -> None:
         else:
             size = max(abs(low), abs(high)) or 1.0
             add("input", "Real", "", min=low, max=high, nominal=size, start=start)
-    for _ in plan.outputs:
-        add("output", "Real", "")
+    for place in plan.places():
+        add("output", "Real", printable(place))
     add("local", "Boolean", "Whether the inputs are within the range of the runs")
 
 

@@ -72,7 +72,7 @@ class Mixing(NamedTuple):
                     mixing.terms.append(Term(output, first + k, path, model.limits))
             else:
                 mixing.terms.append(Term(output, first, {}))
-            networks += [Network.of(side, repr(target)) for side in sides]
+            networks += [Network.of(side, target) for side in sides]
         return networks, mixing if mixing.fences else None
 
     @classmethod

@@ -1,13 +1,11 @@
-"""A model as an ONNX graph, of operators that onnxruntime has in float64.
+"""Networks and their mixing as ONNX operators that onnxruntime has in float64.
 
 No product with a constant stands next to a MatMul: onnxruntime would fuse the two,
 and keep the constant in float32.
 """
 
-import json
 from collections.abc import Iterable
 from functools import partial, reduce
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +13,7 @@ from numpy.polynomial.chebyshev import Chebyshev, cheb2poly
 from numpy.typing import ArrayLike
 from scipy.special import erfcx
 
-import kerode
 from kerode._base.checks import Array
-from kerode._base.files import atomic_write
 from kerode.io.export.mixing import Fence, Mixing
 from kerode.io.export.network import Column, Network
 from kerode.io.export.plan import Plan
@@ -26,14 +22,12 @@ from kerode.model.input_map import InputMap
 from kerode.predictors.gate import Surface
 
 try:
-    import onnx
+    import onnx as onnx
 except ImportError:
     raise ImportError("ONNX files need the onnx extra: pip install onnx.") from None
 
-_OPSET, _IR_VERSION = 13, 7  # Of 2020, so that old runtimes read the file.
 
-
-class _Graph:
+class Graph:
     def __init__(self, prefix: str = "") -> None:
         self.prefix = prefix
         self.nodes: list[onnx.NodeProto] = []
@@ -68,58 +62,13 @@ class _Graph:
         return name
 
 
-def write_onnx(plan: Plan, path: Path) -> list[Path]:
-    g, helper = _Graph(), onnx.helper
-    mean = _mean(g, plan)
-    if plan.is_flat:
-        g("Squeeze", mean, np.array([1], np.int64))
-    g.nodes[-1].output[0] = "mean"
-    shape = ["n"] if plan.is_flat else ["n", plan.n_outputs]
-    model = helper.make_model(
-        g.finished("kerode", ("x", ["n", len(plan.inputs)]), ("mean", shape)),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-        producer_name="kerode",
-        producer_version=kerode.__version__,
-    )
-    facts = {
-        "inputs": plan.inputs,
-        "outputs": plan.outputs,
-        "levels": {plan.inputs[i]: levels for i, levels in plan.levels.items()},
-        "ranges": plan.ranges.tolist(),
-    }
-    helper.set_model_props(model, {k: json.dumps(v) for k, v in facts.items()})
-    with atomic_write(path) as temporary:
-        temporary.write_bytes(model.SerializeToString())
-    return [path]
+def scalars(g: Graph, plan: Plan) -> list[str]:
+    """Each (n, 1)."""
+    values = [output_of(g, network, "x") for network in plan.networks]
+    return _mixed(g, plan.mixing, values) if plan.mixing else values
 
 
-def _mean(g: _Graph, plan: Plan) -> str:
-    parts = [_output(g, network, "x") for network in plan.networks]
-    parts = _mixed(g, plan.mixing, parts) if plan.mixing else parts
-    terms = [g("Concat", *parts, axis=1)] if parts else []
-    if plan.cells:
-        center, shapes, points, front = plan.cells
-        terms = [g("Add", g("MatMul", each, shapes), center) for each in terms]
-        terms += [_front(g, front, len(plan.inputs), points)] if front else []
-    for i, levels in plan.levels.items():  # 0 for a level's number, or else NaN.
-        code = g.column("x", i)
-        nearest = g("Clip", g("Floor", code), 0.0, len(levels) - 1.0)
-        terms.append(g("Sqrt", g("Neg", g("Abs", g("Sub", code, nearest)))))
-    return g.sum(terms)
-
-
-def _front(g: _Graph, front: Network, d: int, points: Array) -> str:
-    """One run at a time, or the memory would be runs × cells × centers."""
-    body = _Graph("front_")
-    run = body("Concat", "run", np.zeros(points.shape[1]), axis=0)
-    values = _output(body, front, body("Add", run, np.pad(points, [(0, 0), (d, 0)])))
-    cells = body("Squeeze", values, np.array([1], np.int64))
-    graph = body.finished("front", ("run", [d]), (cells, [len(points)]))
-    return g("Scan", "x", body=graph, num_scan_inputs=1)
-
-
-def _output(g: _Graph, network: Network, x: str) -> str:
+def output_of(g: Graph, network: Network, x: str) -> str:
     z = _start(g, network, x)
     for centers, weights, *_ in network.layers:
         z = g("Add", z, g("MatMul", _kernel(g, network, z, centers), weights))
@@ -129,12 +78,12 @@ def _output(g: _Graph, network: Network, x: str) -> str:
     return g("Neg", y) if network.log_sign < 0 else y
 
 
-def _start(g: _Graph, network: Network, x: str) -> str:
+def _start(g: Graph, network: Network, x: str) -> str:
     columns = g("Concat", *(_column(g, c, x) for c in network.columns), axis=1)
     return _mapped(g, network.input_map, columns)
 
 
-def _mixed(g: _Graph, mixing: Mixing, values: list[str]) -> list[str]:
+def _mixed(g: Graph, mixing: Mixing, values: list[str]) -> list[str]:
     chances = [_chance(g, fence) for fence in mixing.fences]
     outputs: list[list[str]] = [[] for _ in range(mixing.n_outputs)]
     for output, network, path, limits in mixing.terms:
@@ -146,7 +95,7 @@ def _mixed(g: _Graph, mixing: Mixing, values: list[str]) -> list[str]:
     return [g.sum(terms) for terms in outputs]
 
 
-def _chance(g: _Graph, fence: Fence) -> str:
+def _chance(g: Graph, fence: Fence) -> str:
     boundary = fence.boundary
     if isinstance(boundary, Surface):
         network, (whitener, slack) = fence.network(), fence.variance()
@@ -156,7 +105,7 @@ def _chance(g: _Graph, fence: Fence) -> str:
         white = g("MatMul", kernels, whitener.T)
         known = g("MatMul", g("Mul", white, white), np.ones((len(whitener), 1)))
         variance = g("Add", g("Clip", g("Sub", 1.0, known), 0.0, 1.0), slack)
-        t = g("Div", _output(g, network, "x"), g("Sqrt", variance))
+        t = g("Div", output_of(g, network, "x"), g("Sqrt", variance))
         margin = g(
             "Mul", t, g("Add", g("Mul", g("Mul", t, t), boundary.sharpening), 1.0)
         )
@@ -169,7 +118,7 @@ def _chance(g: _Graph, fence: Fence) -> str:
     return g("Add", g("Mul", _normal(g, margin), span), boundary.floor)
 
 
-def _normal(g: _Graph, z: str) -> str:
+def _normal(g: Graph, z: str) -> str:
     """Φ(z), as onnxruntime has no Erf in float64.
 
     The tail is exp(-z² / 2) times a polynomial in 3 / (3 + |z|), to about 1e-14.
@@ -183,7 +132,7 @@ def _normal(g: _Graph, z: str) -> str:
     return g("Add", g("Mul", g("Sign", z), g("Sub", 0.5, tail)), 0.5)
 
 
-def _column(g: _Graph, column: Column, x: str) -> str:
+def _column(g: Graph, column: Column, x: str) -> str:
     value = g.column(x, max(column.source, 0))
     if column.source < 0:
         return g("Sub", value, value)
@@ -193,7 +142,7 @@ def _column(g: _Graph, column: Column, x: str) -> str:
     return g("Clip", g("Sub", 1.0, distance), 0.0, 1.0)
 
 
-def _kernel(g: _Graph, network: Network, z: str, centers: Array) -> str:
+def _kernel(g: Graph, network: Network, z: str, centers: Array) -> str:
     # As a matrix product, |z - c|² would lose digits that large weights need.
     offsets = (g("Sub", g.column(z, k), c) for k, c in enumerate(centers.T))
     squared_distances = g.sum(g("Mul", offset, offset) for offset in offsets)
@@ -206,7 +155,7 @@ def _kernel(g: _Graph, network: Network, z: str, centers: Array) -> str:
     return g("Mul", polynomial, g("Exp", g("Neg", t)))
 
 
-def _mapped(g: _Graph, m: InputMap, x: str) -> str:
+def _mapped(g: Graph, m: InputMap, x: str) -> str:
     t = g("Div", g("Sub", x, m.shift), m.scale)
     is_bent = m.bend > 0
     # onnxruntime has no Asinh in float64. It is 0 for a column that is not bent.
