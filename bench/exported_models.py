@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import CoolProp
+import fmpy
 import numpy as np
 import onnxruntime
 
@@ -28,6 +29,21 @@ void gradients(long n, const double* x, double* y, double* dy) {
     model_gradient(x + i * MODEL_N_INPUTS, y + i, dy + i * MODEL_N_INPUTS);
 }
 """
+FMU_LOOPS = """
+#define KERODE_WITHOUT_FMI_HEADERS
+#include "sources/model.c"
+void values(long n, const double* x, double* y, double* dy) {
+  const unsigned references[] = {0, 1, 2};
+  const fmi2CallbackFunctions callbacks = {0};
+  void* unit = fmi2Instantiate("co2", 1, "GUID", "", &callbacks, 0, 0);
+  for (long i = 0; i < n; ++i) {
+    fmi2SetReal(unit, references, 2, x + 2 * i);
+    fmi2DoStep(unit, i, 1, 1);
+    fmi2GetReal(unit, references + 2, 1, y + i);
+  }
+  fmi2FreeInstance(unit);
+}
+"""
 
 
 @simulator(120, temperature=(290, 340), pressure=(5e6, 12e6))
@@ -36,13 +52,23 @@ def co2(temperature: Array, pressure: Array) -> Outputs:
     return {"density": CoolProp.CoolProp.PropsSI("D", *state)}
 
 
-def compiled(fitted: kerode.KerODERegressor, *flags: str) -> Callable[..., Array]:
-    """A function that calls the exported C once for each row, from a loop in C."""
+def compiled(
+    fitted: kerode.KerODERegressor, *flags: str, as_fmu: bool = False
+) -> Callable[..., Array]:
+    """A function that calls the export once for each row, from a loop in C."""
     with tempfile.TemporaryDirectory() as folder:
-        kerode.export(fitted, Path(folder, "model.c"))
-        Path(folder, "loops.c").write_text(LOOPS)
-        command = "gcc -std=c99 -O2 -shared -fPIC model.c loops.c -o model.so -lm"
-        subprocess.run([*command.split(), *flags], cwd=folder, check=True)
+        path, *_ = kerode.export(
+            fitted, Path(folder, "model.fmu" if as_fmu else "model.c")
+        )
+        if as_fmu:
+            guid = fmpy.read_model_description(fmpy.extract(path, folder)).guid
+        Path(folder, "loops.c").write_text(
+            FMU_LOOPS.replace("GUID", guid) if as_fmu else LOOPS
+        )
+        command = "gcc -std=c99 -O2 -shared -fPIC loops.c -o model.so" + " model.c" * (
+            not as_fmu
+        )
+        subprocess.run([*command.split(), *flags, "-lm"], cwd=folder, check=True)
         library = ctypes.CDLL(Path(folder, "model.so"))
 
     def call(x: Array, loop: str = "values") -> Array:
@@ -77,11 +103,13 @@ def speed() -> str:
     x, y, x_test, truth = co2.cases()["co2.density"]
     fitted = kerode.KerODERegressor().fit(x, y)
     portable, native = compiled(fitted), compiled(fitted, "-march=native")
+    unit = compiled(fitted, as_fmu=True)
     equation, tabulated = coolprop("HEOS"), coolprop("BICUBIC&HEOS")
     jobs = {
         "CoolProp's equation of state": lambda: equation(x_test),
         "CoolProp's bicubic table": lambda: tabulated(x_test),
         "Exported C": lambda: portable(x_test),
+        "A step of the FMU": lambda: unit(x_test),
         "Exported C, `-march=native`": lambda: native(x_test),
         "The same, with the gradient": lambda: native(x_test, "gradients"),
     }
@@ -129,5 +157,28 @@ def agreement(quick: bool) -> str:
     return table(header, rows)
 
 
+def reports() -> str:
+    """A report's time is mostly its five refits and its pictures."""
+    x, y, *_ = co2.cases()["co2.density"]
+    bounds = {"temperature": (290, 340), "pressure": (5e6, 12e6)}
+
+    def told() -> kerode.Campaign:
+        campaign = kerode.Campaign(bounds)
+        campaign.tell(x, y)
+        return campaign
+
+    with tempfile.TemporaryDirectory() as folder, one_cpu():
+        path = Path(folder, "report.html")
+        jobs = {
+            "fit": lambda: told().surrogate,
+            "report": lambda: kerode.report(told(), path),
+        }
+        fit, report = race(jobs, 1).values()
+        return (
+            f"A report on those runs takes {report:.2g} s, or {report / fit:.0f} fits, "
+            f"and {path.stat().st_size / 1e3:.0f} kB."
+        )
+
+
 def run(quick: bool = False) -> str:
-    return f"{speed()}\n\n{agreement(quick)}"
+    return f"{speed()}\n\n{agreement(quick)}\n\n{reports()}"

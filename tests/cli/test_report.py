@@ -139,6 +139,20 @@ def test_a_model_is_tested_only_on_its_own_runs(tmp_path):
         kerode.report(classifier, path, X[:20], labels[:20])
 
 
+@pytest.mark.slow
+def test_a_campaign_for_a_curve_reports_that_curve(run):
+    def probe(a, idle):
+        t = np.linspace(0, 1, 12)
+        return {"t": t, "volts": np.sin(a + t)}
+
+    bounds = {"a": (0, 1), "idle": (0, 1)}
+    kerode.Campaign(bounds, goals.FieldAccuracy("volts"), "runs.csv").run(probe, 8)
+    assert run("report", "runs.csv").code == 0
+    found = sections("runs.html")
+    assert "predicts volts from a and idle" in found["The answer"].text_content()
+    assert rows_of(found["What matters"])[1:] == [["a", "100%"], ["idle", "0%"]]
+
+
 def test_bad_requests_are_refused(run, model):
     told(goals.Maximize("gain"), "runs.csv", slice(2))
     Path("mine.html").write_text("<p>kerode is mentioned here.")

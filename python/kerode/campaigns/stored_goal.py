@@ -6,10 +6,12 @@ from typing import Any
 
 from kerode.campaigns.choosing.goals import Accuracy, Goal, Threshold
 from kerode.campaigns.choosing.optimum import Maximize, Minimize, Pareto
+from kerode.campaigns.fields import FieldAccuracy
 from kerode.data.limits import as_limits
 
 _GOALS: dict[str, Any] = {
-    kind.__name__: kind for kind in (Accuracy, Threshold, Minimize, Maximize, Pareto)
+    kind.__name__: kind
+    for kind in (Accuracy, Threshold, Minimize, Maximize, Pareto, FieldAccuracy)
 }
 
 

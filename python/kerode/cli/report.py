@@ -57,6 +57,8 @@ def report(
         raise ValueError("A goal, --target and --ignore go with a table, not a model.")
     else:
         model = load_fitted(table)
+        if runs and isinstance(model, kerode.FieldRegressor):
+            raise ValueError("The report of a field takes no table of runs.")
         own = runs and read_tested_runs(
             runs, o.reading(context), model.schema_, inputs, note
         )

@@ -1,5 +1,6 @@
 """The picture of a fitted FieldRegressor."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,9 @@ from scipy.special import ndtri
 
 from kerode._base.checks import Array, as_floats
 from kerode._base.text import printable
-from kerode.data.fitted import as_queries
+from kerode.data.fitted import as_queries, looks_logarithmic
 from kerode.estimators.field.intake import field_runs_of
-from kerode.plots._canvas import label
+from kerode.plots._canvas import label, legend, mesh
 from kerode.plots.straightening import axis_names, draw_straightening, moving_front
 
 if TYPE_CHECKING:
@@ -134,17 +135,53 @@ def _draw_lines(figure: Any, runs: list[_Run], axis: str) -> None:
     label(below, axis, "error and band" if has_truth else "band")
 
 
-def _draw_maps(figure: Any, run: _Run, axes: list[str]) -> None:
+def draw_typical(ax: Any, estimator: "FieldRegressor", column: int) -> None:
+    """Curves across one input's range, or else the map at the inputs' medians."""
+    view, names = estimator.at(), axis_names(estimator)
+    name = estimator.field_name_ or "value"
+    if len(names) > 1:
+        image = _painter(view.points)(ax, view.mean(estimator.data_median_[None])[0])
+        bar = ax.figure.colorbar(image, ax=ax)
+        bar.set_label(printable(name), parse_math=False)
+        return label(ax, *names[:2])
+    along = view.points[:, 0] if view.points.size else np.arange(len(view.points)) + 1.0
+    order = np.argsort(along)[:: len(along) // _MAX_CELLS + 1]
+    x, key = mesh(estimator, [column], _SHOWN_RUNS)[:6], estimator.schema_.names[column]
+    values = estimator.schema_.frame(x)[key]
+    for value, mean, std in zip(values, view.mean(x), view.std(x), strict=True):
+        text = f"{value:.3g}" if isinstance(value, float) else value
+        ax.plot(along[order], mean[order], label=f"{key} = {text}")
+        band = mean + np.outer([-1, 1], ndtri(0.975) * std)
+        ax.fill_between(along[order], *band[:, order], alpha=0.25)
+    legend(ax)
+    ax.set_xscale(
+        "log" if looks_logarithmic(*np.quantile(along, [0, 0.5, 1])) else "linear"
+    )
+    return label(ax, names[0], name)
+
+
+def _painter(points: Array) -> Callable[..., Any]:
     """Each pixel shows its nearest cell; in three dimensions, on the middle plane."""
-    low, span = run.points.min(axis=0), np.ptp(run.points, axis=0)
+    low, span = points.min(axis=0), np.ptp(points, axis=0)
     span[span == 0] = 1
-    unit, ticks = (run.points - low) / span, np.linspace(0, 1, _PIXELS)
+    unit, ticks = (points - low) / span, np.linspace(0, 1, _PIXELS)
     plane = np.meshgrid(ticks, ticks, *np.median(unit[:, 2:], axis=0)[:, None])
     tree = KDTree(unit)
     distances, cells = tree.query(
         np.stack(plane, axis=-1).reshape(_PIXELS, _PIXELS, -1)
     )
     is_hole = distances > np.asarray(tree.query(unit[cells], 9)[0])[:, :, -1]
+    return lambda ax, values, **colors: ax.imshow(
+        np.where(is_hole, np.nan, values[cells]),
+        extent=np.c_[low, low + span][:2].ravel(),
+        origin="lower",
+        aspect="auto",
+        **colors,
+    )
+
+
+def _draw_maps(figure: Any, run: _Run, axes: list[str]) -> None:
+    paint = _painter(run.points)
     values, error = [run.truth, run.mean], run.mean - run.truth
     limits = {"vmin": np.nanmin(values), "vmax": np.nanmax(values)}
     most = np.nan_to_num(np.abs(error)).max()
@@ -157,13 +194,7 @@ def _draw_maps(figure: Any, run: _Run, axes: list[str]) -> None:
     maps = [each for each in maps if not np.isnan(each[1]).all()]
     panels = figure.subplots(1, len(maps), sharey=True)
     for ax, (title, value, colors) in zip(panels, maps, strict=True):
-        image = ax.imshow(
-            np.where(is_hole, np.nan, value[cells]),
-            extent=np.c_[low, low + span][:2].ravel(),
-            origin="lower",
-            aspect="auto",
-            **colors,
-        )
+        image = paint(ax, value, **colors)
         ax.set_title(title)
         label(ax, axes[0], axes[1] * (ax is panels[0]))
         figure.colorbar(image, ax=ax, location="bottom").locator.set_params(nbins=3)

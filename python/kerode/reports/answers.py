@@ -17,6 +17,7 @@ from kerode.data.schema import Schema
 from kerode.estimators.classifier import KerODEClassifier
 from kerode.estimators.field import FieldRegressor
 from kerode.plots.campaigns import draw_front
+from kerode.plots.fields import draw_typical
 from kerode.plots.regimes import draw_classes
 from kerode.plots.surrogate import draw_map, draw_slices
 from kerode.reports.blocks import (
@@ -194,7 +195,10 @@ def _model(about: Subject) -> Blocks:
     if isinstance(model, KerODEClassifier):
         draw_classes(axes := panel(), model, np.empty((0, len(names))), np.empty(0))
         yield Picture.of(axes, "Where each class lies. Pale areas are in doubt.")
-    elif not isinstance(model, FieldRegressor):
+    elif isinstance(model, FieldRegressor):
+        draw_typical(axes := panel(), model, int(about.shares[0].argmax()))
+        yield Picture.of(axes, "Inputs that are not named are at their medians.")
+    else:
         for output in about.pictured:
             yield from _map(about, output)
 

@@ -9,6 +9,7 @@ from scipy.stats import ks_2samp
 
 from kerode.campaigns.choosing.optimum import Optimum
 from kerode.data.runs import Runs
+from kerode.estimators.regressor import KerODERegressor
 from kerode.plots.campaigns import draw_best, draw_error, draw_runs
 from kerode.plots.regimes import deciding_columns
 from kerode.plots.surrogate import draw_map
@@ -29,6 +30,7 @@ from kerode.reports.subject import Subject
 _MOST_REASONS = 10
 _MEANINGS = {
     "relative error": "The model puts its own error at {} of the outputs' spread.",
+    "relative error of the modes": "The model puts its own error at {} of the spread.",
     "share in doubt": "The side of the level is in doubt for {} of the smaller part.",
     "expected improvement": "One more run is expected to improve the best by {}.",
     "expected gain in hypervolume": "One more run should add {} to the hypervolume.",
@@ -61,13 +63,12 @@ def failures(about: Subject) -> Blocks:
         yield Text(
             "Runs fail in a region of the inputs, which predictions mark.", "lead"
         )
-        if len(pair) == 2 and about.shows_crashes(pair):
+        is_mapped = len(pair) == 2 and isinstance(about.model, KerODERegressor)
+        if is_mapped and about.shows_crashes(pair):
             draw_map(axes := panel(), about.model, 0, pair)
             yield Picture.of(
                 axes, "It is hatched. Any other inputs are at their medians."
             )
-        else:
-            yield Text("To see where, make the report with the model's runs.")
     elif about.campaign:
         yield Text("No run failed.")
     if runs:

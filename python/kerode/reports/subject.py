@@ -11,12 +11,14 @@ from kerode._base.checks import Array
 from kerode.analysis.sensitivity import variance_shares
 from kerode.campaigns.campaign import Campaign
 from kerode.campaigns.choosing.optimum import Optimum, Pareto
+from kerode.campaigns.fields import FieldAccuracy
 from kerode.data.arrays import runs_of
 from kerode.data.fitted import as_queries, target_names
 from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
 from kerode.estimators.classifier import KerODEClassifier, labelled_runs
 from kerode.estimators.field import FieldRegressor
+from kerode.estimators.field.posterior import View
 from kerode.estimators.regressor import KerODERegressor
 from kerode.plots._canvas import mesh, scattered
 from kerode.plots.regimes import SIZE
@@ -47,6 +49,8 @@ class Subject:
             if not len(runs := given.data):
                 raise ValueError("The campaign has no runs to report yet.")
             has_model = any(runs.truths.count() > len(runs.schema.inputs))
+            if has_model and isinstance(goal := given.goal, FieldAccuracy):
+                return cls(given.field(goal.field, goal.coordinates), runs, given)
             model = given.surrogate if has_model else None
             return cls(model and _assessed(model, runs), runs, given)
         if not given.__sklearn_is_fitted__():
@@ -62,7 +66,7 @@ class Subject:
     def outputs(self) -> list[str]:
         """The model's. A classifier and a field count as one."""
         if isinstance(self.model, FieldRegressor):
-            return ["the field"]
+            return [self.model.field_name_ or "the field"]
         if isinstance(self.model, KerODEClassifier):
             return list(self.model.target_names_ or ["the class"])
         return target_names(self.model)
@@ -93,21 +97,20 @@ class Subject:
         model = self.model
         if assessment := getattr(model, "assessment_", None):
             return np.array(assessment.effects)
-        is_one = not isinstance(model, KerODERegressor)
-        answer = getattr(model, "predict_proba", model.predict)
-        a, b = np.split(
-            scattered(
-                model, 2 * _N_DRAWS // (1 + 7 * isinstance(model, FieldRegressor))
-            ),
-            2,
-        )
+        a, b = np.split(scattered(model, 2 * _N_DRAWS), 2)
+        if isinstance(model, FieldRegressor):
+            a, b, view = a[:256], b[:256], few_cells(model)
 
         def predict(x: Array) -> Array:
-            return np.nan_to_num(answer(as_queries(model, x))).reshape(len(x), -1)
+            if isinstance(model, FieldRegressor):
+                return np.nan_to_num(view.mean(x, clipped=True))
+            return getattr(model, "predict_proba", model.predict)(as_queries(model, x))
 
         _, totals = variance_shares(predict, a, b)
-        weights = predict(a).var(axis=0) + 1e-300
-        return np.average(totals, 0, weights)[None] if is_one else totals
+        if isinstance(model, KerODERegressor):
+            return totals
+        # Cells and classes count by how much each varies.
+        return np.average(totals, 0, predict(a).var(axis=0) + 1e-300)[None]
 
     def strongest(self, output: int, n: int) -> list[int]:
         """The inputs that vary and matter most, from the first."""
@@ -124,7 +127,7 @@ class Subject:
     @property
     def title(self) -> str:
         if self.campaign:
-            names = self.campaign.data.schema.outputs or ["a simulator"]
+            names = self.outputs if self.model else ["a simulator"]
             return f"A campaign on {listed(names, 3)}"
         return f"A model of {listed(self.outputs, 3)}"
 
@@ -136,6 +139,12 @@ class Subject:
         text = f"{counted(len(runs), 'run')} of the simulator"
         text += f", of which {runs.n_failed:,} failed" * bool(runs.n_failed)
         return text + f"; {n_pending:,} more under way" * bool(n_pending) + "."
+
+
+def few_cells(field: FieldRegressor) -> View:
+    """A sample of them, since a flow costs as much for each cell as for a run."""
+    points = field.coordinates_
+    return field.at(None if points is None else points[:: len(points) // 200 + 1])
 
 
 def _assessed(model: Any, runs: Runs) -> Any:

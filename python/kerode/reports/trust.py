@@ -9,7 +9,7 @@ from kerode.estimators.field import FieldRegressor
 from kerode.plots._canvas import scattered
 from kerode.plots.surrogate import draw_parity
 from kerode.reports.blocks import Blocks, Picture, Table, Text, panel, percent, shown
-from kerode.reports.subject import Subject
+from kerode.reports.subject import Subject, few_cells
 from kerode.validation import cross_validate_classes
 
 _METHOD = "The test: the model was fitted again without some runs, and predicted those."
@@ -28,15 +28,7 @@ def trust(about: Subject) -> Blocks:
     if isinstance(about.model, KerODEClassifier):
         yield from _classes(about)
     elif isinstance(about.model, FieldRegressor):
-        error = about.model.held_out_errors_.get(about.model.method_)
-        yield (
-            Text(f"A cell is typically off by {shown(error, 2)}. {_METHOD}")
-            if error is not None
-            else Text(
-                "There were too few runs, or too little time, to test the model.",
-                "alert",
-            )
-        )
+        yield from _field(about.model)
     elif about.model:
         yield from _quantities(about)
 
@@ -109,6 +101,25 @@ def _own_estimate(about: Subject) -> Blocks:
             for name, error, spread in zip(about.outputs, errors, spreads, strict=True)
         ],
     )
+
+
+def _field(model: FieldRegressor) -> Blocks:
+    x, view = scattered(model, 50), few_cells(model)
+    doubt = np.sqrt(np.nanmean(view.std(x) ** 2))
+    error = model.held_out_errors_.get(model.method_, doubt)
+    spread = np.hypot(
+        np.sqrt(np.nanmean(view.mean(x, clipped=True).var(axis=0))), error
+    )
+    figures = (
+        f"a value is typically off by {shown(error, 2)}, which is "
+        f"{percent(error / (spread or 1))} of its spread over the inputs' ranges."
+    )
+    if model.method_ in model.held_out_errors_:
+        yield Text(f"On runs that were left out of a fit, {figures}", "lead")
+    else:
+        yield Text(
+            f"No runs were held out. By the model's own estimate, {figures}", "alert"
+        )
 
 
 def _classes(about: Subject) -> Blocks:
