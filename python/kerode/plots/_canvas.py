@@ -42,11 +42,11 @@ def label_inputs(axes: Any, estimator: Any, columns: list[int], y: str = "") -> 
             name_levels(axis, levels)
 
 
-def legend(ax: Any) -> None:
+def legend(ax: Any, place: str = "best") -> None:
     """A legend whose labels stay text, even with dollars or a leading underscore."""
     lines = [line for line in ax.lines if not line.get_label().startswith("_child")]
     labels = [" " + printable(line.get_label()) for line in lines]
-    box = ax.legend(lines, labels, fontsize="small")
+    box = ax.legend(lines, labels, fontsize="small", loc=place)
     for text in box.get_texts():
         text.set_parse_math(False)
 

@@ -63,7 +63,7 @@ def draw_classes(axes: Axes, estimator: Any, runs: Array, labels: np.ndarray) ->
             axes.plot(own[:, pair[0]], np.zeros(len(own)), "|", **style)
         else:
             axes.plot(*own[:, pair].T, "o", markersize=3, label=str(name), **style)
-    legend(axes)
+    legend(axes, "upper right" if pair[1:] else "best")  # A search over cells is slow.
     label_inputs(axes, estimator, pair, "probability")
     title = printable((estimator.target_names_ or ["The class"])[0])
     title += ", with the other inputs at their medians" * (runs.shape[1] > 2)
