@@ -34,7 +34,13 @@ class Claim(NamedTuple):
     source: str
     statement: str
     measurement: str
-    holds: bool
+    holds: bool | None  # None if it turns on a setting that the text leaves open.
+
+    @property
+    def verdict(self) -> str:
+        if self.holds is None:
+            return "cannot be decided from the text"
+        return "yes" if self.holds else "no"
 
 
 class Findings(NamedTuple):
@@ -67,6 +73,10 @@ class Setting(NamedTuple):
     @property
     def test_x(self) -> Array:
         return datasets.midpoint_grid(1000 if self.d == 1 else 50, self.d)
+
+    @property
+    def validation_x(self) -> Array:
+        return np.random.default_rng(0).uniform(-1, 1, (200, self.d))
 
     def labelled(self, x: Array) -> tuple[Array, Array]:
         return x, TARGETS[self.target](x)
@@ -127,6 +137,11 @@ def draw_curves(ax: Any, table: pd.DataFrame, x: str, y: str, by: str) -> None:
 def listing(values: Any, style: str = ".1e") -> str:
     """Each name and value of a dict or a Series, on one line."""
     return ", ".join(f"{name} {value:{style}}" for name, value in values.items())
+
+
+def unless_open(holds: Any, elsewhere: Any) -> bool | None:
+    """A failure at our setting decides nothing if the claim holds at another one."""
+    return None if not holds and any(elsewhere) else bool(holds)
 
 
 def no_fold(source: str, determinants: Any) -> Claim:

@@ -1,113 +1,176 @@
-"""What the thesis reads from Figures 3.14, 3.15 and 3.19, set against our errors."""
+"""What the thesis reads from Figures 3.14, 3.15 and 3.19, set against our errors.
 
-from typing import Any
+Its text gives no N. So each claim is judged on all our sizes, and again on every
+shorter range of them.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from kerode.plots import fitted_order
-from kerode.studies.base import Claim, listing, no_fold
+from kerode.studies.base import Claim, listing, no_fold, unless_open
 
 _PROPOSED = ["control", "rgd", "rdn"]
 
 
+class _Range(NamedTuple):
+    """Each method's geometric mean error and fitted order, on some of the sizes."""
+
+    errors: pd.Series
+    orders: pd.Series
+
+
+class _Reading(NamedTuple):
+    statement: str
+    dimensions: tuple[int, ...]
+    test: Callable[..., object]  # Of a range for each dimension.
+    measurement: str
+    is_order: bool = False  # An order on other N than the thesis's refutes nothing.
+
+
 def judge(table: pd.DataFrame) -> list[Claim]:
-    runs = table.groupby(["head", "d", "method"])[["n", "test_error"]]
-    errors = runs.apply(lambda rows: np.exp(np.log(rows.test_error).mean()))
-    orders = runs.apply(lambda rows: fitted_order(rows.n, rows.test_error))
-    first = runs.get_group(("V¹", 1, "control")).query("n <= 20")
-    early_order = fitted_order(first.n, first.test_error)
+    claims = []
+    for source, head, readings in [
+        ("Fig. 3.14", "V¹", _linear),
+        ("Fig. 3.15", "V²", _rich),
+        ("Fig. 3.19", "degree 10", _bell),
+    ]:
+        runs = table[table["head"] == head].groupby("d")
+        ranges = {d: list(_ranges(rows)) for d, rows in runs}
+        for each in readings(ranges[1], ranges[2]):
+            choices = product(*(ranges[d] for d in each.dimensions))
+            holds = [bool(each.test(*choice)) for choice in choices]
+            measured = f"{each.measurement}; {sum(holds)} of {len(holds)} ranges agree"
+            verdict = unless_open(holds[0], [*holds, each.is_order])
+            claims.append(Claim(source, each.statement, measured, verdict))
     return [
-        *_linear(errors["V¹"], orders["V¹"], early_order),
-        *_rich(errors["V²"], orders["V²"]),
-        *_bell(errors["degree 10"], orders["degree 10"]),
+        *claims,
         no_fold("Figs. 3.14, 3.15, 3.19", table.least_determinant.dropna()),
     ]
 
 
-def _claims(source: str, *rows: tuple[str, str, Any]) -> list[Claim]:
-    return [Claim(source, *row) for row in rows]
+def _ranges(rows: pd.DataFrame) -> Iterator[_Range]:
+    """Every run of two or more consecutive sizes, the longest first."""
+    errors = rows.pivot(index="n", columns="method", values="test_error")
+    for ends in sorted(combinations(errors.index, 2), key=lambda n: n[0] / n[1]):
+        part = errors.loc[ends[0] : ends[1]]
+        orders = part.apply(lambda column: fitted_order(column.index, column))
+        yield _Range(np.exp(np.log(part).mean()), orders)
 
 
-def _linear(errors: Any, orders: Any, early_order: float) -> list[Claim]:
-    one, two = errors[1][_PROPOSED], errors[2][_PROPOSED]
-    return _claims(
-        "Fig. 3.14",
-        (
-            "With V¹ in 1-D, the control problem is the best of the three.",
-            listing(one),
-            one.idxmin() == "control",
+def _linear(ones: list[_Range], twos: list[_Range]) -> Iterator[_Reading]:
+    one, two = ones[0], twos[0]
+    yield _Reading(
+        "With V¹ in 1-D, the control problem is the best of the three.",
+        (1,),
+        lambda a: a.errors[_PROPOSED].idxmin() == "control",
+        listing(one.errors[_PROPOSED]),
+    )
+    yield _Reading(
+        "Its error falls with order −3.59.",
+        (1,),
+        lambda a: abs(a.orders.control + 3.59) < 0.5,
+        f"{one.orders.control:.2f}, and {min(a.orders.control for a in ones):.2f} "
+        "on the steepest range",
+        is_order=True,
+    )
+    yield _Reading(
+        "In 2-D, RDN is the best.",
+        (2,),
+        lambda b: b.errors[_PROPOSED].idxmin() == "rdn",
+        listing(two.errors[_PROPOSED]),
+    )
+    yield _Reading(
+        "RDN's order improves from 1-D to 2-D.",
+        (1, 2),
+        lambda a, b: b.orders.rdn < a.orders.rdn,
+        f"{one.orders.rdn:.2f}, then {two.orders.rdn:.2f}",
+        is_order=True,
+    )
+
+    def lag(sizes: _Range) -> float:
+        return float(sizes.errors.rgd / sizes.errors.control)
+
+    yield _Reading(
+        "RGD is far behind the control problem in 1-D, but level with it in 2-D.",
+        (1, 2),
+        lambda a, b: lag(a) > 2 > lag(b),
+        f"{lag(one):.1f} times its error, then {lag(two):.1f} times",
+    )
+    yield _Reading(
+        "All three beat kernel ridge, except RDN in 1-D.",
+        (1, 2),
+        lambda a, b: (
+            a.errors[["control", "rgd"]].max() < a.errors.ridge
+            and b.errors[_PROPOSED].max() < b.errors.ridge
         ),
-        (
-            "Its error falls with order −3.59.",
-            f"{orders[1, 'control']:.2f}; {early_order:.2f} up to N = 20",
-            abs(orders[1, "control"] + 3.59) < 0.5,
-        ),
-        ("In 2-D, RDN is the best.", listing(two), two.idxmin() == "rdn"),
-        (
-            "RDN's order improves from 1-D to 2-D.",
-            f"{orders[1, 'rdn']:.2f}, then {orders[2, 'rdn']:.2f}",
-            orders[2, "rdn"] < orders[1, "rdn"],
-        ),
-        (
-            "RGD is far behind the control problem in 1-D, but level with it in 2-D.",
-            f"{one.rgd / one.control:.1f} times its error, then "
-            f"{two.rgd / two.control:.1f} times",
-            one.rgd > 2 * one.control and two.rgd < 2 * two.control,
-        ),
-        (
-            "All three beat kernel ridge, except RDN in 1-D.",
-            f"error over ridge's in 1-D: {listing(one / errors[1, 'ridge'], '.2f')}; "
-            f"in 2-D: {listing(two / errors[2, 'ridge'], '.2f')}",
-            one.drop("rdn").max() < errors[1, "ridge"]
-            and two.max() < errors[2, "ridge"],
-        ),
+        f"ridge {one.errors.ridge:.1e} in 1-D, and {two.errors.ridge:.1e} in 2-D",
     )
 
 
-def _rich(errors: Any, orders: Any) -> list[Claim]:
-    one, two = errors[1][_PROPOSED], errors[2][["ridge", "rgd", "rdn"]]
-    return _claims(
-        "Fig. 3.15",
-        (
-            "With V² in 1-D, RGD has order −7.58, far steeper than the other two.",
-            listing(orders[1][_PROPOSED], ".2f"),
-            abs(orders[1, "rgd"] + 7.58) < 0.5
-            and orders[1][_PROPOSED].idxmin() == "rgd",
+def _rich(ones: list[_Range], twos: list[_Range]) -> Iterator[_Reading]:
+    one, two, rivals = ones[0], twos[0], ["ridge", "rgd", "rdn"]
+    yield _Reading(
+        "With V² in 1-D, RGD has order −7.58, far steeper than the other two.",
+        (1,),
+        lambda a: (
+            abs(a.orders.rgd + 7.58) < 0.5 and a.orders[_PROPOSED].idxmin() == "rgd"
         ),
-        (
-            "Warping improves tenfold or more on plain polynomial regression.",
-            listing(errors[1][["polynomial", *_PROPOSED]]),
-            10 * one.max() < errors[1, "polynomial"],
-        ),
-        ("RDN beats the control problem in 1-D.", listing(one), one.rdn < one.control),
-        (
-            "In 2-D, RDN is the best, but its order is worse than in 1-D.",
-            f"{listing(two)}; order {orders[1, 'rdn']:.2f}, "
-            f"then {orders[2, 'rdn']:.2f}",
-            two.idxmin() == "rdn" and orders[2, "rdn"] > orders[1, "rdn"],
-        ),
+        listing(one.orders[_PROPOSED], ".2f"),
+        is_order=True,
+    )
+    yield _Reading(
+        "Warping improves tenfold or more on plain polynomial regression.",
+        (1,),
+        lambda a: 10 * a.errors[_PROPOSED].max() < a.errors.polynomial,
+        listing(one.errors[["polynomial", *_PROPOSED]]),
+    )
+    yield _Reading(
+        "RDN beats the control problem in 1-D.",
+        (1,),
+        lambda a: a.errors.rdn < a.errors.control,
+        f"{one.errors.rdn / one.errors.control:.2f} times its error",
+    )
+    yield _Reading(
+        "In 2-D, RDN is the best, but its order is worse than in 1-D.",
+        (1, 2),
+        lambda a, b: b.errors[rivals].idxmin() == "rdn" and b.orders.rdn > a.orders.rdn,
+        f"{listing(two.errors[rivals])}; order {one.orders.rdn:.2f}, "
+        f"then {two.orders.rdn:.2f}",
+        is_order=True,
     )
 
 
-def _bell(errors: Any, orders: Any) -> list[Claim]:
-    names = ["ridge", "rgd", "rdn"]
-    one, two = orders[1][names], orders[2][names]
-    return _claims(
-        "Fig. 3.19",
-        (
-            "On the bell in 1-D, RGD's order is like kernel ridge's; RDN's is steeper.",
-            listing(one, ".2f"),
-            abs(one.rgd - one.ridge) < 0.5 and one.idxmin() == "rdn",
+def _bell(ones: list[_Range], twos: list[_Range]) -> Iterator[_Reading]:
+    one, two, rivals = ones[0], twos[0], ["ridge", "rgd", "rdn"]
+    yield _Reading(
+        "On the bell in 1-D, RGD's order is like kernel ridge's; RDN's is steeper.",
+        (1,),
+        lambda a: (
+            abs(a.orders.rgd - a.orders.ridge) < 0.5
+            and a.orders[rivals].idxmin() == "rdn"
         ),
-        (
-            "In 2-D, kernel ridge is more accurate than RGD.",
-            listing(errors[2][names]),
-            errors[2, "ridge"] < errors[2, "rgd"],
+        listing(one.orders[rivals], ".2f"),
+        is_order=True,
+    )
+    yield _Reading(
+        "In 2-D, kernel ridge is more accurate than RGD.",
+        (2,),
+        lambda b: b.errors.ridge < b.errors.rgd,
+        listing(two.errors[rivals]),
+    )
+    yield _Reading(
+        "In 2-D, RGD's order improves and matches RDN's, which worsens.",
+        (1, 2),
+        lambda a, b: (
+            b.orders.rgd < a.orders.rgd
+            and b.orders.rdn > a.orders.rdn
+            and abs(b.orders.rgd - b.orders.rdn) < 0.5
         ),
-        (
-            "In 2-D, RGD's order improves and matches RDN's, which worsens.",
-            listing(two, ".2f"),
-            two.rgd < one.rgd and two.rdn > one.rdn and abs(two.rgd - two.rdn) < 0.5,
-        ),
+        listing(two.orders[rivals], ".2f"),
+        is_order=True,
     )

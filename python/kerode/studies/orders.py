@@ -30,15 +30,15 @@ def _kernel_ridge(setting: Setting, validation: Array) -> KernelRidge:
     """The best on the grid (3.50), or on (3.54), which keeps the bell out of reach."""
     rates = [0.1, 0.5, 1, 5] + ([] if setting.target == "bell" else [10, 15])
     data = setting.labelled(setting.x)
-    models = (
-        KernelRidge(alpha=alpha, kernel="rbf", gamma=rate).fit(*data)
-        for alpha, rate in product(np.logspace(-5, 0, 6), rates)
+    models = (  # (1.82) takes the mean of the squares, and scikit-learn their sum.
+        KernelRidge(alpha=setting.n * gamma, kernel="rbf", gamma=rate).fit(*data)
+        for gamma, rate in product(np.logspace(-5, 0, 6), rates)
     )
     return min(models, key=lambda model: setting.error(model, validation))
 
 
 def _run(setting: Setting, method: str, max_iter: int | None) -> dict[str, Any]:
-    validation = np.random.default_rng(0).uniform(-1, 1, (200, setting.d))
+    validation = setting.validation_x
     if method == "ridge":
         model = _kernel_ridge(setting, validation)
     elif method == "polynomial":
@@ -95,9 +95,10 @@ STUDY = Study(
     "Orders of convergence (Figures 3.14, 3.15 and 3.19)",
     "The settings are Table 3.3's, with at most 150 iterations of `gauss-newton` for "
     "the control problem. 200 uniform points choose the depth of the layer-by-layer "
-    "models and the parameters of kernel ridge. An order is fitted over all N, and "
-    "matches if it is within 0.5. Errors are geometric means over N. `momentum` is not "
-    "in the thesis.",
+    "models and the parameters of kernel ridge. The text gives no N, so each claim is "
+    "judged on all our sizes, and again on every range of two or more. An order "
+    "matches if it is within 0.5, and errors are geometric means. `momentum` is not in "
+    "the thesis.",
     _jobs,
     _conclude,
 )

@@ -19,6 +19,7 @@ from kerode.studies import (
     lazy,
     mean_field,
     orders,
+    printed,
     rotations,
     training,
     warps,
@@ -27,6 +28,7 @@ from kerode.studies.base import Claim, Findings, Study
 
 STUDIES: dict[str, Study] = {
     "training": training.STUDY,
+    "printed": printed.STUDY,
     "conditioning": conditioning.STUDY,
     "batches": batches.STUDY,
     "depth": depth.STUDY,
@@ -43,7 +45,9 @@ _PREAMBLE = """# The thesis, reproduced
 
 Claims are paraphrased from chapter 3 of M. Raviola, *Training Kernel Neural ODEs with
 optimal control and Riemannian optimization*, Politecnico di Torino, 2022. Unless a
-study says otherwise, errors are relative L² errors, tested on a midpoint grid."""
+study says otherwise, errors are relative L² errors, tested on a midpoint grid. A claim
+cannot be decided from the text if it fails here but turns on a setting that the text
+leaves open."""
 
 _QUICK = """**This is a quick run**, with fewer points and iterations than the thesis.
 It shows that the studies work; its verdicts say nothing about the claims."""
@@ -81,7 +85,10 @@ def reproduce(
         for name, group in jobs.items():
             findings = STUDIES[name].conclude({key: next(outcomes) for key in group})
             sections += _write(name, findings, folder)
-            claims += [{"study": name, **claim._asdict()} for claim in findings.claims]
+            claims += [
+                {"study": name, **claim._asdict(), "verdict": claim.verdict}
+                for claim in findings.claims
+            ]
             advance(name)
     with atomic_write(folder / f"{prefix}claims.csv") as path:
         pd.DataFrame(claims).to_csv(path, index=False)
@@ -109,8 +116,8 @@ def _write(name: str, findings: Findings, folder: Path) -> list[str]:
 
 def _claims_table(claims: Iterable[Claim]) -> str:
     rows = [
-        f"| {source} | {statement} | {measurement} | {'yes' if holds else '**no**'} |"
-        for source, statement, measurement, holds in claims
+        f"| {' | '.join([*claim[:3], claim.verdict])} |".replace("| no |", "| **no** |")
+        for claim in claims
     ]
     return "\n".join(
         ["| Where | Claim | Measured | Holds |", "|---|---|---|---|", *rows]

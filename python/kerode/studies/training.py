@@ -38,7 +38,13 @@ def _layerwise(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
     problem = setting.problem(validation=setting.test_x)
     result = solve(problem, name, max_iter=max_iter, callback=last.append)
     least = setting.least_determinant(last[-1].model)
-    return setting.learning_curve(result).assign(least_determinant=least)
+    # §3.1.4 and §3.1.5 choose the depth on validation points.
+    held_out = setting.problem(validation=setting.validation_x)
+    chosen = setting.error(
+        solve(held_out, name, max_iter=max_iter).model, setting.test_x
+    )
+    curve = setting.learning_curve(result)
+    return curve.assign(least_determinant=least, test_error_at_chosen_depth=chosen)
 
 
 def _control(setting: Setting, name: str, max_iter: int) -> pd.DataFrame:
@@ -88,7 +94,9 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
     figure.legend(handles=axes[0, 0].lines, loc="outside upper center", ncols=7)
 
     linear, printed, rich = (t.groupby("solver").last() for t in tables.values())
-    errors = ["train_error", "test_error"]
+    chosen, chosen_rich = (
+        t.test_error_at_chosen_depth[["rgd", "rdn"]] for t in (linear, rich)
+    )
 
     def vanishes(name: str) -> Claim:
         runs = linear.loc[[f"printed {name}", name]]
@@ -115,9 +123,9 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
             "Fig. 3.2",
             "With V¹, RDN trains further than RGD and generalises better.",
             f"train: {listing(linear.train_error[['rgd', 'rdn']])}; "
-            f"test: {listing(linear.test_error[['rgd', 'rdn']])}; RDN at its best "
-            f"depth {curves[_LINEAR, 'rdn'].test_error.min():.1e}",
-            all(linear[error]["rdn"] < linear[error]["rgd"] for error in errors),
+            f"test: {listing(chosen)}; RDN's last iterate "
+            f"{linear.test_error['rdn']:.1e}",
+            linear.train_error.rdn < linear.train_error.rgd and chosen.rdn < chosen.rgd,
         ),
         Claim(
             "Table 3.1",
@@ -131,9 +139,9 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
             "Fig. 3.2",
             "With V² (here N = 20), unpenalised RDN tests better than the control "
             "problem.",
-            f"last iterate: {listing(rich.test_error[['tp', 'rgd', 'rdn']])}; RDN at "
-            f"its best depth {curves[_RICH, 'rdn'].test_error.min():.1e}",
-            rich.test_error["rdn"] < rich.test_error["tp"],
+            f"tp {rich.test_error['tp']:.1e}, {listing(chosen_rich)}; RDN's last "
+            f"iterate {rich.test_error['rdn']:.1e}",
+            chosen_rich.rdn < rich.test_error["tp"],
         ),
         no_fold("Fig. 3.2", [curves[s, "rdn"].least_determinant[0] for s in _SETTINGS]),
     ]
@@ -144,7 +152,8 @@ def _conclude(curves: dict[Any, pd.DataFrame]) -> Findings:
 STUDY = Study(
     "Training (Figure 3.2)",
     "arctan(10x) with r = 5, and γ = 1e-4 and L = 25 for the control problem. `tp` and "
-    "`tpmg` run with and without their safeguards, and are judged without.",
+    "`tpmg` run with and without their safeguards, and are judged without. 200 "
+    "uniform points choose the depth of `rgd` and `rdn`, as §3.1.4 and §3.1.5 propose.",
     _jobs,
     _conclude,
 )

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from kerode import plots
+from kerode._base.checks import Array
 from kerode.model import Model
 from kerode.solvers.driver import solve
+from kerode.solvers.riemannian import RiemannianNewton
 from kerode.studies.base import (
     Claim,
     Findings,
@@ -18,6 +20,7 @@ from kerode.studies.base import (
     listing,
     no_fold,
     panels,
+    unless_open,
 )
 
 _RUNS = {
@@ -32,6 +35,12 @@ _RUNS = {
     "3.17": ("rgd", Setting("bell", 2, "degree 10", 200)),
     "3.18": ("rdn", Setting("bell", 2, "degree 10", 200)),
 }
+_DAMPINGS = (
+    1.0,
+    10.0,
+    30.0,
+    100.0,
+)  # The text does not give ω₀. Our default comes first.
 
 
 def _run(method: str, setting: Setting, max_iter: int | None) -> tuple[Model, Any]:
@@ -42,8 +51,7 @@ def _run(method: str, setting: Setting, max_iter: int | None) -> tuple[Model, An
         rate = 1.0 if (method, setting.target) == ("rdn", "bell") else 5.0
         model = solve(setting.problem(rate), method, max_iter=max_iter).model
     x, z = setting.x, model.warp(setting.x)
-    fields = [layer.stages[0] for layer in model.flow.layers]
-    travel = np.abs(np.diff([*(f.centers for f in fields), z], axis=0)).sum(axis=(0, 1))
+    travel = _travel(model, x).sum(axis=0)
     place = (z[:, -1] - z[:, -1].min()) / np.ptp(z[:, -1])
     return model, {
         "method": method,
@@ -56,9 +64,25 @@ def _run(method: str, setting: Setting, max_iter: int | None) -> tuple[Model, An
     }
 
 
+def _travel(model: Model, x: Array) -> Array:
+    """How far each layer moves the particles along each axis, (L, d)."""
+    path = [*(layer.stages[0].centers for layer in model.flow.layers), model.warp(x)]
+    return np.abs(np.diff(path, axis=0)).sum(axis=1)
+
+
+def _early_drift(damping: float, max_iter: int | None) -> float:
+    """RDN's share of the travel along x₁ with V², up to t = 0.8."""
+    setting = _RUNS["3.13"][1]
+    solver = RiemannianNewton(damping=damping)
+    model = solve(setting.problem(), solver, max_iter=max_iter).model
+    travel = _travel(model, setting.x)[: round(0.8 * model.n_layers)]
+    return float(travel[:, 0].sum() / travel.sum())
+
+
 def _jobs(quick: bool) -> Jobs:
     max_iter = 3 if quick else None
-    return {name: partial(_run, *run, max_iter) for name, run in _RUNS.items()}
+    jobs: Jobs = {name: partial(_run, *run, max_iter) for name, run in _RUNS.items()}
+    return jobs | {each: partial(_early_drift, each, max_iter) for each in _DAMPINGS}
 
 
 def _draw(name: str, model: Model) -> Any:
@@ -75,15 +99,15 @@ def _draw(name: str, model: Model) -> Any:
     return figure
 
 
-def _conclude(outcomes: dict[str, tuple[Model, Any]]) -> Findings:
+def _conclude(outcomes: dict[Any, Any]) -> Findings:
+    drifts = {f"ω₀ = {each:g}:": outcomes[each] for each in _DAMPINGS}
+    still = [drift < 0.05 for drift in drifts.values()]
+    outcomes = {name: outcomes[name] for name in _RUNS}
     table = pd.DataFrame({"figure": name, **row} for name, (_, row) in outcomes.items())
     by_figure = table.set_index("figure")
     moved, sideways = by_figure.displacement, by_figure.sideways_share
     crowded, error = by_figure.share_near_ends["3.7"], by_figure.test_error
-    linear, rich = (
-        dict(zip(["control", "rgd", "rdn"], sideways[names], strict=True))
-        for names in (["3.8", "3.10", "3.11"], ["3.9", "3.12", "3.13"])
-    )
+    linear = {_RUNS[name][0]: sideways[name] for name in ("3.8", "3.10", "3.11")}
     claims = [
         Claim(
             "Fig. 3.7",
@@ -104,10 +128,11 @@ def _conclude(outcomes: dict[str, tuple[Model, Any]]) -> Findings:
             linear["control"] > 0.05 > max(linear["rgd"], linear["rdn"]),
         ),
         Claim(
-            "Figs. 3.9, 3.12, 3.13",
-            "With V², RGD and RDN still hardly move x₁.",
-            f"share of the travel along x₁: {listing(rich, '.1%')}",
-            max(rich["rgd"], rich["rdn"]) < 0.05,
+            "Figs. 3.12, 3.13",
+            "With V², RGD hardly moves x₁, nor does RDN until near t = 1.",
+            f"rgd {sideways['3.12']:.1%}; rdn up to t = 0.8, at "
+            f"{listing(drifts, '.1%')}",
+            sideways["3.12"] < 0.05 and unless_open(still[0], still),
         ),
         Claim(
             "Figs. 3.17, 3.18",
