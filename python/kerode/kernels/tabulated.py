@@ -1,6 +1,5 @@
 """A radial kernel written in Python. The core's profiles.hpp has the table's layout."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import KW_ONLY, InitVar, dataclass, field
 from typing import Any
@@ -60,8 +59,7 @@ class Radial(ScalarKernel):
         return hash((self.unit, len(self.pieces)))
 
     def __repr__(self) -> str:
-        table = hashlib.sha256(np.append(self.pieces, self.unit).tobytes())
-        return f"Radial({self.label}, {table.hexdigest()[:8]})"
+        return f"Radial({self.label})"
 
     def build_scalar(self, module: Any, dimension: int) -> "core.ScalarKernel":
         scalar = module.tabulated(self.unit, self.pieces)

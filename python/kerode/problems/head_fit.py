@@ -1,11 +1,21 @@
 """The loss Φ(z) with the head's coefficients solved out, and its derivatives."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kerode._base.algebra import observe
 from kerode._base.checks import Array
 from kerode._base.native import core
 from kerode.model.heads import Head
+
+
+class Squares(NamedTuple):
+    """Σ weights (f - y + offsets)² / 2N is Φ + ``excess`` here, with Φ's gradient."""
+
+    weights: Array  # (N, q), positive
+    offsets: Array | float = 0.0
+    excess: float = 0.0
 
 
 class HeadFit:
@@ -41,9 +51,11 @@ class HeadFit:
         """The loss's second derivative in f, (N, q)."""
         return np.ones_like(self.residuals)
 
-    def least_squares_model(self) -> tuple[Array, Array]:
-        """Positive weights and residuals, (N, q), whose squares have the same loads."""
-        return self.row_weights[:, None] * self.curvatures(), self.residuals
+    def as_squares(self) -> Squares:
+        """The least-squares problem that models the loss near this fit."""
+        return Squares(
+            self.row_weights[:, None].repeat(self.residuals.shape[1], axis=1)
+        )
 
     def gradient(self) -> Array:
         """∇Φ, (N, d). The coefficients are optimal, so they add no term."""

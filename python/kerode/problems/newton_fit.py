@@ -5,7 +5,7 @@ import numpy as np
 from kerode._base.checks import Array
 from kerode.losses import Loss, Squared
 from kerode.model.heads import Head
-from kerode.problems.head_fit import HeadFit
+from kerode.problems.head_fit import HeadFit, Squares
 
 _MAX_STEPS = 200
 _REACH = 10.0  # How many times y's spread a row may ask its prediction to move.
@@ -32,6 +32,10 @@ class NewtonFit(HeadFit):
         self.ridge = head.ridge or loss.default_ridge * self.total_weight
         self._shares = (row_weights / self.total_weight)[:, None]
         self._frame = np.sqrt(self.total_weight) * self._whitening
+        self._unit = self.basis @ self._frame
+        self._ridge_hessian = (
+            self.ridge / self.total_weight * self._frame.T @ self._frame
+        )
         self._fixed = head.values(points, np.zeros_like(self.coefficients))
         self._spread = float(y.std()) or 1.0
         with np.errstate(all="ignore"):  # A trial may overflow, and is then rejected.
@@ -45,12 +49,18 @@ class NewtonFit(HeadFit):
     def curvatures(self) -> Array:
         return self._loss.curvature(self._values, self._y)
 
-    def least_squares_model(self) -> tuple[Array, Array]:
+    def as_squares(self) -> Squares:
         """Curvatures are raised where the loss is nearly linear, or concave."""
         slopes, curvatures = self._loss.slope(self._values, self._y), self.curvatures()
         curvatures = np.maximum(curvatures, np.abs(slopes) / (_REACH * self._spread))
         curvatures = np.maximum(curvatures, 1e-12 * (curvatures.max() or 1.0))
-        return self.row_weights[:, None] * curvatures, slopes / curvatures
+        residuals = slopes / curvatures
+        misfits = slopes * residuals / 2 - self._loss.value(self._values, self._y)
+        return Squares(
+            self.row_weights[:, None] * curvatures,
+            residuals - self.residuals,
+            float(np.sum(self._shares * misfits)),
+        )
 
     def _whiten(self, mixed: Array) -> Array:
         sizes, axes = self._decomposed_hessian(self._values)
@@ -67,10 +77,10 @@ class NewtonFit(HeadFit):
 
     def _decomposed_hessian(self, values: Array) -> tuple[Array, Array]:
         """The eigenvalues (q, r) and vectors (q, r, r) of each output's, in U."""
-        unit = self.basis @ self._frame
         weights = self._shares * self._loss.curvature(values, self._y)
-        hessians = (weights.T[:, None, :] * unit.T) @ unit
-        hessians += self.ridge / self.total_weight * self._frame.T @ self._frame
+        hessians = (
+            weights.T[:, None, :] * self._unit.T
+        ) @ self._unit + self._ridge_hessian
         return np.linalg.eigh(np.where(np.isfinite(hessians), hessians, 0.0))
 
     def _minimise(self, c: Array) -> tuple[Array, float]:

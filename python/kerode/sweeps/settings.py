@@ -3,7 +3,7 @@
 import copy
 import difflib
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -139,7 +139,9 @@ SETTING_NAMES = tuple(field.name for field in fields(Settings))
 
 def option_names(solver: Any) -> list[str]:
     """A solver's options. Its seed is not one: the run's seed sets it."""
-    return [name for name in state(solver) if name != "seed" and name[0] != "_"]
+    is_plain = not is_dataclass(solver)
+    names = state(solver) if is_plain else [f.name for f in fields(solver) if f.init]
+    return [name for name in names if name != "seed" and name[0] != "_"]
 
 
 def as_named_solver(name: Any) -> Solver:
@@ -173,18 +175,20 @@ def configured(solver: Any, options: Mapping[str, Any]) -> Solver:
     return other
 
 
-def describe_solver(solver: Solver) -> dict[str, Any]:
-    """Its name and options. Ours leave out their defaults; others add their code."""
-    kind = type(solver)
-    options = {name: getattr(solver, name) for name in option_names(solver)}
-    if is_ours(kind):
-        defaults = state(kind())
-        options = {k: v for k, v in options.items() if v != defaults[k]}
-    return {
-        "solver": solver.name,
-        "options": {
-            name: asdict(value) if type(value) is Backtracking else recorded(value)
-            for name, value in options.items()
-        },
-        **({} if is_ours(kind) else {"solver_code": digest(solver)}),
+def describe_solver(solver: Any) -> dict[str, Any]:
+    """Its name, the options that differ from its defaults, and any code of a user's."""
+    defaults = {
+        f.name: f.default if f.default_factory is MISSING else f.default_factory()
+        for f in (fields(solver) if is_dataclass(solver) else ())
     }
+    options = {}
+    for name in option_names(solver):
+        value = _recorded_option(getattr(solver, name))
+        if name not in defaults or value != _recorded_option(defaults[name]):
+            options[name] = value
+    code = {} if is_ours(type(solver)) else {"solver_code": digest(solver)}
+    return {"solver": solver.name, "options": options, **code}
+
+
+def _recorded_option(value: Any) -> Any:
+    return asdict(value) if type(value) is Backtracking else recorded(value)

@@ -51,7 +51,7 @@ class ExactSystem:
 
     def shift(self, gamma: float) -> Array:
         """λ/w, for each row and output."""
-        weights, _ = self.trajectory.fit.least_squares_model()
+        weights = self.trajectory.fit.as_squares().weights
         return gamma * self.problem.total_weight / weights.T.ravel()
 
     def factor(self, gamma: float) -> "core.Cholesky":
@@ -69,8 +69,8 @@ class ExactSystem:
     def direction(self, gamma: float) -> Array:
         """α at the linearised optimum."""
         basis, fitted, ridge = self._head(gamma)
-        _, residuals = self.trajectory.fit.least_squares_model()
-        target = self.ju - residuals.T.ravel() + fitted
+        fit = self.trajectory.fit
+        target = self.ju - (fit.residuals + fit.as_squares().offsets).T.ravel() + fitted
         return core.solve_with_head(self.factor(gamma), basis, ridge, target)
 
     def full_step(self, gamma: float) -> "ExactSystem":
@@ -162,18 +162,12 @@ class ExactSystem:
                 fit.points, slope, problem.y, problem.row_weights
             )
 
-        # The core compares the loss with the squares, so both must start level.
-        weights, residuals = fit.least_squares_model()
-        squares = np.sum(weights * residuals**2) + fit.ridge * np.sum(
-            fit.coefficients**2
-        )
-        level = squares / (2 * fit.total_weight) - fit.loss
-        offsets = residuals - fit.residuals
+        # The core sees the squares that model the loss, and the loss at their level.
+        _, offsets, excess = fit.as_squares()
 
-        def refit(points: Array) -> tuple[float, Array]:
-            moved = problem.fit_head(points)
-            return moved.loss + level, (moved.residuals + offsets).T.ravel()
+        def misfit(here: HeadFit) -> tuple[float, Array]:
+            return here.loss + excess, (here.residuals + offsets).T.ravel()
 
         return core.Readout(
-            *self._head(gamma), fit.loss + level, residuals.T.ravel(), refit
+            *self._head(gamma), *misfit(fit), lambda z: misfit(problem.fit_head(z))
         )

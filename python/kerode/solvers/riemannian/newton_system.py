@@ -79,7 +79,7 @@ class IterativeSystem(NewtonSystem):
         self, problem: Problem, fit: HeadFit, p: Array, downhill: Array
     ) -> None:
         super().__init__(problem, fit, p, downhill)
-        roots = np.sqrt(fit.least_squares_model()[0]).T[:, :, None]  # (q, N, 1)
+        roots = np.sqrt(fit.as_squares().weights).T[:, :, None]  # (q, N, 1)
         slopes = fit.slopes().transpose(2, 0, 1) * roots / np.sqrt(fit.total_weight)
         self.slopes = np.ascontiguousarray(slopes)  # (q, N, d)
         self.basis: Any = roots.reshape(-1, 1) * np.kron(np.eye(len(slopes)), fit.basis)
