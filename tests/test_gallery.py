@@ -52,6 +52,16 @@ def solver_comparison(script):
     assert grown.pop("rdn") < min(grown.values()) / 100
 
 
+def two_spirals(script):
+    assert script.accuracy > 0.97
+    assert not script.result.folds
+
+
+def circle_to_star(script):
+    assert script.miss < 0.01
+    assert not script.result.folds
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("gallery/*.py")), ids=lambda path: path.stem
