@@ -1,6 +1,5 @@
 """Whole fields, beside POD with a Gaussian process for each mode."""
 
-import sys
 import time
 from pathlib import Path
 
@@ -11,11 +10,13 @@ from scipy.stats import norm
 
 from kerode import FieldRegressor
 from kerode.validation.peers import ModalProcess
-from measure import duration, one_cpu, peak_megabytes, seconds_for, table
+from measure import duration, one_cpu, peak_megabytes, seconds_for, summary, table
 from moving_fronts import DEVELOPMENT, HELD_OUT, Case, blast, scattered
 
 LEVEL = 0.9
 STORED = {"naca0012": "p_", "sod": "rho_"}
+LEAST_OVERSHOOT = 1e-3  # Added to both sides of a ratio, as either may be 0.
+SMOOTH = "fin", "plate"
 STEEP = 0.3  # A cell is at a front if its step is this share of its run's greatest.
 
 Runs = tuple[np.ndarray, ...]  # Inputs and snapshots to train and to test; coordinates.
@@ -45,27 +46,21 @@ def overshoot(mean: np.ndarray, truth: np.ndarray, near: np.ndarray) -> float:
     return float(beyond.clip(0).mean() / truth.std())
 
 
-def row(name: str, runs: Runs) -> list[str]:
+def figures(runs: Runs) -> list[float]:
     x, y, x_test, truth, coordinates = runs
     ours, peer = FieldRegressor(coordinates), ModalProcess()
     seconds = [seconds_for(lambda each=each: each.fit(x, y)) for each in (ours, peer)]
     answers = [each.predict(x_test, return_std=True) for each in (ours, peer)]
     near, reach = at_front(truth, coordinates), norm.ppf((1 + LEVEL) / 2)
     errors = [np.sqrt(np.mean((mean - truth) ** 2)) for mean, _ in answers]
-    holds = [np.abs(mean - truth) <= reach * std for mean, std in answers]
+    holds = [100 * (np.abs(mean - truth) <= reach * std) for mean, std in answers]
+    beyond = [overshoot(mean, truth, near) + LEAST_OVERSHOOT for mean, _ in answers]
     return [
-        name,
-        "{} × {}, {:,}".format(*x.shape, y.shape[1]),
-        ours.method_,
-        f"{errors[0] / truth.std():#.2g}",
-        f"**{errors[1] / errors[0]:.3g}**",
-        *(
-            " / ".join(f"{overshoot(mean, truth, cells):.3f}" for mean, _ in answers)
-            for cells in (np.ones_like(near), near)
-        ),
-        f"{holds[0].mean():.0%}",
-        " / ".join(f"{each[near].mean():.0%}" for each in holds),
-        f"{seconds[0] / seconds[1]:.1f}",
+        errors[1] / errors[0],
+        beyond[1] / beyond[0],
+        holds[0].mean(),
+        *(each[near].mean() for each in holds),
+        seconds[0] / seconds[1],
     ]
 
 
@@ -84,21 +79,17 @@ def growth(n_cells: int) -> list[str]:
 def run(quick: bool = False, data: Path | None = None) -> str:
     """A quick run is for trying changes, so it leaves the held-out group alone."""
     made = dict([*DEVELOPMENT.items()][:2]) if quick else DEVELOPMENT | HELD_OUT
-    cases = {name: stored(data, name) for name in STORED} if data else {}
+    groups = {name: {name: stored(data, name)} for name in STORED} if data else {}
     for name, case in made.items():
-        cases[name + " †" * (name in HELD_OUT)] = *case.runs(0), case.coordinates
+        title = "Smooth" if name in SMOOTH else "Fronts" + " †" * (name in HELD_OUT)
+        groups.setdefault(title, {})[name] = *case.runs(0), case.coordinates
     with one_cpu():
-        rows = []
-        for name, runs in cases.items():
-            rows.append(row(name, runs))
-            print(*rows[-1], sep=" | ", file=sys.stderr)
+        found = {
+            title: {name: figures(runs) for name, runs in cases.items()}
+            for title, cases in groups.items()
+        }
         sizes = [growth(n) for n in ((1000,) if quick else (10_000, 100_000))]
-    header = ["Field", "Runs × inputs, cells", "Chosen", "Error", "Peer's / ours"]
-    header += [
-        "Overshoot",
-        "Overshoot at the front",
-        "Coverage",
-        "Coverage at the front",
-    ]
+    header = ["Peer's error / ours", "Its overshoot / ours", "Cells held, %"]
+    header += ["At the front, %", "The peer's, %", "Time / peer"]
     cost = ["Cells", "Fit", "Snapshots", "Added memory", "Predicting a run", "Error"]
-    return f"{table([*header, 'Time / peer'], rows)}\n\n{table(cost, sizes)}"
+    return f"{summary(header, found)}\n\n{table(cost, sizes)}"

@@ -12,6 +12,7 @@ from moving_fronts import DEVELOPMENT, HELD_OUT, Case, blast, line, scattered
 
 FRONTS = "burgers", "nozzle", "crossing", "dam_break", "wedge", "blast"
 UNSEEN_FRONTS = "detonation", "flood", "bow_shock"
+CAMPAIGNS = "burgers", "dam_break", "fin", "flood", "plate"
 SMOOTH = "fin", "plate"
 
 
@@ -94,14 +95,20 @@ def growth(n_points: int) -> list[str]:
 def run(quick: bool = False) -> str:
     cases = DEVELOPMENT | HELD_OUT | {"discharge": Case(discharge, 3, 30, line(200))}
     groups = {"Fronts": FRONTS[:2]} if quick else {"Fronts": FRONTS}
-    groups |= {"Other fronts": UNSEEN_FRONTS, "Smooth": SMOOTH} if not quick else {}
+    groups |= {"Fronts †": UNSEEN_FRONTS, "Smooth": SMOOTH} if not quick else {}
     groups["Discharge"] = ("discharge",)
     with one_cpu():
         found = {
             title: {name: figures(cases[name]) for name in names}
             for title, names in groups.items()
         }
+        gains = {
+            name: [campaign_gain(cases[name], seed) for seed in range(2)]
+            for name in CAMPAIGNS[: 1 if quick else None]
+        }
         sizes = [growth(n) for n in ((1000,) if quick else (10_000, 100_000))]
     header = ["Error / one mesh's", "Peer's / ours", "Cells held, %", "Means held, %"]
     cost = table(["Points a run", "Fit", "Added memory"], sizes)
-    return f"{summary(header, found)}\n\n{cost}"
+    means = [f"{np.sqrt(np.prod(each)):.2g}" for each in gains.values()]
+    chosen = table(["", *gains], [["Sobol's error / a campaign's", *means]])
+    return f"{summary(header, found)}\n\n{chosen}\n\n{cost}"

@@ -131,6 +131,13 @@ def test_resampling_is_exact_for_its_degree_and_stops_outside(dimension, degree)
     assert np.isnan(mesh.resample(polynomial(own), wanted + 1.5)).all()
 
 
+def test_a_grid_of_long_cells_is_resampled_as_well_as_a_square_one():
+    own = np.stack(np.meshgrid(np.linspace(0, 1, 200), np.linspace(0, 1, 12)), axis=-1)
+    own, wanted = own.reshape(-1, 2), np.random.default_rng(0).uniform(size=(50, 2))
+    found = Mesh(own, 3).resample(own.T**3, wanted)
+    np.testing.assert_allclose(found, wanted.T**3, atol=1e-8)
+
+
 def test_points_that_nearly_coincide_do_not_throw_a_spline():
     t = np.r_[np.linspace(0, 1, 30), 1e-9 + np.linspace(0, 1, 30)[::4]][:, None]
     rounded = np.sin(t.T) + np.random.default_rng(0).normal(0, 1e-6, len(t))

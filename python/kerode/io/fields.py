@@ -99,8 +99,8 @@ def _mesh(entry: Entry, source: Reader, field: FieldRegressor) -> Mesh:
         return Mesh(np.empty((seen.sum(), 0)))
     if not (own := entry["own_points"]):
         return Mesh(points[seen])
-    if own["degree"] not in (1, 3):
-        raise ValueError("its mesh has a degree other than 1 or 3")
+    if own["degree"] not in (1, 3, 4, 5):
+        raise ValueError("its mesh has an unknown degree")
     return Mesh(source.array(own["mesh"], None, points.shape[1]), own["degree"])
 
 

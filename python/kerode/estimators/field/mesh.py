@@ -46,7 +46,7 @@ def paired(x: Array, points: Array) -> Array:
 @dataclass(frozen=True, eq=False)
 class Mesh:
     points: Array  # (n_cells, dimension), in any order.
-    # Of the polynomials between a run's own points, 1 or 3. A common mesh has none.
+    # Of the polynomials between a run's own points. A common mesh has none.
     degree: int | None = None
 
     @property
@@ -108,7 +108,7 @@ class Mesh:
         One that cannot overshoot is level beyond the ends.
         """
         line, first = np.unique(self.points[:, 0], return_index=True)
-        if self.degree == 3:
+        if (self.degree or 1) > 1:
             # Between points that nearly coincide, rounding would pass for a slope.
             steps = np.diff(line)
             kept = np.r_[True, steps > 1e-3 * maximum_filter1d(steps, 5)]

@@ -18,11 +18,13 @@ def local_polynomials(own: Array, known: Array, wanted: Array, degree: int) -> A
 
     A plane is kept within its neighbours' values, so that it cannot ring at a jump.
     """
+    rates = _points_along(own)
+    own, wanted = own * rates, wanted * rates
     n_terms = comb(own.shape[1] + degree, degree)
     count, tree = min(2 * n_terms + 2, len(own)), KDTree(own)
     terms = PolynomialFeatures(degree).fit(own[:1])
     # Points in a few rows, as in a boundary layer, do not settle every term.
-    ridge = np.diag(1e-9 * (np.arange(n_terms) > 0))
+    ridge = np.diag(1e-12 * (np.arange(n_terms) > 0))
     found = np.empty((len(wanted), known.shape[1]))
     for start in range(0, len(wanted), _AT_ONCE):
         part = wanted[start : start + _AT_ONCE]
@@ -38,9 +40,19 @@ def local_polynomials(own: Array, known: Array, wanted: Array, degree: int) -> A
         values = (shares.transpose(0, 2, 1) @ nearby)[:, 0]
         if degree == 1:
             values = values.clip(nearby.min(axis=1), nearby.max(axis=1))
-        values[distances[:, 0] > _OUTSIDE ** (degree / 3) * radii[:, 0]] = np.nan
+        values[distances[:, 0] > _OUTSIDE ** min(degree / 3, 1) * radii[:, 0]] = np.nan
         found[start : start + _AT_ONCE] = values
     return found
+
+
+def _points_along(own: Array) -> Array:
+    """About how many lie along each axis, so that neighbours span a grid's rows."""
+    counts = np.array([len(np.unique(axis.round(6))) for axis in own.T], float)
+    left = float(len(own))
+    for done, axis in enumerate(counts.argsort()):
+        counts[axis] = min(counts[axis], left ** (1 / (len(counts) - done)))
+        left /= counts[axis]
+    return counts
 
 
 def end_steps(line: Array) -> Array:

@@ -13,6 +13,12 @@ from kerode.estimators.field.resampling import spread_over
 from kerode.model import Model
 
 _TESTED_RUNS, _TESTED_POINTS = 5, 500
+_DEGREES = {
+    1: (1, 3),
+    2: (1, 3, 5),
+    3: (1, 3, 4),
+}  # By dimension, as their cost allows.
+_NEGLIGIBLE = 1e-5  # Of the values' spread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,8 +86,9 @@ def pooled(points: list[Array]) -> Array:
 
 
 def _best_degree(points: list[Array], values: list[Array]) -> int:
-    """Cubics ring at jumps and magnify noise, so they must halve a plane's error."""
-    rng, errors = np.random.default_rng(0), np.zeros(2)
+    """A higher one rings at jumps and magnifies noise, so it must halve the error."""
+    rng, degrees = np.random.default_rng(0), _DEGREES[points[0].shape[1]]
+    errors, total = np.zeros(len(degrees)), 0.0
     for run in rng.permutation(len(points))[:_TESTED_RUNS]:
         own, known = points[run], values[run]
         order = rng.permutation(len(own))
@@ -89,8 +96,10 @@ def _best_degree(points: list[Array], values: list[Array]) -> int:
         if len(test):
             found = [
                 Mesh(own[rest], degree).resample(known[None, rest], own[test])[0]
-                for degree in (1, 3)
+                for degree in degrees
             ]
             squares = (found - known[test]) ** 2
             errors += squares[:, ~np.isnan(squares).any(axis=0)].sum(axis=1)
-    return 3 if 4 * errors[1] < errors[0] else 1
+            total += len(test) * float(known.var())
+    scores = (errors + _NEGLIGIBLE**2 * total) * 4.0 ** np.arange(len(degrees))
+    return degrees[scores.argmin()]
