@@ -70,7 +70,7 @@ class Regression:
     @property
     def negligible_objective(self) -> float:
         """An objective this small is zero, up to the rounding of y."""
-        return 1e-24 * float(np.mean(self.y**2))
+        return 1e-24 * float(np.vdot(self.y, self.y)) / self.y.size
 
     def is_negligible(self, objective: float) -> bool:
         return abs(objective) <= self.negligible_objective

@@ -1,6 +1,7 @@
 """The fixed-depth optimal control problem."""
 
 import copy
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -144,7 +145,7 @@ class ControlProblem(Regression):
         if self.is_negligible(objective):
             return residual
         # J - J* is about residual² / 2γ.
-        return float(np.sqrt(10.0**-digits * self.gamma * abs(objective)))
+        return math.sqrt(10.0**-digits * self.gamma * abs(objective))
 
     def field_norm(self, states: Array, weights: Array) -> float:
         """The RKHS norm, over time, of the fields with these weights on ``states``."""

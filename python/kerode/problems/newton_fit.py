@@ -78,9 +78,8 @@ class NewtonFit(HeadFit):
     def _decomposed_hessian(self, values: Array) -> tuple[Array, Array]:
         """The eigenvalues (q, r) and vectors (q, r, r) of each output's, in U."""
         weights = self._shares * self._loss.curvature(values, self._y)
-        hessians = (
-            weights.T[:, None, :] * self._unit.T
-        ) @ self._unit + self._ridge_hessian
+        hessians = (weights.T[:, None, :] * self._unit.T) @ self._unit
+        hessians += self._ridge_hessian
         return np.linalg.eigh(np.where(np.isfinite(hessians), hessians, 0.0))
 
     def _minimise(self, c: Array) -> tuple[Array, float]:

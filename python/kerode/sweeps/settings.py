@@ -160,7 +160,7 @@ def configured(solver: Any, options: Mapping[str, Any]) -> Solver:
         part: Any = getattr(solver, name)
         if isinstance(part, bool) and not isinstance(value, bool):
             raise ValueError(f"{name} must be true or false, got {value!r}.")
-        if is_dataclass(part) and not state(value):
+        if is_dataclass(part) and not (is_dataclass(value) or state(value)):
             if not isinstance(value, Mapping):
                 raise ValueError(f"{name} must be a table of options, got {value!r}.")
             for key in value:
