@@ -88,7 +88,7 @@ def test_a_moving_front_in_onnx_has_its_positions(fitted, tube, tmp_path):
     facts = {entry.key: entry.value for entry in onnx.load(path).metadata_props}
     assert json.loads(facts["positions"]) == {"position": tube.s.tolist()}
     header = kerode.export(fitted, tmp_path / "tube.c")[1].read_text()
-    assert f'y[7]  "y[8]" at position = {tube.s[7]}\n' in header
+    assert f'y[7]  "y_7" at position = {tube.s[7]}\n' in header
 
 
 def test_an_fmu_takes_the_position_between_and_beyond_the_cells(tube, tmp_path):

@@ -49,10 +49,12 @@ def report(
     output = output or Path(table.name).with_suffix(".html")
     require_output(output, lambda _: True, force, table, runs)  # It checks its own.
     has_goal = threshold is not None or any(context.params[name] for name in _GOAL)
-    if not holds("manifest")(table):
+    if not (table.suffix == ".npz" or (table.is_file() and holds("manifest")(table))):
         if runs:
             raise ValueError(f"{runs} goes after a saved model, and {table} is none.")
-        kerode.report(_campaign(context, has_goal), output, title=title, force=force)
+        campaign = _campaign(context, has_goal)
+        note(f"Fitting and testing a model of {len(campaign.data):,} runs.")
+        kerode.report(campaign, output, title=title, force=force)
     elif has_goal or target or ignore:
         raise ValueError("A goal, --target and --ignore go with a table, not a model.")
     else:
@@ -86,6 +88,10 @@ def _campaign(context: typer.Context, has_goal: bool) -> "kerode.Campaign":
         )
     if given["inputs"] or given["ignore"]:
         raise ValueError(f"{table} is a campaign's, which has its own inputs.")
+    if targets and not has_goal:
+        raise ValueError(
+            "For a campaign, --target goes with a goal, such as --minimize."
+        )
     if saved.goal and not has_goal:
         goal = goal_from(saved.goal)
     else:

@@ -35,8 +35,8 @@ def logarithmic_inputs(estimator: Any) -> list[bool]:
 
 
 def looks_logarithmic(low: float, median: float, high: float) -> bool:
-    """Whether values span a decade, and are more even on a logarithmic scale."""
-    if not high >= 10 * low > 0:
+    """Whether values span a factor of 5, and are more even on a logarithmic scale."""
+    if not high >= 5 * low > 0:
         return False
     plain, log = (
         (median - low) / (high - low),

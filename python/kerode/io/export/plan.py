@@ -89,7 +89,7 @@ def _with_field(plan: Plan, field: FieldRegressor, takes_position: bool) -> Plan
     takes_position &= points.shape[1] == 1 and bool(np.ptp(points))
     is_curve = takes_position or field.span_
     plan = plan._replace(
-        outputs=field.target_names_ or [f"{name}[{i + 1}]" for i in range(len(points))],
+        outputs=field.target_names_ or [f"{name}_{i}" for i in range(len(points))],
         field=Curve.of(field, _probes(plan, 64)) if is_curve else Cells.of(field),
         positions=dict(zip(axes, points.T, strict=True)),
     )
