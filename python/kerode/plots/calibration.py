@@ -8,7 +8,8 @@ import pandas as pd
 
 from kerode._base.checks import Array
 from kerode._base.text import printable
-from kerode.plots._canvas import Figure, FigureBase, label, name_levels
+from kerode.plots._canvas import Figure, FigureBase, label
+from kerode.plots._ticks import name_levels
 
 if TYPE_CHECKING:
     from kerode.analysis import Calibration

@@ -75,11 +75,9 @@ class Subject:
     def pictured(self) -> list[int]:
         """The places of the outputs that get pictures, with the goal's first."""
         names = self.outputs
-        first = (
-            self.campaign.goal.outputs(self.campaign.data.schema.outputs)
-            if self.campaign
-            else []
-        )
+        first = []
+        if campaign := self.campaign:
+            first = campaign.goal.outputs(campaign.data.schema.outputs)
         ordered = dict.fromkeys(name for name in first + names if name in names)
         return [names.index(name) for name in ordered][:MOST_OUTPUTS]
 

@@ -197,6 +197,9 @@ class FileStore(Store):
         rules = self.space.rules.texts if self.space.rules else []
         if stored and self._inherits_rules:
             rules = stored.rules
+        aim = (
+            (stored.goal, stored.options) if stored and not self._aim[0] else self._aim
+        )
         current = settings.Settings(
             self.space.inputs.stored(),
             axis.cost_of if axis else None,
@@ -204,11 +207,7 @@ class FileStore(Store):
             self.history,
             runs.unseen,
             rules,
-            *(
-                (stored.goal, stored.options)
-                if stored and not self._aim[0]
-                else self._aim
-            ),
+            *aim,
         )
         if not stored:
             settings.write_settings(self.path, current._replace(outputs=[]))
