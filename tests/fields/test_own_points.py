@@ -82,6 +82,25 @@ def test_points_that_are_only_scattered_have_common_ends():
     np.testing.assert_allclose(field.predict(NEW, coordinates=s), truth, atol=1e-3)
 
 
+def test_ends_that_differ_by_less_than_a_step_are_learned():
+    times = [np.linspace(0, 1 + 0.1 * x[0], 9) for x in X]
+    field = FieldRegressor().fit(
+        X, [(t / t[-1]) ** 2 for t in times], coordinates=times
+    )
+    inside, beyond = field.predict([[0.3, 0.5]], coordinates=[1.02, 1.04])[0]
+    assert inside == pytest.approx((1.02 / 1.03) ** 2, abs=1e-3)
+    assert np.isnan(beyond)
+
+
+def test_the_score_takes_each_runs_own_points(battery):
+    times = [GRID[: 20 + run] for run in range(len(NEW))]
+    shifted = [discharge(x, t) + 0.05 for x, t in zip(NEW, times, strict=True)]
+    expected = 1 - 0.05**2 / np.hstack(shifted).var()
+    assert battery.score(NEW, shifted, coordinates=times) == pytest.approx(
+        expected, 1e-3
+    )
+
+
 def test_the_gradient_of_a_stretched_curve_matches_differences(battery):
     x, t, h = NEW[:3], GRID[1:60], 1e-4
     ahead, behind = (

@@ -1,5 +1,6 @@
 """A campaign's curves and fields: among the arrays it keeps, and as its goal."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,8 +52,9 @@ class FieldAccuracy(Goal):
         if runs.has_failed.all():
             return Lesson(runs)
         found = field_runs(runs, arrays(), self.field, self.coordinates)
-        found = screened(found, runs.schema.failure_codes or ())
-        snapshots = completed(snapshots_of(found)[0].matrix())
+        with warnings.catch_warnings(action="ignore"):  # A fit gives its own.
+            found = screened(found, "auto")
+            snapshots = completed(snapshots_of(found)[0].matrix())
         u, sizes, shapes = np.linalg.svd(snapshots - snapshots.mean(axis=0), False)
         # A sign that stays from run to run lets the last fit be taken up.
         signs = np.sign(shapes[np.arange(len(shapes)), np.abs(shapes).argmax(axis=1)])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -14,9 +14,18 @@ from kerode.estimators.field.posterior import View
 from kerode.estimators.regressor import KerODERegressor
 from kerode.model import Model
 from kerode.predictors import Predictor
+from kerode.tuning import Tuned
+
+if TYPE_CHECKING:
+    from kerode.estimators.field.regressor import FieldRegressor
 
 Reduction = Callable[[View, Array, Array], Array]  # Of x and fields, (n, ..., P).
 _N_DRAWS, _VALUES_AT_ONCE = 32, 2**22
+_NAMED: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "mean": np.nanmean}
+_OF_INPUTS = {
+    *("n_features_in_", "feature_names_in_", "n_samples_", "crash_map_"),
+    *("data_min_", "data_median_", "data_max_"),
+}
 
 
 class FieldScalar(KerODERegressor):
@@ -109,7 +118,29 @@ class Quantity(Predictor):
         return found
 
 
-def reduction_of(what: Any, view: View) -> tuple[View, Reduction]:
+def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
+    name = getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
+    if isinstance(what, str) and what == "end":
+        if not (field.span_ and field.span_.end.model):
+            raise ValueError("This field has no end that differs from run to run.")
+        output = field.span_.end.model.outputs_[0]
+    else:
+        view, reduction = _reduction(what, view)
+        is_number = ~np.isin(np.arange(field.n_features_in_), [*field.categories_])
+        quantity = Quantity(view, reduction, field.spacing_, is_number)
+        output = Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0)
+    if not isinstance(name, str):
+        place = ", ".join(f"{value:g}" for value in view.points[0])
+        name = f"{field.field_name_ or 'field'} at {place}"
+    scalar = FieldScalar(noise=0)
+    for shared in _OF_INPUTS & vars(field).keys():
+        setattr(scalar, shared, getattr(field, shared))
+    scalar.schema_ = replace(field.schema_, outputs=[name], names_outputs=True)
+    scalar.outputs_, scalar.flat_output_, scalar.assessment_ = [output], True, None
+    return scalar
+
+
+def _reduction(what: Any, view: View) -> tuple[View, Reduction]:
     """With the view that it needs: a position needs only its own point."""
     if callable(what):
         return view, lambda view, x, values: _applied(what, _masked(view, x, values))
@@ -125,9 +156,6 @@ def reduction_of(what: Any, view: View) -> tuple[View, Reduction]:
         )
     point = np.array([place], float)
     return replace(view, points=point), lambda view, x, values: values[..., 0]
-
-
-_NAMED: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "mean": np.nanmean}
 
 
 def _masked(view: View, x: Array, values: Array) -> Array:

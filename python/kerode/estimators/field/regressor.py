@@ -26,7 +26,6 @@ from kerode.data.fields import FieldRuns
 from kerode.estimators.base import TableEstimator, seed_of
 from kerode.estimators.field.front import Front
 from kerode.estimators.field.intake import (
-    as_snapshots,
     field_runs_of,
     screened,
     snapshots_of,
@@ -37,22 +36,16 @@ from kerode.estimators.field.policy import Policy
 from kerode.estimators.field.posterior import View
 from kerode.estimators.field.quantity import (
     FieldScalar,
-    Quantity,
     Spacing,
-    reduction_of,
+    scalar_of,
 )
 from kerode.estimators.field.search import Search
 from kerode.estimators.field.span import Span
 from kerode.estimators.intake import encoding_of, fates
 from kerode.predictors.posterior.joint import require_joint_size, square_root
-from kerode.tuning import Tuned
 from kerode.tuning.regimes.crashes import map_crashes
 
 _FACTORS = 300  # Floats for each cell, at most, while its factors are made.
-_OF_INPUTS = {
-    *("n_features_in_", "feature_names_in_", "n_samples_", "crash_map_"),
-    *("data_min_", "data_median_", "data_max_"),
-}
 
 
 class FieldRegressor(RegressorMixin, TableEstimator):
@@ -172,10 +165,8 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         require_count("n_samples", n_samples)
         x, view = self._queries(X, coordinates, 4 * n_samples + _FACTORS)
         require_joint_size(len(x), 1, "sample_y")
-        rng, (shared, own) = (
-            np.random.default_rng(seed_of(random_state)),
-            view.factors(x),
-        )
+        rng = np.random.default_rng(seed_of(random_state))
+        shared, own = view.factors(x)
         root = square_root(self.spacing_.correlation(x, x), np.ones(len(x)))
 
         def normal(count: int) -> Array:
@@ -193,21 +184,7 @@ class FieldRegressor(RegressorMixin, TableEstimator):
                 "end" for where a curve ends.
             coordinates: where those values are taken.
         """
-        view = self.at(coordinates)
-        if isinstance(what, str) and what == "end":
-            if not (self.span_ and self.span_.end.model):
-                raise ValueError("This field has no end that differs from run to run.")
-            return self._regressor("end", self.span_.end.model.outputs_[0])
-        view, reduction = reduction_of(what, view)
-        is_number = ~np.isin(np.arange(self.n_features_in_), [*self.categories_])
-        quantity = Quantity(view, reduction, self.spacing_, is_number)
-        name = (
-            getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
-        )
-        if not isinstance(name, str):
-            place = ", ".join(f"{value:g}" for value in view.points[0])
-            name = f"{self.field_name_ or 'field'} at {place}"
-        return self._regressor(name, Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0))
+        return scalar_of(self, what, self.at(coordinates))
 
     def at(self, coordinates: ArrayLike | None = None) -> View:
         """The posterior at these points, prepared once for many queries."""
@@ -224,27 +201,42 @@ class FieldRegressor(RegressorMixin, TableEstimator):
         points = own if coordinates is None else as_coordinates(coordinates)
         if points.shape[1] != own.shape[1]:
             raise ValueError(
-                f"coordinates have shape {np.shape(coordinates)}, but the model was "  # type: ignore[arg-type]
+                f"coordinates have shape {points.shape}, but the model was "
                 f"fitted on {own.shape}. Pass as many columns."
             )
         return View(self.field_, points)
 
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
-        """R² over all cells that have a value, about each cell's own mean."""
-        predicted = np.asarray(self.predict(X))
-        truth = as_snapshots(y, len(predicted))
-        if self.span_:  # A point just beyond the predicted end counts too.
-            predicted = self.at().mean(self.coded(X), clipped=True)
-        if truth.size != predicted.size:
+    def score(
+        self,
+        X: ArrayLike,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        coordinates: Any = None,
+    ) -> float:
+        """R² over all values: about each cell's own mean, if the runs share a mesh.
+
+        A point beyond a curve's predicted end counts with the end's value.
+        """
+        x, runs = self.coded(X), field_runs_of(X, y, coordinates)
+        weights = np.ones(len(x)) if sample_weight is None else np.array(sample_weight)
+        if isinstance(runs.y, list):
+            ran = np.flatnonzero(~runs.inputs.has_failed).tolist()
+            own = [self.at(runs.points_of(i)).mean(x[[i]], True)[0] for i in ran]
+            predicted, truth = np.hstack(own), np.hstack(runs.y)
+            weights = np.repeat(weights, [*map(len, runs.y)])
+        else:
+            predicted, truth = self.at(runs.coordinates).mean(x, True), runs.y
+        if truth.shape != predicted.shape:
             raise ValueError(
                 f"snapshots have shape {truth.shape}, but the model predicts "
                 f"{predicted.shape}."
             )
-        errors = np.ma.masked_invalid(truth.reshape(predicted.shape) - predicted)
+        errors = np.ma.masked_invalid(truth - predicted)
         values = errors + predicted
-        spread = values - np.ma.average(values, axis=0, weights=sample_weight)
+        spread = values - np.ma.average(values, axis=0, weights=weights)
         missed, total = (
-            np.ma.average(each**2, axis=0, weights=sample_weight).sum()
+            np.ma.average(each**2, axis=0, weights=weights).sum()
             for each in (errors, spread)
         )
         return float(1 - missed / total) if total else float(missed == 0)
@@ -318,14 +310,6 @@ class FieldRegressor(RegressorMixin, TableEstimator):
                 ConvergenceWarning,
                 stacklevel=5,
             )
-
-    def _regressor(self, name: str, output: Tuned) -> FieldScalar:
-        scalar = FieldScalar(noise=0)
-        for shared in _OF_INPUTS & vars(self).keys():
-            setattr(scalar, shared, getattr(self, shared))
-        scalar.schema_ = replace(self.schema_, outputs=[name], names_outputs=True)
-        scalar.outputs_, scalar.flat_output_, scalar.assessment_ = [output], True, None
-        return scalar
 
     def _queries(self, X: Any, coordinates: Any, copies: int) -> tuple[Array, View]:
         x, view = self.coded(X), self.at(coordinates)

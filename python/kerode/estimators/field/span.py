@@ -11,10 +11,9 @@ from kerode.estimators.field.scalars import Fitter
 from kerode.estimators.field.snapshots import Snapshots
 from kerode.estimators.regressor import KerODERegressor
 
-_MARGIN_STDS, _MOST_MARGIN = (
-    1.5,
-    0.02,
-)  # Beyond a learned end; the second, of the length.
+_MARGIN_STDS = 1.5  # Beyond a learned end,
+_MOST_MARGIN = 0.02  # but no more than this share of the length.
+_EXPLAINED = 0.5  # An end's left-out error over its spread.
 _ROUNDING = 1e-7  # Of a position that was stored in single precision.
 
 
@@ -50,15 +49,17 @@ class Span:
     @classmethod
     def fitted(cls, snapshots: Snapshots, fit: Fitter) -> Self:
         def end(places: Array, steps: Array, outward: int) -> End:
-            fixed = End(None, outward * max(outward * places), float(np.ptp(places)))
-            if not _is_uneven(gaps := _gaps(outward * places, steps)):
+            gaps, spread = _gaps(outward * places, steps), float(np.ptp(places))
+            slack = min(spread, float(np.median(steps)))
+            fixed = End(None, outward * max(outward * places), slack)
+            if spread <= _ROUNDING * snapshots.reference.extent[0]:
                 return fixed
             if np.ptp(steps) < 1e-3 * steps.mean():  # It ends within the next step.
                 places = places + outward * steps / 2
             model = fit(snapshots.runs, places[:, None])
-            # A few runs that lack their last cells for no reason only have gaps.
-            is_chance = np.median(gaps) <= 1 and not model.outputs_[0].error < 0.7
-            return fixed._replace(slack=0.0) if is_chance else End(model)
+            # Scattered points, and a few runs that lack their last cells, have gaps.
+            is_learned = np.median(gaps) > 1 or model.outputs_[0].error < _EXPLAINED
+            return End(model) if is_learned else fixed
 
         places, steps = _ends(snapshots)
         return cls(end(places[0], steps[0], -1), end(places[1], steps[1], 1))
@@ -110,7 +111,7 @@ def has_span(snapshots: Snapshots) -> bool:
         return False
     places, steps = _ends(snapshots)
     gaps = map(_gaps, [-places[0], places[1]], steps)
-    return not snapshots.has_one_mesh or any(map(_is_uneven, gaps))
+    return not snapshots.has_one_mesh or any(np.mean(own**2) > 1 for own in gaps)
 
 
 def _ends(snapshots: Snapshots) -> tuple[Array, Array]:
@@ -123,8 +124,3 @@ def _ends(snapshots: Snapshots) -> tuple[Array, Array]:
 def _gaps(places: Array, steps: Array) -> Array:
     """By how many of its steps each run falls short of the greatest."""
     return (places.max() - places) / (steps + 1e-9 * np.ptp(places) + 1e-150)
-
-
-def _is_uneven(gaps: Array) -> bool:
-    """Points that are merely placed apart miss a common end by less than a step."""
-    return bool(np.mean(gaps**2) > 1)
