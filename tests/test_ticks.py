@@ -57,6 +57,7 @@ def test_levels_have_room_and_stay_text(n):
     require_room(ax.figure, least=3)
 
 
+@pytest.mark.slow
 def test_inputs_that_were_sampled_by_their_logarithm_get_such_axes():
     estimator = kerode.KerODERegressor(n_layers=1).fit(RUNS, U[:, 0] + U[:, 1])
     classifier = kerode.KerODEClassifier().fit(RUNS, U[:, 0] + U[:, 1] > 1)

@@ -84,7 +84,9 @@ def test_the_front_and_a_threshold_come_first(tmp_path):
     beaten = [((y.power < p) & (y.gain > g)).any() for p, g in y.to_numpy()]
     listed = {int(row[0]) - 1 for row in rows_of(sections(path)["The answer"])[1:]}
     assert listed == set(y.index[~np.array(beaten)])
-    kerode.report(told(goals.Threshold(24, "gain"), rows=U[:, 1] < 0.8), path)
+    campaign = kerode.Campaign({NAME: (0, 1)}, goals.Threshold(24))
+    campaign.tell(X[[NAME]], 20 * U[:, 0] + 10)
+    kerode.report(campaign, path)
     assert figures_in(sections(path)["The answer"].find("p"))[:2] == [24, 30]
 
 
@@ -161,6 +163,7 @@ def test_bad_requests_are_refused(run, model):
         (["runs.csv", "-o", "r.pdf"], "must end in .html"),
         (["runs.csv", "runs.csv"], "goes after a saved model"),
         (["runs.csv", "-t", "speed", "--minimize"], "but the outputs are"),
+        (["runs.csv", "-t", "gain"], "goes with a goal"),
         ([model, "--minimize"], "not a model"),
         (["absent.csv"], "absent.csv"),
     ):
