@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -30,6 +29,7 @@ from kerode.campaigns.store.journal import Event, Run, State, new_id
 from kerode.campaigns.store.store import Store
 from kerode.campaigns.store.view import as_records
 from kerode.campaigns.stored_goal import stored_goal
+from kerode.campaigns.teller import Teller
 from kerode.campaigns.told import told_inputs, told_runs
 from kerode.data.runs import Runs
 from kerode.data.screening import as_failure_codes
@@ -99,9 +99,8 @@ class Campaign:
             self._space, self.goal, self._options, seed_of(random_state)
         )
         schema = campaign_schema(self._space.inputs.axes, names, self._space.fidelities)
-        schema = replace(
-            schema, failure_codes=(codes := as_failure_codes(failure_codes))
-        )
+        codes = as_failure_codes(failure_codes)
+        schema = replace(schema, failure_codes=codes)
         options = {
             "noise": noise if isinstance(noise, str) else float(noise),
             "failure_codes": "auto" if codes is None else list(codes),
@@ -116,10 +115,7 @@ class Campaign:
         self._surrogate: tuple[Runs, KerODERegressor] | None = None
         self._estimated: tuple[Runs, float] | None = None
         self._learned: tuple[Runs, Lesson] | None = None
-        # A script that is run again tells its old table again.
-        self._known = Counter(
-            map(_signature, map(vars, self._store.book.having(State.ENDED)))
-        )
+        self._teller = Teller(self._store)
         if known := self._store.schema.outputs:
             self.goal.outputs(known)
 
@@ -160,7 +156,7 @@ class Campaign:
             outside = self._space.first_outside(
                 pd.DataFrame([r["inputs"] for r in records], columns=self._space.names)
             )
-            n_known = self._add_told(outputs, records)
+            n_known = self._teller.add(outputs, records)
         if n_known:
             warnings.warn(
                 f"{n_known} of these runs were in the campaign's file already, with "
@@ -218,9 +214,9 @@ class Campaign:
 
         def show() -> None:
             nonlocal n_shown
-            while shown and n_shown < self._space.spent(self.data):
+            while shown and n_shown < self._space.spent(runs := self.data):
                 n_shown += 1
-                advance(self._caption(self.data, budget))
+                advance(self._caption(runs, budget))
 
         runner = Runner(
             self._store, simulator, executor, batch, timeout, stop or threading.Event()
@@ -386,34 +382,6 @@ class Campaign:
                 "cannot hold. Pass it again as allowed=, or allowed=() to lift it."
             )
 
-    def _add_told(self, outputs: list[str], records: list[dict[str, Any]]) -> int:
-        """Gives how many of them the campaign had already."""
-        store, new = self._store, []
-        for record in records:
-            if self._known[signature := _signature(record)] > 0:
-                self._known[signature] -= 1
-            else:
-                new.append(record)
-        pairs = paired(
-            self._space, [each["inputs"] for each in new], store.book.pending
-        )
-        events: list[Event] = [{"outputs": outputs}] * (outputs != store.schema.outputs)
-        for i, record in enumerate(new):
-            id = pairs[i].id if i in pairs else new_id()
-            if record["arrays"]:
-                store.keep_arrays(id, record["arrays"])
-            ended = {"id": id, "state": State.ENDED, "kind": ""}
-            events.append(record | ended | {"arrays": [*record["arrays"]]})
-        try:
-            store.add(*events)
-        except (OSError, ValueError) as error:
-            self._known.update(map(_signature, records))  # Users tell them again.
-            error.add_note(
-                "The campaign keeps these runs, and saves them on its next call."
-            )
-            raise
-        return len(records) - len(new)
-
     def _frame(self, runs: list[Run]) -> pd.DataFrame:
         if not runs:
             return self._space.frame(np.zeros((0, len(self._space.axes))))
@@ -430,15 +398,12 @@ class Campaign:
         if self._estimated is None or self._estimated[0] is not runs:
             seen, rest = self._lesson(runs)
             error = self._planner.error(seen)
-            self._estimated = (
-                runs,
-                (error := math.hypot(error, rest) if rest else error),
-            )
+            error = math.hypot(error, rest) if rest else error
+            self._estimated = runs, error
             if math.isfinite(error):
                 with self._store.guard:
-                    self._store.history.setdefault(self.goal.measure, {})[len(runs)] = (
-                        error
-                    )
+                    history = self._store.history.setdefault(self.goal.measure, {})
+                    history[len(runs)] = error
         return self._estimated[1]
 
     def _is_within(self, tolerance: float | None, runs: Runs) -> bool:
@@ -452,10 +417,3 @@ class Campaign:
         parts += [f"{runs.n_failed} failed"] * bool(runs.n_failed)
         parts += [f"{self.goal.measure} {error:.2g}"] * bool(np.isfinite(error))
         return ", ".join(parts)
-
-
-def _signature(run: Mapping[str, Any]) -> tuple[str, ...]:
-    """A run's inputs and numbers, to the digits that a spreadsheet keeps."""
-    numbers = {name: x for name, x in run["values"].items() if isinstance(x, float)}
-    cells = sorted((run["inputs"] | numbers).items())
-    return tuple(f"{n}={x}" if isinstance(x, str) else f"{n}={x:.9g}" for n, x in cells)
