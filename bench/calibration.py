@@ -43,7 +43,7 @@ def ringing(x: Array, s: Array) -> Array:
 CASES = {
     "Two modes": Outputs(resonator, np.arange(2), 80, 0.05),
     "Logarithm": Experiments(reaction, line(5), 40, 0.05),
-    "Noise estimated": Experiments(ringing, line(12), 200, 0.05, tells_noise=False),
+    "Noise estimated": Experiments(reaction, line(16), 50, 0.1, tells_noise=False),
     "Regimes": Experiments(pipe, line(6), 120, 0.02),
     "Scant outputs": Outputs(ringing, line(4), 12, 0.005),
     "Scant experiments": Experiments(ringing, line(8), 50, 0.005),
@@ -67,11 +67,13 @@ def flyer(folder: Path) -> str:
     nearest = np.sqrt(((runs[measured.index] - measured) ** 2).mean(axis=1).min())
     narrowed = summary.loc[found.narrowing.nsmallest(4).index]
     listed = (f"`{n}` {r['mean']:.4g} ± {r['std']:.2g}" for n, r in narrowed.iterrows())
+    pressed = [f"`{name}`" for name in x if repr(name) in "".join(found.warnings)]
     return (
         f"The flyer plate takes {seconds:.0f} s for {found.n_effective:,.0f} "
         f"independent samples. The best fit misses by {miss:.1f} m/s RMS, and the "
-        f"nearest run by {nearest:.1f}. Best known are {', '.join(listed)}. "
-        + " ".join(found.warnings)
+        f"nearest run by {nearest:.1f}. Best known are {', '.join(listed)}. The data "
+        f"are {'' if found.explains else 'not '}explained, and the posterior presses "
+        f"on the runs' range in {', '.join(pressed) or 'no input'}."
     )
 
 

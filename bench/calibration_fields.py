@@ -27,7 +27,8 @@ class Curves(Outputs):
         return model.predict(pd.DataFrame(x, columns=NAMES), coordinates=self.settings)
 
     def calibrated(self, model: Any, values: Array, **options: Any) -> Calibration:
-        return super().calibrated(model, values, coordinates=self.settings, **options)
+        options |= {"coordinates": self.settings, "n_samples": 1000}
+        return super().calibrated(model, values, **options)
 
 
 def discharge(x: Array, s: Array) -> Array:
@@ -63,9 +64,9 @@ def growth(case: Outputs, sizes: tuple[int, int]) -> str:
 
 
 def run(quick: bool = False) -> str:
-    points = growth(CASES["Ringing, scant"], (200, 2000))
+    points = growth(CASES["A front"], (100, 1000))
     experiments = growth(Experiments(ringing, line(1), 50, 0.05), (10, 100))
     return (
-        f"{report(CASES, quick)}\n\nFor 1,000 samples, going from 200 to 2,000 points "
+        f"{report(CASES, quick)}\n\nFor 1,000 samples, going from 100 to 1,000 points "
         f"takes {points}; from 10 to 100 experiments, {experiments}."
     )

@@ -12,7 +12,7 @@ from kerode.analysis import calibrate
 from kerode.errors import TooLarge
 
 ONE = {"a": (0, 1), "b": 0.5, "load": 0.5}  # The sag is a + 0.25.
-LOADS = np.linspace(0, 1, 30)
+LOADS = np.r_[np.linspace(0, 1, 20), 1]  # One repeat says little of the noise.
 
 
 def warned(*arguments, **options):
@@ -25,10 +25,10 @@ def warned(*arguments, **options):
 @pytest.mark.parametrize(
     ("sag", "inputs", "words"),
     [
-        (1.27, {}, "range of the runs, .*'a' may lie beyond 1"),
-        (0.23, {}, "range of the runs, .*'a' may lie beyond 0[.] "),
+        (1.27, {}, "range of the runs: .*'a' may lie beyond 1"),
+        (0.23, {}, "range of the runs: .*'a' may lie beyond 0,"),
         (0.77, {"a": (0, 0.5)}, "range of its prior: 'a' may lie beyond 0.5"),
-        (1.45, {"a": (0, 2)}, "range of the runs, .*samples of 'a' lie outside"),
+        (1.45, {"a": (0, 2)}, "range of the runs: .*samples of 'a' lie outside"),
         (1.2, {"load": 1.5}, "known 'load' lies outside"),
     ],
 )

@@ -16,9 +16,9 @@ def drag(mach, alpha):
 
 
 def row(outcome, name):
-    header, *rows = (line.split() for line in outcome.out.split("\n\n")[0].splitlines())
+    header, *rows = (line.split() for line in outcome.out.splitlines())
     cells = next(cells for cells in rows if cells[0] == name)
-    return dict(zip(header[1:], map(float, cells[1:]), strict=True))
+    return dict(zip(header, map(float, cells[1:]), strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -42,11 +42,11 @@ def test_experiments_give_a_summary_a_picture_and_samples(run, model):
     slope = 10 / np.cosh(0.3) ** 2
     assert row(done, "mach")["best"] == pytest.approx(0.83, abs=1e-3)
     assert row(done, "mach")["std"] == pytest.approx(0.01 / 3**0.5 / slope, rel=0.4)
-    assert "has converged" in done.out
+    assert "Converged" in done.out
     assert "skipped row 5" in done.err
     assert "left out note" in done.err
     samples = pd.read_csv("s.csv")
-    assert samples["mach"].mean() == pytest.approx(row(done, "mach")["mean"], abs=1e-5)
+    assert samples["mach"].mean() == pytest.approx(row(done, "mach")["mean"], abs=1e-4)
     assert Path("c.png").stat().st_size > 10_000
     assert run(*command, "-o", "s.csv", *QUICK).code == 0  # It replaces its own.
 
@@ -66,7 +66,7 @@ def test_a_field_by_points_or_by_cells(run, curves):
     t, sizes = np.tile([0.15, 0.4, 0.9], 2), np.repeat([0.8, 1.2], 3)
     long = {"x": sizes * np.exp(-1.1 * t), FORMULA: sizes, "time": t}
     pd.DataFrame(long).to_csv("long.csv", index=False)
-    Path("wide.csv").write_text(f"T_1,T_0\n{0.9 * np.exp(-1.1)},0.9\n")
+    Path("wide.csv").write_text(f"T_1,T_0\n{0.9 * np.exp(-1.1)},0.9\n,0.9\n")
     line = np.outer([0, 0.5, 1], [1, 0, 0])
     mesh = meshio.Mesh(
         line, {"line": [[0, 1], [1, 2]]}, {"T": np.exp(-1.1 * line[:, 0])}

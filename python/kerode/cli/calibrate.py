@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import kerode
-from kerode._base.text import printable
 from kerode.cli import analyze as a
 from kerode.cli import options as o
 from kerode.cli import outputs
 from kerode.cli.saved import load_estimator, load_fitted
-from kerode.cli.terminal import note, print_table, shows_progress
+from kerode.cli.terminal import note, shows_progress
 
 if TYPE_CHECKING:
     from kerode.analysis import Calibration
@@ -107,7 +106,7 @@ def calibrate(
             random_state=seed,
             progress=shows_progress(),
         )
-    _print(found)
+    print(found)
     for path in output or ():
         _save(found, path)
 
@@ -119,36 +118,8 @@ def _noise(texts: list[str], values: Any) -> Any:
         if key in stds:
             raise ValueError("Pass one --noise for all, or OUTPUT=STD once for each.")
         stds[key] = std.strip()
-    rest = stds.get("", "auto")
-    return {name: stds.get(name, rest) for name in names} or rest
-
-
-def _print(found: "Calibration") -> None:
-    summary = found.summary()
-    print_table(["input", *summary.columns], _rounded(summary))
-    if len(found.modes) > 1:
-        print(f"\nThere are {len(found.modes)} separate solutions:")
-        print_table([*found.modes.columns], found.modes.itertuples(index=False))
-    if found.noise:
-        stds = ", ".join(f"{std:.3g} in {name}" for name, std in found.noise.items())
-        print(printable(f"\nThe noise is estimated as {stds}."))
-    well = (
-        "The sampler has converged, inside the runs, on inputs that explain the data."
-    )
-    print(printable("\n".join(["", *(found.warnings or [well])])))
-
-
-def _rounded(summary: Any) -> list[list[str]]:
-    """Each row to two digits of its std, however narrow the posterior is."""
-    import numpy as np
-
-    rows = []
-    for name, row in summary.iterrows():
-        size, std = row.abs().max() or 1, row["std"]
-        digits = int(np.clip(np.log10(size / std if std else 1) + 3, 3, 15))
-        cells = {key: f"{value:.{digits}g}" for key, value in row.items()}
-        rows.append([name, *(cells | {"std": f"{std:.2g}"}).values()])
-    return rows
+    rest = stds.pop("", "auto")
+    return dict.fromkeys(names, rest) | stds if stds else rest
 
 
 def _require_output(path: Path, force: bool, *sources: Path) -> None:

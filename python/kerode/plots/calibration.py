@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array
-from kerode._base.text import printable
 from kerode.plots._canvas import Figure, FigureBase, label
 from kerode.plots._ticks import name_levels
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
     from kerode.analysis import Calibration
 
 _MOST_UNKNOWNS, _MOST_OUTPUTS, _MOST_DOTS, _MOST_BARS = 8, 4, 4000, 100
-_FIT_WIDTH = 5.4
+_FIT_WIDTH, _MISS = 5.4, "miss, in stds"
 
 
 def calibration(found: "Calibration") -> Figure:
@@ -27,7 +26,8 @@ def calibration(found: "Calibration") -> Figure:
     shown = found.narrowing.nsmallest(_MOST_UNKNOWNS).index
     samples = found.samples.loc[:, found.samples.columns.isin(shown)]
     side = max(4.4, 1.5 + len(shown))
-    size = side + _FIT_WIDTH, side + 0.2 * len(found.warnings)
+    verdicts = dict.fromkeys(line.split(": ")[0] for line in found.warnings)
+    size = side + _FIT_WIDTH, side + 0.2 * len(verdicts)
     figure = Figure(size, layout="constrained")
     left, right = figure.subfigures(1, 2, False, width_ratios=[side, _FIT_WIDTH]).flat
     _draw_corner(left, samples, found.best)
@@ -37,9 +37,8 @@ def calibration(found: "Calibration") -> Figure:
     _draw_fit(right, found.fit)
     band = f"{100 * found.confidence:g}% band"
     right.suptitle(f"Measurements, the best fit and its {band}", fontsize="medium")
-    if found.warnings:
-        text = printable("\n".join(line.split(": ")[0] for line in found.warnings))
-        figure.suptitle(text, color="C3", fontsize="medium", parse_math=False)
+    if verdicts:
+        figure.suptitle("\n".join(verdicts), color="C3", fontsize="medium")
     return figure
 
 
@@ -85,7 +84,7 @@ def _axis(values: Any, best: Any, rng: Any) -> tuple[Array, float, Array, str]:
     low, high = min(low, best), max(high, best)
     if high > 30 * low > 0 and values.median() < high / 5:
         return values.to_numpy(), best, np.geomspace(low, high, 41), "log"
-    margin = 0.03 * (high - low) + 1e-9 * abs(high) or 1.0
+    margin = 0.03 * (high - low) + 1e-13 * abs(high) or 1.0
     edges = np.linspace(low - margin, high + margin, 41)
     return values.to_numpy(), best, edges, "linear"
 
@@ -95,12 +94,12 @@ def _draw_fit(figure: FigureBase, fit: pd.DataFrame) -> None:
     if len(outputs) > _MOST_OUTPUTS or len(fit) == len(outputs):
         ax, places = figure.subplots(), fit.index.get_level_values(0).factorize()[0]
         _draw_values(ax, places, _misses(fit), joined=False)
-        label(ax, "", "less the best fit, in stds")
+        label(ax, "", _MISS)
         name_levels(ax.xaxis, [*outputs])
         ax.set_xlim(-0.5, len(outputs) - 0.5)
         return
     panels = [(str(name), rows) for name, rows in outputs.items()]
-    panels += [("less the best fit, in stds", _misses(fit))] * (len(panels) == 1)
+    panels += [(_MISS, _misses(fit))] * (len(panels) == 1)
     grid = figure.subplots(len(panels))
     for ax, (name, rows) in zip(grid, panels, strict=True):
         x, across = _abscissa(rows if len(outputs) > 1 else fit)
@@ -109,6 +108,8 @@ def _draw_fit(figure: FigureBase, fit: pd.DataFrame) -> None:
             own = curves == curve
             _draw_values(ax, x[own], rows[own], across != "measurement", f"C{k % 10}")
         label(ax, across, name)
+        if across == "measurement":
+            name_levels(ax.xaxis, [*range(1, len(x) + 1)])
 
 
 def _abscissa(fit: pd.DataFrame) -> tuple[Array, str]:
@@ -120,7 +121,7 @@ def _abscissa(fit: pd.DataFrame) -> tuple[Array, str]:
         return levels[-1].to_numpy(), str(levels[-1].name)
     if len(fit) > _MOST_BARS:
         return fit["best"].to_numpy(), "the best fit"
-    return np.arange(1.0, len(fit) + 1), "measurement"
+    return np.arange(float(len(fit))), "measurement"
 
 
 def _misses(fit: pd.DataFrame) -> pd.DataFrame:
@@ -140,6 +141,4 @@ def _draw_values(
         ax.vlines(x, rows["low"], rows["high"], color, alpha=0.3, lw=8)
         ax.plot(x, rows["best"], "_", color=color, ms=8)
     bars = rows["noise"] if len(x) <= _MOST_BARS else None
-    ax.errorbar(
-        x, rows["measured"], bars, fmt=".", color="0.15", ms=4, lw=0.6, zorder=1
-    )
+    ax.errorbar(x, rows["measured"], bars, fmt=".", color=color, ms=4, lw=0.6, zorder=1)

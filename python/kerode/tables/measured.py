@@ -47,12 +47,8 @@ def read_measured(
     if is_mesh_file(path):
         return _on_mesh(path, wanted, notify)
     schema = wanted.schema
-    names = [
-        *schema.outputs,
-        *schema.names,
-        *wanted.axes,
-        *filter(None, [wanted.value]),
-    ]
+    names = [*schema.outputs, *schema.names, *wanted.axes]
+    names += [wanted.value] if wanted.value else []
     with open_table(path, options, names, notify) as table:
         outputs = _present(table, schema.outputs)
         inputs = [n for n in _present(table, schema.names) if n not in wanted.described]
@@ -68,10 +64,8 @@ def read_measured(
             raise TableError("it has no measured value.")
         if gaps := np.array([*rows])[~has_value].tolist():
             table.notify(f"skipped {listed_rows(gaps)}, where nothing was measured.")
-        rows, values = (
-            {n: rows[n] for n in sorted({*rows} - {*gaps})},
-            values[has_value],
-        )
+        rows = {number: rows[number] for number in sorted({*rows} - {*gaps})}
+        values = values[has_value]
         known = _known(table, rows, schema, inputs)
         stds = _stds(table, rows, noisy, values) if noisy else None
         used = {*columns, *noisy, *axes, *map(table.find, inputs)}
@@ -109,8 +103,8 @@ def _point_columns(table: Table, wanted: Wanted, noisy: list[int]) -> list[int]:
     rest = [i for i, name in enumerate(table.columns) if name and i not in taken]
     if None in found and len(rest) != found.count(None):
         raise TableError(
-            f"it needs a column for each of the field's {wanted.dimension} positions, "
-            f"and one for its value. Choose among {', '.join(table.columns)[:300]} "
+            f"it needs {wanted.dimension + 1} columns, for the position and the "
+            f"field's value. Choose among {', '.join(table.columns)[:300]} "
             "with --coordinates and --field, and name any column of stds with "
             "--noise-column."
         )

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kerode._base.checks import Array
 from kerode.analysis.calibration.readings import Readings
 from kerode.estimators.field.posterior import View
+from kerode.estimators.regressor import KerODERegressor
 from kerode.model import by_chunks
 from kerode.predictors import Predictor
 
@@ -71,6 +72,7 @@ class OutputSource:
                     variances[likely, k] = (side.std(rows[likely]) / unit) ** 2
         total = own + variances + noise.reshape(-1, 1)
         misses = np.tile(self.readings.values / unit, len(x))[:, None] - means
+        misses = misses.clip(-1e100, 1e100)
         densities = -(misses**2 / total + np.log(total)) / 2
         odds = densities + np.log(np.where(chances > 1e-12, chances, 1e-300))
         odds[chances <= 1e-12] = -np.inf
@@ -121,3 +123,16 @@ class FieldSource:
         )
         beyond = self.view.overrun(rows)[:, self.cells].max(axis=1)
         return Forecast(mean, own**2, -(beyond**2) / 2, factors=factors)
+
+
+def source_of(model: Any, known: Array, readings: Readings) -> Source:
+    """``known`` holds the own inputs of all the experiments."""
+    if isinstance(model, KerODERegressor):
+        output = model.outputs_[model.schema_.outputs.index(readings.name)]
+        is_stated = bool(model.schema_.noise) or not isinstance(model.noise, str)
+        return OutputSource(output.predictor, readings, doubts_noise=not is_stated)
+    own = readings.known[:1]
+    crowding = model.spacing_.correlation(*map(np.nan_to_num, (own, known))).sum()
+    if model.coordinates_ is None:
+        return FieldSource(model.at(), readings.points[:, 0].astype(int), own, crowding)
+    return FieldSource(model.at(readings.points), slice(None), own, crowding)

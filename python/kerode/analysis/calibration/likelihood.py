@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from kerode._base.checks import Array
-from kerode.analysis.calibration.forecasts import Forecast, Source
+from kerode.analysis.calibration.forecasts import Forecast, Source, source_of
 from kerode.analysis.calibration.readings import Readings
 from kerode.model import by_chunks
 
@@ -41,7 +42,7 @@ class Term:
     ) -> Self:
         _, first, places = np.unique(readings.places, True, True, axis=0)
         stds = np.ones(len(places)) if readings.stds is None else readings.stds / unit
-        weights = np.maximum(stds, _LEAST_NOISE) ** -2.0
+        weights = stds.clip(_LEAST_NOISE, 1e100) ** -2.0
         totals, pooled = np.bincount(places, weights), readings.take(first)
         pooled.values[:] = np.bincount(
             places, weights / totals[places] * readings.values
@@ -87,6 +88,24 @@ class Term:
             squares, log_volume = _factored(forecast.factors / stds[..., None], misses)
         log_volume += 2 * np.log(stds).sum(axis=1)
         return np.column_stack([squares, log_volume, forecast.log_chance])
+
+
+def terms_of(model: Any, readings: list[Readings], known: Array) -> list[Term]:
+    source, levels = partial(source_of, model, known), [*model.schema_.categories]
+    shape = 32, model.n_features_in_
+    probes = np.random.default_rng(0).uniform(model.data_min_, model.data_max_, shape)
+    probes[:, levels] = probes[:, levels].round()
+    named = {each.name: each for each in readings}
+    units = {n: _unit(each, source(each).mean(probes)) for n, each in named.items()}
+    return [Term.of(each, source, units[each.name]) for each in readings]
+
+
+def _unit(readings: Readings, predictions: Array) -> float:
+    """How far the output varies over the runs, unless all that was measured is less."""
+    size = np.abs(predictions).max() or 1.0  # A variance overflows long before y does.
+    spread = size * np.sqrt(np.mean(np.var(predictions / size, axis=0)))
+    sizes = [spread * (spread > 1e-9 * size), np.abs(readings.values).max()]
+    return float(min(filter(None, sizes), default=1.0))
 
 
 def _factored(factors: Array, misses: Array) -> tuple[Array, Array]:

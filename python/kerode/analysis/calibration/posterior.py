@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,25 +11,21 @@ from scipy.optimize import minimize
 
 from kerode._base.checks import Array
 from kerode.analysis.calibration.forecasts import (
-    FieldSource,
-    OutputSource,
-    Source,
     settled,
 )
-from kerode.analysis.calibration.likelihood import Misfit, Term
+from kerode.analysis.calibration.likelihood import Misfit, Term, terms_of
 from kerode.analysis.calibration.mixture import root_of
 from kerode.analysis.calibration.readings import Readings
 from kerode.analysis.inputs import Inputs, correlation_root, marginals
 from kerode.data.fitted import input_names
 from kerode.data.inputs import Interval, Law, Levels, Variation
 from kerode.errors import TooLarge
-from kerode.estimators.regressor import KerODERegressor
 
 MAX_UNKNOWNS, MAX_EXPERIMENTS, MAX_VALUES = 30, 200, 10_000
 # Estimated noise is lognormal beforehand: 90% lies from 0.25% to 35% of the unit.
 _TYPICAL_NOISE, _LOG_STD_OF_NOISE = 0.03, 1.5
 _SPARE_VALUES = 4  # Beyond the unknown inputs. With fewer, outputs share a level.
-_LEAST_LOG = -1e100
+_VAST = 1e9  # A greater misfit is compressed, or rounding would swamp the prior.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +51,7 @@ class Posterior:
         known = np.vstack([each.known for each in readings])
         known = known[np.unique(np.nan_to_num(known), return_index=True, axis=0)[1]]
         _require_size(readings, len(known), len(unknowns), len({*columns.values()}))
-        source, low, high = (
-            partial(_source, model, known),
-            model.data_min_,
-            model.data_max_,
-        )
-        probes = np.random.default_rng(0).uniform(low, high, (32, len(low)))
-        levels = [*model.schema_.categories]
-        probes[:, levels] = probes[:, levels].round()
-        ones = {each.name: each for each in readings}
-        units = {n: _unit(each, source(each).mean(probes)) for n, each in ones.items()}
-        terms = [Term.of(each, source, units[each.name]) for each in readings]
+        terms = terms_of(model, readings, known)
         root = correlation_root({} if correlation is None else correlation, unknowns)
         return cls(model, priors, unknowns, root, known, terms, columns)
 
@@ -79,12 +64,10 @@ class Posterior:
         return u[:, : len(self.unknowns)] @ self.root.T
 
     def inputs(self, u: Array) -> Array:
-        scores, zero = (
-            dict(zip(self.unknowns, self.scores(u).T, strict=True)),
-            0 * u[:, 0],
-        )
+        scores = dict.fromkeys(self.priors, np.zeros(len(u)))
+        scores.update(zip(self.unknowns, self.scores(u).T, strict=True))
         return np.column_stack(
-            [kind.from_normal(scores.get(n, zero)) for n, kind in self.priors.items()]
+            [kind.from_normal(scores[n]) for n, kind in self.priors.items()]
         )
 
     def table(self, x: Array) -> pd.DataFrame:
@@ -106,15 +89,16 @@ class Posterior:
 
     def misfit(self, u: Array, levels: Callable[[Array, Term], Array]) -> Misfit:
         x = self.inputs(u)
-        parts = np.array([term.misfit(x, levels(u, term)) for term in self.terms])
+        with np.errstate(all="ignore"):  # A prior's tails may overflow the model.
+            parts = np.array([term.misfit(x, levels(u, term)) for term in self.terms])
         runs = np.log(np.maximum(1 - self.crash_chance(x), 1e-12))
         squares, log_volume, _ = parts.sum(axis=0)
         return Misfit(squares, log_volume, parts[:, 2].min(axis=0) + runs)
 
     def log_likelihood(self, u: Array) -> Array:
-        with np.errstate(all="ignore"):  # A prior's tails may overflow the model.
-            squares, log_volume, log_chance = self.misfit(u, self.levels)
-        return np.fmax(log_chance - (squares + log_volume) / 2, _LEAST_LOG)
+        squares, log_volume, log_chance = self.misfit(u, self.levels)
+        logs = np.fmax(log_chance - (squares + log_volume) / 2, -1e300)
+        return _VAST * np.arcsinh(logs / _VAST)
 
     def surprise(self, u: Array) -> Array:
         """χ² of the inputs that have a distribution. Within a range, all is alike."""
@@ -191,23 +175,3 @@ def _require_size(
             raise TooLarge(
                 f"A calibration takes at most {most:,} {what}; got {count:,}. {remedy}."
             )
-
-
-def _source(model: Any, known: Array, readings: Readings) -> Source:
-    if isinstance(model, KerODERegressor):
-        output = model.outputs_[model.schema_.outputs.index(readings.name)]
-        is_stated = bool(model.schema_.noise) or not isinstance(model.noise, str)
-        return OutputSource(output.predictor, readings, doubts_noise=not is_stated)
-    own = readings.known[:1]
-    crowding = model.spacing_.correlation(*map(np.nan_to_num, (own, known))).sum()
-    if model.coordinates_ is None:
-        return FieldSource(model.at(), readings.points[:, 0].astype(int), own, crowding)
-    return FieldSource(model.at(readings.points), slice(None), own, crowding)
-
-
-def _unit(readings: Readings, predictions: Array) -> float:
-    """How far the output varies over the runs, unless all that was measured is less."""
-    size = np.abs(predictions).max() or 1.0  # A variance overflows long before y does.
-    spread = size * np.sqrt(np.mean(np.var(predictions / size, axis=0)))
-    sizes = [spread * (spread > 1e-9 * size), np.abs(readings.values).max()]
-    return float(min(filter(None, sizes), default=1.0))

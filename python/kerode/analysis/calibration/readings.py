@@ -10,9 +10,11 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from kerode._base.checks import Array, as_floats
+from kerode.data.arrays import as_gappy_floats
 from kerode.data.fitted import input_names
 from kerode.data.inputs import Levels, Number
 
+_LABELLED = Mapping, pd.Series, pd.DataFrame
 _NOISE_FORMS = "a std of 0 or more, a share such as '2%', or 'auto'"
 
 
@@ -44,24 +46,23 @@ def of_outputs(measured: Any, noise: Any, known: Any, model: Any) -> list[Readin
     """A row for each experiment, with outputs and any inputs of its own."""
     schema, names = model.schema_, input_names(model)
     table = _table("measured", _named(measured, schema.outputs))
-    others = [name for name in table if name not in names]
-    is_unnamed = not (schema.names_outputs or {*others} & {*schema.outputs})
-    if is_unnamed and len(others) == len(schema.outputs):
-        table = table.rename(columns=dict(zip(others, schema.outputs, strict=True)))
-    if strange := [name for name in table if name not in (*schema.outputs, *names)]:
+    labels = [label for label in table if label not in names]
+    outputs = {label: label for label in labels if label in schema.outputs}
+    if not (outputs or schema.names_outputs) and len(labels) == len(schema.outputs):
+        outputs = dict(zip(labels, schema.outputs, strict=True))
+    if strange := [label for label in labels if label not in outputs]:
         raise ValueError(
             f"measured names {strange[0]!r}, which the model does not have. Its "
             f"outputs are {', '.join(schema.outputs)[:400]}."
         )
-    outputs = [str(name) for name in table if name in schema.outputs]
     own = {**_table("known", {} if known is None else known)}
-    own |= {name: table[name] for name in table if name not in outputs}
+    own |= {name: table[name] for name in table if name not in labels}
     settings = _settings(own, len(table), model)
-    noises, found = _each_noise(noise, outputs), []
-    for name in outputs:
-        values = _values(f"measured {name!r}", table[name].replace(pd.NA, np.nan))
-        stds, rows = _stds(noises[name], values), np.arange(len(values))
-        found.append(Readings(name, rows, settings, settings[:, :0], values, stds))
+    noises, found = _each_noise(noise, labels), []
+    for label, name in outputs.items():
+        values = _values(f"measured {label!r}", table[label])
+        stds, rows = _stds(noises[label], values), np.arange(len(values))
+        found.append(Readings(str(name), rows, settings, settings[:, :0], values, stds))
     return _measured(found)
 
 
@@ -71,57 +72,58 @@ def of_field(
     """One curve or a list of them, on the same ``points`` or each on its own."""
     if points is None and (cells := field.target_names_):
         measured, noise = _by_cells(measured, cells), _by_cells(noise, cells)
-    if isinstance(measured, Mapping):
-        raise TypeError("measured must be the field's values, or a list of them.")
+    if isinstance(measured, Mapping) and len(measured) == 1:  # Under the field's name.
+        (measured,) = measured.values()
     if points is None:  # Cells without a position go by their number.
         own = field.coordinates_
         points = np.arange(len(field.seen_cells_)) if own is None else own
     elif field.coordinates_ is None:
         field.at(points)  # Raises.
-    curves = [_values("measured", c) for c in _each(measured, _depth(measured) > 1)]
-    table = _table("known", {} if known is None else known)
-    settings, found = _settings({**table}, len(curves), field), []
-    name = field.field_name_ or "field"
-    is_shared = _depth(measured) < 2 or [*map(np.shape, curves)] != [
-        np.shape(own)[:1] for own in _each(points, True)
+    is_several = _depth(measured) > 1
+    curves = [
+        _values("measured", c) for c in _rows(measured if is_several else [measured])
     ]
-    is_listed = is_list_like(noise) and _depth(noise) > 1
-    if is_listed and len(noise) != len(curves):
-        raise ValueError(f"noise has {len(noise)} rows for {len(curves)} experiments.")
-    meshes = [points] * len(curves) if is_shared else _each(points, True)
-    noises = _each(noise, True) if is_listed else [noise] * len(curves)
+    n, name, found = len(curves), field.field_name_ or "field", []
+    settings = _settings({**_table("known", {} if known is None else known)}, n, field)
+    meshes = _rows(points) if is_several else []
+    if [np.shape(own)[:1] for own in meshes] != [curve.shape for curve in curves]:
+        meshes = [points] * n
+    noises = _rows(noise) if _depth(noise) > 1 else [noise] * n
+    if len(noises) != n:
+        raise ValueError(f"noise has {len(noises)} rows for {n} experiments.")
     for i, (values, mesh, stds) in enumerate(zip(curves, meshes, noises, strict=True)):
-        mesh, rows = as_floats("coordinates", mesh), np.full(len(values), i)
+        mesh, rows = (
+            np.atleast_1d(as_floats("coordinates", mesh)),
+            np.full(len(values), i),
+        )
         if len(mesh) != len(values) or not np.isfinite(mesh).all():
             raise ValueError(
                 f"measured has {len(values):,} values for {len(mesh):,} points. Pass "
                 "coordinates, with a finite position for each value."
             )
-        mesh, stds = mesh.reshape(len(mesh), -1), _stds(stds, values)
+        mesh, stds = np.column_stack([mesh]), _stds(stds, values)
         if field.coordinates_ is None:
             values = np.where(field.seen_cells_, values, np.nan)
         found.append(Readings(name, rows, settings[rows], mesh, values, stds))
     groups: dict[bytes, list[Readings]] = {}
     for each in _measured(found):
         groups.setdefault(each.known[0].tobytes(), []).append(each)
-    return [joined(group) for group in groups.values()]
+    return [_joined(group) for group in groups.values()]
 
 
-def joined(group: Sequence[Readings]) -> Readings:
+def _joined(group: Sequence[Readings]) -> Readings:
     parts = {k: np.concatenate([r.arrays[k] for r in group]) for k in group[0].arrays}
     return replace(group[0], **parts)  # type: ignore[arg-type]
 
 
 def _by_cells(given: Any, cells: list[str]) -> Any:
     """Values under the names of some cells, as rows of all the cells."""
-    if isinstance(given, Mapping | pd.Series | pd.DataFrame) and {*given.keys()} & {
-        *cells
-    }:
-        table = _table("measured", given)
-        if strange := [name for name in table if name not in cells]:
-            raise ValueError(f"The field has no cell {strange[0]!r}.")
-        return table.reindex(columns=cells)
-    return given
+    if not (isinstance(given, _LABELLED) and {*given.keys()} & {*cells}):
+        return given
+    table = _table("measured", given)
+    if strange := [name for name in table if name not in cells]:
+        raise ValueError(f"The field has no cell {strange[0]!r}.")
+    return table.reindex(columns=cells)
 
 
 def _named(measured: Any, outputs: list[str]) -> Any:
@@ -129,7 +131,7 @@ def _named(measured: Any, outputs: list[str]) -> Any:
     if isinstance(measured, pd.Series) and not {*measured.index} & {*outputs}:
         measured = measured.to_numpy()
     first = next(iter(measured), None) if isinstance(measured, list) else measured
-    if isinstance(first, Mapping | pd.Series | pd.DataFrame):
+    if isinstance(first, _LABELLED):
         return measured
     values = as_floats("measured", measured)
     if len(outputs) > 1 and values.shape[-1:] != (len(outputs),):
@@ -177,17 +179,17 @@ def _settings(own: dict[Any, Any], n: int, model: Any) -> Array:
     return settings
 
 
-def _each_noise(noise: Any, outputs: list[str]) -> dict[str, Any]:
+def _each_noise(noise: Any, outputs: list[Any]) -> dict[Any, Any]:
     if isinstance(noise, pd.Series) and not {*noise.index} & {*outputs}:
         noise = noise.to_numpy()
-    if isinstance(noise, Mapping | pd.Series | pd.DataFrame):
+    if isinstance(noise, _LABELLED):
         if strange := [name for name in noise.keys() if name not in outputs]:  # noqa: SIM118
             raise ValueError(f"noise names {strange[0]!r}, which was not measured.")
         return {name: noise.get(name, "auto") for name in outputs}
     if not is_list_like(noise) or (len(outputs) == 1 and np.ndim(noise) == 1):
         return dict.fromkeys(outputs, noise)
     if (stds := as_floats("noise", noise)).shape[-1:] != (len(outputs),):
-        raise ValueError(f"noise needs a std for each of {', '.join(outputs)[:400]}.")
+        raise ValueError(f"noise needs a std for each of the {len(outputs)} outputs.")
     return dict(zip(outputs, stds.T, strict=True))
 
 
@@ -209,8 +211,7 @@ def _stds(noise: Any, values: Array) -> Array | None:
 
 
 def _values(what: str, given: Any) -> Array:
-    is_masked = np.ma.isMaskedArray(given)
-    values = as_floats(what, given.astype(float).filled(np.nan) if is_masked else given)
+    values = as_gappy_floats(what, given)
     if values.ndim != 1 or np.isinf(values).any():
         raise ValueError(
             f"{what} must be finite numbers, with NaN where nothing was measured, in "
@@ -231,7 +232,5 @@ def _depth(given: Any) -> int:
     return np.ndim(given) if first is None else 1 + np.ndim(first)
 
 
-def _each(given: Any, is_several: bool) -> list[Any]:
-    if not is_several:
-        return [given]
+def _rows(given: Any) -> list[Any]:
     return list(given.to_numpy() if isinstance(given, pd.DataFrame) else given)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array
+from kerode._base.text import printable
 from kerode.analysis.calibration.posterior import Posterior
 from kerode.analysis.calibration.readings import Readings
 from kerode.analysis.question import interval_ends
@@ -62,11 +63,22 @@ class Calibration:
         return pd.concat([moments, ends], axis=1).assign(best=best.iloc[0])
 
     def __str__(self) -> str:
-        parts = [self.summary().to_string(float_format="{:.4g}".format)]
+        summary = self.summary()
+        rows = {name: _rounded(row) for name, row in summary.iterrows()}
+        parts = [pd.DataFrame(rows, summary.columns).T.to_string()]
         if len(self.modes) > 1:
-            modes = self.modes.to_string(float_format="{:.4g}".format, index=False)
+            modes = self.modes.to_string(float_format="{:.5g}".format, index=False)
             parts.append(f"{len(self.modes)} separate solutions:\n{modes}")
-        return "\n".join([*parts, *self.warnings])
+        parts += [f"Noise of {name}: {std:.3g}." for name, std in self.noise.items()]
+        well = "Converged, inside the runs, on inputs that explain the data."
+        return printable("\n".join([*parts, *(self.warnings or [well])]))
+
+
+def _rounded(row: "pd.Series[float]") -> list[str]:
+    """To about two digits of the std, however narrow the posterior is."""
+    ratio = row.abs().max() / row["std"] if row["std"] else 1
+    digits = int(np.clip(np.log10(ratio) + 2.5, 3, 15))
+    return [f"{value:.{2 if key == 'std' else digits}g}" for key, value in row.items()]
 
 
 def modes_of(samples: pd.DataFrame, modes: np.ndarray, logs: Array) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from kerode.analysis.calibration.sampler import Chain
 from kerode.data.fitted import trusted_range
 from kerode.data.inputs import Levels, WholeNumbers
 
+_PRESSES = "The posterior presses on the range of"
 _MOST_SHARE = 0.05  # Of the samples, in a place that deserves a word.
 _FALSE_ALARMS, _LEEWAY = 1e-3, 1.2  # Nobody knows a noise better than to a fifth.
 # The mean distance from a bound, in stds, is 1 for a pile against it, 1.32 for a peak
@@ -43,39 +44,35 @@ def pressing(posterior: Posterior, u: Array, modes: np.ndarray) -> Iterator[str]
     for j, (name, kind) in enumerate(posterior.priors.items()):
         values = settled(x[:, [j]], posterior.known[:, [j]])
         outside = np.mean((values < low[j]) | (values > high[j]))
-        runs = f"the runs, {model.data_min_[j]:.4g} to {model.data_max_[j]:.4g}"
+        runs = f"the runs go from {model.data_min_[j]:.4g} to {model.data_max_[j]:.4g}"
         if name not in ranks and outside:
-            yield f"The known {name!r} lies outside the range of {runs}."
+            yield f"{_PRESSES} the runs: the known {name!r} lies outside, as {runs}."
         elif outside > _MOST_SHARE:
             yield (
-                f"The posterior presses on the range of {runs}: {outside:.0%} of the "
-                f"samples of {name!r} lie outside. Add runs there, or narrow its prior."
+                f"{_PRESSES} the runs: {outside:.0%} of the samples of {name!r} lie "
+                f"outside, as {runs}. Add runs there, or narrow its prior."
             )
         elif name in ranks and not isinstance(kind, Levels | WholeNumbers):
-            for rank, end in enumerate(kind.from_normal(np.array([-np.inf, np.inf]))):
+            ends = kind.from_normal(np.array([-np.inf, np.inf]))
+            edges = np.array([model.data_min_[j], model.data_max_[j]])
+            is_edge = abs(ends - edges) <= abs([low[j], high[j]] - edges)
+            for rank, end in enumerate(ends):
                 gaps = np.abs([x[:, j] - end, ranks[name] - rank])
                 if any(_is_piled(gaps[:, own]) for own in large):
-                    edge, far = [(model.data_min_, low), (model.data_max_, high)][rank]
-                    is_edge = abs(end - edge[j]) <= abs(far[j] - edge[j])
+                    beyond = f"{name!r} may lie beyond {end:.4g}"
                     yield (
-                        f"The posterior presses on the range of {runs}: {name!r} may "
-                        f"lie beyond {end:.4g}. Add runs there, and widen its prior."
-                        if is_edge
-                        else f"The posterior presses on the range of its prior: "
-                        f"{name!r} may lie beyond {end:.4g}. Widen the prior."
+                        f"{_PRESSES} the runs: {beyond}, and {runs}. Add runs there."
+                        if is_edge[rank]
+                        else f"{_PRESSES} its prior: {beyond}. Widen the prior."
                     )
     if (mesh := getattr(model, "coordinates_", None)) is not None:
         points = np.vstack([term.readings.points for term in posterior.terms])
         gaps = abs(points - points.clip(mesh.min(axis=0), mesh.max(axis=0)))
-        if count := np.sum(
-            (gaps > _MOST_SHARE * np.ptp(mesh, axis=0).max()).any(axis=1)
-        ):
-            yield f"{count:,} measured points lie outside those of the runs."
+        is_far = (gaps > _MOST_SHARE * np.ptp(mesh, axis=0).max()).any(axis=1)
+        if count := is_far.sum():
+            yield f"{_PRESSES} the runs: {count:,} measured points lie outside theirs."
     if (share := posterior.crash_chance(x).mean()) > _MOST_SHARE:
-        yield (
-            f"The posterior presses on the range of the runs that succeeded: the "
-            f"simulator would crash on {share:.0%} of the samples."
-        )
+        yield f"{_PRESSES} the runs: the simulator would crash on {share:.0%} of it."
 
 
 def unexplained(posterior: Posterior, best: Array) -> Iterator[str]:
@@ -104,8 +101,8 @@ def vague_noise(posterior: Posterior) -> Iterator[str]:
     n = sum(len(term.readings.values) for term in posterior.terms)
     if posterior.noise_columns and n < posterior.dimension + 2:
         yield (
-            f"Too few values, {n}, to tell the noise as well as the inputs, so the "
-            "intervals rest on a guess of it. Give the noise."
+            f"The noise is a guess, and so are the intervals: {n} values are too few "
+            "to tell it as well as the inputs. Give the noise."
         )
 
 
@@ -118,16 +115,16 @@ def _is_piled(gaps: Array) -> bool:
 
 
 def _roughness(term: Term, x: Array) -> tuple[float, int]:
-    """The noise that neighbours' residuals show, and from how many pairs.
+    """The noise that repeats or neighbours' residuals show, and from how many pairs.
 
     A lone value has none, and its noise is held to the output's own range.
     """
-    readings, places = term.readings, term.readings.places
-    if len(places) == 1:
+    places, count = term.pooled.places, len(term.places)
+    if count == 1:
         return 1.0, 0
-    if repeats := len(places) - len(term.variances):
+    if (repeats := count - len(places)) >= len(places) // 2:
         return float(np.sqrt(term.scatter / repeats)) + 1e-9, repeats
-    residuals = (readings.values - term.source.mean(x)[0, term.places]) / term.unit
+    residuals = (term.pooled.values - term.source.mean(x)[0]) / term.unit
     places = places / np.where(np.ptp(places, axis=0) > 0, np.ptp(places, axis=0), 1)
     nearest = np.ravel(KDTree(places).query(places, [2])[1])
     roughness = np.sqrt(np.mean((residuals - residuals[nearest]) ** 2) / 2)
