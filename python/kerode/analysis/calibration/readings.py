@@ -46,7 +46,7 @@ def of_outputs(measured: Any, noise: Any, known: Any, model: Any) -> list[Readin
     """A row for each experiment, with outputs and any inputs of its own."""
     schema, names = model.schema_, input_names(model)
     table = _table("measured", _named(measured, schema.outputs))
-    labels = [label for label in table if label not in names]
+    labels = [label for label in table if label in schema.outputs or label not in names]
     outputs = {label: label for label in labels if label in schema.outputs}
     if not (outputs or schema.names_outputs) and len(labels) == len(schema.outputs):
         outputs = dict(zip(labels, schema.outputs, strict=True))
