@@ -7,10 +7,15 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
+from scipy.stats import qmc
 
 from kerode._base.checks import Array
+from kerode._base.deadline import Deadline
+from kerode.data.runs import Runs
 from kerode.estimators.field.posterior import View
+from kerode.estimators.field.scalars import fit_scalars
 from kerode.estimators.regressor import KerODERegressor
 from kerode.model import Model
 from kerode.predictors import Predictor
@@ -118,6 +123,47 @@ class Quantity(Predictor):
         return found
 
 
+@dataclass(frozen=True, eq=False)
+class Emulated(Quantity):
+    """Through a model of its values on a design, whose error counts as doubt too.
+
+    An analysis asks for 100,000 inputs, and a flow must be run for each cell of each.
+    """
+
+    design: Runs
+
+    def mean(self, x: Array) -> Array:
+        return self._emulator.mean(x)
+
+    def _deviations(self, x: Array) -> Array:
+        lengths = self.spacing.lengths
+        nearest = KDTree(self.design.x / lengths).query(x / lengths)[1]
+        own = self._emulator.spread(x, include_noise=True)
+        return np.column_stack([self._known_deviations[nearest], own])
+
+    @cached_property
+    def _emulator(self) -> Predictor:
+        values = super().mean(self.design.x)[:, None]
+        model = fit_scalars(self.design, values, deadline=Deadline())
+        return model.outputs_[0].predictor
+
+    @cached_property
+    def _known_deviations(self) -> Array:
+        return super()._deviations(self.design.x)
+
+
+def _design(field: "FieldRegressor", runs: Array) -> Runs:
+    """Four times as dense as the runs, and spread along each input as they are."""
+    count = int(np.clip(4 * len(runs), 128, 400))
+    x = qmc.Halton(runs.shape[1], seed=0).random(count)
+    for j, column in enumerate(runs.T):
+        if levels := field.categories_.get(j):
+            x[:, j] = np.floor(x[:, j] * len(levels))
+        else:
+            x[:, j] = np.quantile(np.unique(column), x[:, j])
+    return Runs(field.schema_, x, x[:, :0], np.arange(count))
+
+
 def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
     name = getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
     if isinstance(what, str) and what == "end":
@@ -127,7 +173,10 @@ def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
     else:
         view, reduction = _reduction(what, view)
         is_number = ~np.isin(np.arange(field.n_features_in_), [*field.categories_])
-        quantity = Quantity(view, reduction, field.spacing_, is_number)
+        parts = view, reduction, field.spacing_, is_number
+        quantity = Quantity(*parts)
+        if field.front_ and len(view.points) > 1:
+            quantity = Emulated(*parts, _design(field, field.front_.runs))
         output = Tuned(quantity, 1.0, 1.0, n_iter=0, tuned_rows=0)
     if not isinstance(name, str):
         place = ", ".join(f"{value:g}" for value in view.points[0])
