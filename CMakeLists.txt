@@ -34,8 +34,10 @@ add_library(kerode_settings INTERFACE)
 target_compile_features(kerode_settings INTERFACE cxx_std_17)
 target_include_directories(kerode_settings INTERFACE cpp/include)
 target_link_libraries(kerode_settings INTERFACE Eigen3::Eigen $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
-# The core decides for itself when threads pay.
-target_compile_definitions(kerode_settings INTERFACE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY)
+# The core decides for itself when threads pay. With one alignment, code that was
+# compiled for different instruction sets can share Eigen's arrays.
+target_compile_definitions(kerode_settings INTERFACE
+  EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY EIGEN_MAX_ALIGN_BYTES=64)
 if(KERODE_SANITIZE)
   # Eigen's blocked LU takes the address of an empty block at null, and never reads it.
   # AddressSanitizer still stops at a real access.
@@ -116,6 +118,24 @@ function(add_extension name)
   install(TARGETS ${name} LIBRARY DESTINATION kerode)
 endfunction()
 
+# A target for each set of options, since a unity build leaves out sources with their own.
+function(add_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;OPTIONS")
+  add_library(${name} OBJECT ${part_SOURCES})
+  target_link_libraries(${name} PRIVATE kerode_settings pybind11::module)
+  target_compile_options(${name} PRIVATE ${core_flags} ${part_OPTIONS})
+  set_target_properties(${name} PROPERTIES
+    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# Only the inner loops are compiled for each instruction set.
+set(vector_files "/src/(kernels/[a-z_0-9]*|cholesky|dense|memory|signs|tile)[.]cpp$")
+set(vector_sources ${core_sources})
+list(FILTER vector_sources INCLUDE REGEX "${vector_files}")
+list(FILTER core_sources EXCLUDE REGEX "${vector_files}")
+add_part(shared SOURCES ${core_sources} OPTIONS -DKERODE_SHARED_BY_ALL_CPUS)
+add_part(bindings SOURCES ${binding_sources} OPTIONS -DKERODE_SHARED_BY_ALL_CPUS -O1)
+
 add_extension(_cpu cpp/bindings/cpu/cpu.cpp)
 foreach(instructions IN LISTS KERODE_INSTRUCTION_SETS)
   if(NOT instructions IN_LIST default_sets)
@@ -123,18 +143,10 @@ foreach(instructions IN LISTS KERODE_INSTRUCTION_SETS)
       "Choose among ${default_sets}, or native alone.")
   endif()
   set(module _core_${instructions})
-  # Two targets, because a unity build leaves out sources with options of their own.
-  add_library(${module}_core OBJECT ${core_sources})
-  add_library(${module}_bindings OBJECT ${binding_sources})
-  foreach(part ${module}_core ${module}_bindings)
-    target_link_libraries(${part} PRIVATE kerode_settings pybind11::module)
-    target_compile_options(${part} PRIVATE ${core_flags} ${flags_${instructions}})
-    set_target_properties(${part} PROPERTIES
-      POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden UNITY_BUILD_BATCH_SIZE 0)
-  endforeach()
-  target_compile_definitions(${module}_bindings PRIVATE KERODE_MODULE=${module})
-  target_compile_options(${module}_bindings PRIVATE -O1)
-  # The core comes first, so that the linker keeps its optimised copy of each template.
-  add_extension(${module} $<TARGET_OBJECTS:${module}_core> $<TARGET_OBJECTS:${module}_bindings>)
+  add_part(${instructions} SOURCES ${vector_sources} OPTIONS ${flags_${instructions}})
+  # In this order, so that the linker keeps the fastest copy of each template.
+  add_extension(${module} cpp/bindings/cpu/entry.cpp
+    $<TARGET_OBJECTS:${instructions}> $<TARGET_OBJECTS:shared> $<TARGET_OBJECTS:bindings>)
+  target_compile_definitions(${module} PRIVATE KERODE_ENTRY=PyInit_${module})
   target_link_libraries(${module} PRIVATE kerode_settings)
 endforeach()

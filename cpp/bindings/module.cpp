@@ -1,4 +1,4 @@
-// The entry point of one instruction set's module; python/kerode/_core.pyi types it.
+// What every instruction set's module holds; python/kerode/_base/_core.pyi types it.
 #include "common.hpp"
 
 namespace kerode::bindings {
@@ -10,7 +10,7 @@ void bind_gauss_newton(py::module_& core);
 void bind_shooting(py::module_& core);
 }  // namespace kerode::bindings
 
-PYBIND11_MODULE(KERODE_MODULE, core) {
+PYBIND11_MODULE(_core, core) {
   using namespace kerode::bindings;
   bind_runtime(core);
   bind_kernels(core);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "kerode/checks.hpp"
+#include "kerode/tile.hpp"
 
 namespace kerode {
 namespace {
@@ -60,6 +61,12 @@ Cholesky::Cholesky(VectorView shift, const std::function<void(Index, Panel)>& fi
                  });
   }
 }
+
+const Strip* Cholesky::panel(Index p) const {
+  return strips_.data() + kTile * p * (p + 1) / 2;
+}
+
+Strip* Cholesky::panel(Index p) { return strips_.data() + kTile * p * (p + 1) / 2; }
 
 void Cholesky::factor_diagonal(Index i) {
   const Index count = block_size(n_, i);

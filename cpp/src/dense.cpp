@@ -54,15 +54,31 @@ void mirror_upper(Matrix& matrix) {
   }
 }
 
+void Lu::compute(MatrixView a) { factors_.compute(a); }
+
+Matrix Lu::solve(MatrixView b) const { return factors_.solve(b); }
+
+Matrix Lu::solve_transposed(MatrixView b) const {
+  return factors_.transpose().solve(b);
+}
+
+Vector Lu::solve_transposed(const Vector& b) const {
+  return factors_.transpose().solve(b);
+}
+
 Matrix solve_linear(MatrixView a, MatrixView b) {
   require(a.rows() > 0, "the matrix must not be empty");
   require_shape("the matrix", a, b.rows(), b.rows());
   if (b.cols() == 0) return b;
-  return Eigen::PartialPivLU<Eigen::MatrixXd>(a).solve(Eigen::MatrixXd(b));
+  Lu lu;
+  lu.compute(a);
+  return lu.solve(b);
 }
 
 double determinant(MatrixView a) {
-  return Eigen::PartialPivLU<Eigen::MatrixXd>(a).determinant();
+  Lu lu;
+  lu.compute(a);
+  return lu.determinant();
 }
 
 }  // namespace kerode

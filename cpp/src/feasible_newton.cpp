@@ -8,6 +8,7 @@
 #include "kerode/dense.hpp"
 #include "kerode/field.hpp"
 #include "kerode/gram.hpp"
+#include "kerode/parallel.hpp"
 
 namespace kerode {
 namespace {
@@ -130,7 +131,7 @@ FeasibleTrial FeasibleNewton::trial(const Kernel& kernel, double rho) {
     Matrix pivot = kronecker_product(g, node.curvature);
     pivot.diagonal().array() += 1;
     lu.compute(pivot);
-    const Vector delta = lu.transpose().solve(Vector(
+    const Vector delta = lu.solve_transposed(Vector(
         -node.slope.col(0) - node.curvature * VectorView(drift.data(), z.size())));
     const Matrix weights = node.b + MatrixView(delta.data(), points, d);
     const Matrix v = velocity(kernel, z, z, weights);

@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <memory>
 
+#include "kerode/simd.hpp"
+
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
 namespace kerode {
 namespace {
+
+static_assert(EIGEN_DEFAULT_ALIGN_BYTES >= alignof(simd::Strip));
 
 void prefer_huge_pages([[maybe_unused]] void* start,
                        [[maybe_unused]] std::size_t bytes) {

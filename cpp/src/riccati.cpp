@@ -132,8 +132,8 @@ const ShootingJacobian::Interval* ShootingJacobian::merge(const Interval* before
   out.open_start = before->open_start;
   out.open_end = after->open_end;
   if (out.open_start) {
-    const Matrix qwa =
-        product(symmetrised(junction.lu.transpose().solve(after->q)), before->a);
+    const Matrix qwa = product(
+        symmetrised(junction.lu.solve_transposed(MatrixView(after->q))), before->a);
     out.q.noalias() = before->q + symmetric_product(before->a, qwa);
     if (out.open_end) {
       const Matrix wa = before->a + kronecker_product(before->g, qwa);
@@ -154,7 +154,7 @@ const ShootingJacobian::Interval* ShootingJacobian::merge(const Interval* before
 
 void ShootingJacobian::merge_constants(Index node) {
   auto& [before, after, lu, out] = junctions_[node];
-  const Vector b = lu.transpose().solve(Vector(after->q * before->u + after->w));
+  const Vector b = lu.solve_transposed(Vector(after->q * before->u + after->w));
   if (out.open_start) out.w = before->w + before->a.transpose() * b;
   if (out.open_end) out.u = after->u + after->a * (before->u + times_g(*before, b));
 }
@@ -164,7 +164,7 @@ void ShootingJacobian::recover(Index node, Matrix& dz, Matrix& db) const {
   Vector t = before->u, r = after->w;
   if (out.open_start) t.noalias() += before->a * dz.row(out.start).transpose();
   if (out.open_end) r.noalias() += after->a.transpose() * db.row(out.end).transpose();
-  const Vector b = lu.transpose().solve(Vector(after->q * t + r));
+  const Vector b = lu.solve_transposed(Vector(after->q * t + r));
   db.row(node) = b;
   dz.row(node) = t + times_g(*before, b);
 }

@@ -3,15 +3,25 @@
 namespace kerode {
 namespace {
 
-// Calls body(width), with a compile-time width if that many strips fit in registers.
-template <int Width = kGroup, class Body>
-KERODE_INLINE void with_small_width(Index width, const Body& body) {
+// Calls use(j, the sum of term(j, k) for k < width), for each j < count. A narrow sum
+// is unrolled. Of a wide one several run at once, since each waits on its last term.
+template <int Width = kGroup, class Term, class Use>
+KERODE_INLINE void for_each_sum(Index count, Index width, const Term& term,
+                                const Use& use) {
   if constexpr (Width == 0) {
-    body(width);
+    for_column_groups(count, [&](Index first, auto group) {
+      Strip sums[decltype(group)::value];
+      for (int j = 0; j < group; ++j) sums[j] = term(first + j, 0);
+      for (Index k = 1; k < width; ++k) {
+        for (int j = 0; j < group; ++j) sums[j] = sums[j] + term(first + j, k);
+      }
+      for (int j = 0; j < group; ++j) use(first + j, sums[j]);
+    });
   } else if (width == Width) {
-    body(std::integral_constant<Index, Width>{});
+    for (Index j = 0; j < count; ++j)
+      use(j, sum_over(Width, [&](Index k) { return term(j, k); }));
   } else {
-    with_small_width<Width - 1>(width, body);
+    for_each_sum<Width - 1>(count, width, term, use);
   }
 }
 
@@ -109,24 +119,18 @@ void exchange_offsets(const Strip* tile, const Strip* back, Index count, const S
 
 void squared_distances(const Strip* __restrict x, Sources centers, Index count, Index d,
                        Strip* __restrict tile) {
-  with_small_width(d, [&](auto width) {
-    for (Index j = 0; j < count; ++j) {
-      tile[j] = sum_over(width, [&](Index k) {
-        const Strip offset = x[k] - centers(j, k);
-        return offset * offset;
-      });
-    }
-  });
+  const auto square = [=](Index j, Index k) {
+    const Strip offset = x[k] - centers(j, k);
+    return offset * offset;
+  };
+  for_each_sum(count, d, square, [=](Index j, const Strip& sum) { tile[j] = sum; });
 }
 
 void multiply_by_dots(const Strip* __restrict left, Sources right, Index count,
                       Index width, Strip* __restrict tile) {
-  with_small_width(width, [&](auto terms) {
-    for (Index j = 0; j < count; ++j) {
-      tile[j] =
-          tile[j] * sum_over(terms, [&](Index k) { return left[k] * right(j, k); });
-    }
-  });
+  for_each_sum(
+      count, width, [=](Index j, Index k) { return left[k] * right(j, k); },
+      [=](Index j, const Strip& dot) { tile[j] = tile[j] * dot; });
 }
 
 void transpose(const Strip* tile, Index count, Strip* out) {

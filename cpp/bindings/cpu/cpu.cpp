@@ -1,6 +1,17 @@
 // A module built for any CPU, which says what the other modules may use on this one.
-#include <pybind11/pybind11.h>
+#include <Python.h>
 
 #include "level.hpp"
 
-PYBIND11_MODULE(_cpu, module) { module.def("level", &kerode::cpu::level); }
+PyMODINIT_FUNC PyInit__cpu() {  // NOLINT: Python fixes the name.
+  static PyMethodDef functions[] = {
+      {"level",
+       [](PyObject*, PyObject*) { return PyLong_FromLong(kerode::cpu::level()); },
+       METH_NOARGS, nullptr},
+      {}};
+  static PyModuleDef module{};
+  module.m_base = PyModuleDef_HEAD_INIT;
+  module.m_name = "_cpu";
+  module.m_methods = functions;
+  return PyModuleDef_Init(&module);
+}

@@ -9,7 +9,6 @@
 #include <stdexcept>
 
 #include "kerode/memory.hpp"
-#include "kerode/tile.hpp"
 
 namespace kerode {
 
@@ -37,9 +36,11 @@ class Cholesky {
   Matrix inverse() const;
 
  private:
+  using Strip = simd::Strip;
+
   // Columns [p kTile, (p + 1) kTile) of U, down to the diagonal.
-  const Strip* panel(Index p) const { return strips_.data() + kTile * p * (p + 1) / 2; }
-  Strip* panel(Index p) { return strips_.data() + kTile * p * (p + 1) / 2; }
+  const Strip* panel(Index p) const;
+  Strip* panel(Index p);
 
   void factor_diagonal(Index i);
   // Forward substitution on block row i of `width` columns that are zero above block

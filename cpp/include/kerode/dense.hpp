@@ -20,7 +20,17 @@ void mirror_upper(Matrix& matrix);
 
 // A singular matrix gives infinities or NaN. An LU on the tile engine does not pay: it
 // makes a Newton system up to 1.4 times as fast, but a whole solve about 1.05 times.
-using Lu = Eigen::PartialPivLU<Matrix>;
+class Lu {
+ public:
+  void compute(MatrixView a);
+  Matrix solve(MatrixView b) const;             // a^-1 b
+  Matrix solve_transposed(MatrixView b) const;  // a^-T b
+  Vector solve_transposed(const Vector& b) const;
+  double determinant() const { return factors_.determinant(); }
+
+ private:
+  Eigen::PartialPivLU<Matrix> factors_;
+};
 
 // a^-1 b by LU with partial pivoting.
 Matrix solve_linear(MatrixView a, MatrixView b);

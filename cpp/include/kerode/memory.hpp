@@ -4,16 +4,17 @@
 
 #include <vector>
 
-#include "kerode/simd.hpp"
 #include "kerode/types.hpp"
 
 namespace kerode {
+namespace simd {
+struct Strip;
+}
 
 // Eigen aligns within a plain allocation. glibc's aligned ones are slower, and cannot
 // reuse their own holes, so the heap of a long run would grow with every call.
 template <class T>
 using AlignedVector = std::vector<T, Eigen::aligned_allocator<T>>;
-static_assert(EIGEN_DEFAULT_ALIGN_BYTES >= alignof(simd::Strip));
 
 // Uninitialised.
 Matrix large_matrix(Index rows, Index cols);

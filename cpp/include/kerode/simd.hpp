@@ -10,6 +10,10 @@
 #include <immintrin.h>
 #endif
 
+#ifdef KERODE_SHARED_BY_ALL_CPUS
+#error "A file that uses machine vectors belongs in vector_sources, in CMakeLists.txt."
+#endif
+
 #define KERODE_INLINE [[gnu::always_inline]] inline
 
 namespace kerode::simd {
