@@ -146,11 +146,11 @@ def _gauss_newton(core, s):
         1 + core.solve_with_head(core.Cholesky(theta, shift), head.basis, 0.1, shift),
         *(
             core.gauss_newton_step(
-                *scheme, states, weights, covectors, theta, readout, *rest
+                *scheme, states, weights, covectors, theta, readout, *rest, keeps_paths
             )
-            for readout in (
-                core.affine_readout(states[-1], slope, y, s.noise),
-                core.Readout(*head),
+            for readout, keeps_paths in (
+                (core.affine_readout(states[-1], slope, y, s.noise), True),
+                (core.Readout(*head), False),
             )
         ),
     ]
@@ -168,7 +168,7 @@ def _differences(core, s):
     head = core.affine_readout(states[-1], slope, s.table[:n, :1], s.noise[:n])
     rest = 1.0, float(s.steps @ energies), s.noise[:n].sum() / s.noise[:n], 0.5, 0.05
     step = core.gauss_newton_step(
-        *scheme, states, weights, covectors, theta, head, *rest
+        *scheme, states, weights, covectors, theta, head, *rest, False
     )
     return np.triu(theta), step
 

@@ -57,16 +57,18 @@ void bind_gauss_newton(py::module_& core) {
       "gauss_newton_step",
       [](const Kernel& kernel, VectorView steps, StackView states, StackView weights,
          StackView covectors, MatrixView theta, const Readout& readout, double gamma,
-         double energy, VectorView shift, double first_length, double jitter) {
-        auto [moved, length] =
-            gauss_newton_step({kernel, steps, states, weights}, covectors, theta,
-                              readout, {gamma, energy, shift}, first_length, jitter);
+         double energy, VectorView shift, double first_length, double jitter,
+         bool keeps_paths) {
+        auto [moved, length] = gauss_newton_step(
+            {kernel, steps, states, weights}, covectors, theta, readout,
+            {gamma, energy, shift}, first_length, jitter, keeps_paths);
         return std::tuple(std::move(moved.sweep.states),
                           std::move(moved.sweep.energies), std::move(moved.weights),
                           length);
       },
       kCore, "kernel"_a, "steps"_a, "states"_a, "weights"_a, "covectors"_a, "theta"_a,
-      "readout"_a, "gamma"_a, "energy"_a, "shift"_a, "first_length"_a, "jitter"_a);
+      "readout"_a, "gamma"_a, "energy"_a, "shift"_a, "first_length"_a, "jitter"_a,
+      "keeps_paths"_a);
 }
 
 }  // namespace kerode::bindings

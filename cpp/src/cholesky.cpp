@@ -22,9 +22,9 @@ void subtract_product(const Strip* left, const Strip* right, Index depth, Index 
   with_packs(width - first, [&](auto packs) {
     for (Index top = 0; top < depth; top += kPiece) {
       const Sources factors(left[top].lanes() + first, kTile);
-      accumulate_with<packs>(
+      accumulate_with<packs, -1>(
           right + top, std::min(kPiece, depth - top), last - first, out + first,
-          [=](Index k, Index r, int) { return -factors(k, r); }, first / kLanes);
+          [=](Index k, Index r, int) { return factors(k, r); }, first / kLanes);
     }
   });
 }

@@ -42,7 +42,7 @@ class HeadSolver {
 
 struct Trial {
   double objective;
-  Stack weights;
+  Stack weights, paths;
   Vector residuals;
 };
 
@@ -112,14 +112,14 @@ class LineSearch {
         weights.slice(l) +=
             alpha.segment(o * n_, n_).asDiagonal() * covectors_[l * q_ + o];
     }
-    const Stack path = transport({flow_.kernel, flow_.steps, flow_.centers, weights},
-                                 flow_.centers[0]);
-    Misfit misfit = readout_.refit(path[layers]);
+    Stack paths = transport({flow_.kernel, flow_.steps, flow_.centers, weights},
+                            flow_.centers[0]);
+    Misfit misfit = readout_.refit(paths[layers]);
     require_shape("the refit's residuals", misfit.residuals, ju_.size());
     const double energy =
         keep * keep * penalty_.energy + added.alpha.dot(2 * keep * ju_ + added.image);
     return {misfit.loss + penalty_.gamma * energy / 2, std::move(weights),
-            std::move(misfit.residuals)};
+            std::move(paths), std::move(misfit.residuals)};
   }
 
   const EulerFlow& flow_;
@@ -171,7 +171,7 @@ Vector solve_with_head(const Cholesky& factor, MatrixView basis, double ridge,
 
 Step gauss_newton_step(const EulerFlow& flow, StackView covectors, MatrixView theta,
                        const Readout& readout, const Penalty& penalty,
-                       double first_length, double jitter) {
+                       double first_length, double jitter, bool keeps_paths) {
   const Index layers = flow.steps.size(), n = flow.centers.rows, d = flow.centers.cols;
   require_shape("states", flow.centers, layers + 1, n, d);
   flow.check(flow.centers[0]);
@@ -186,8 +186,10 @@ Step gauss_newton_step(const EulerFlow& flow, StackView covectors, MatrixView th
     const double t = std::ldexp(first_length, -k);
     const Trial trial = search.at(t);
     if (trial.objective < search.merit()) {
-      return {recenter({flow.kernel, flow.steps, flow.centers, trial.weights}, jitter),
-              t};
+      const EulerFlow moved{flow.kernel, flow.steps, flow.centers, trial.weights};
+      return {
+          keeps_paths ? recenter(moved, jitter, trial.paths) : recenter(moved, jitter),
+          t};
     }
   }
   return {{}, 0};

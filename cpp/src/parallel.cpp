@@ -88,7 +88,7 @@ void run_shares(Index count, int threads, detail::Task task, const void* body) {
     try {
       for (Index item = share; item < count && !failed; item += threads) {
         poll_cancel();
-        task(body, item, share);
+        task(body, item);
       }
     } catch (...) {
       if (!failed.exchange(true)) failure = std::current_exception();
@@ -136,7 +136,7 @@ void detail::run_parallel(Index count, [[maybe_unused]] int threads, Task task,
 #endif
   for (Index item = 0; item < count; ++item) {
     poll_cancel();
-    task(body, item, 0);
+    task(body, item);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "kerode/field.hpp"
 #include "kerode/gram.hpp"
 #include "kerode/memory.hpp"
+#include "kerode/parallel.hpp"
 
 namespace kerode {
 namespace {
@@ -98,16 +99,21 @@ Vector tangent_diagonal(const Kernel& kernel, VectorView steps, Tangents rows) {
   return diagonal;
 }
 
-Recentered recenter(const EulerFlow& flow, double jitter) {
+Recentered recenter(const EulerFlow& flow, double jitter,
+                    std::optional<StackView> paths) {
   require(flow.centers.depth > 0 && flow.centers.rows > 0, "centers must not be empty");
   flow.check(flow.centers[0]);
   const Index layers = flow.steps.size(), n = flow.centers.rows, d = flow.centers.cols;
   Recentered out{{Stack(layers + 1, n, d), Vector(layers)}, Stack(layers, n, d)};
   Stack& states = out.sweep.states;
   states.slice(0) = flow.centers[0];
-  for (Index l = 0; l < layers; ++l) {
+  for (Index l = 1; paths && l <= layers; ++l) states.slice(l) = (*paths)[l];
+  // Given the paths, layers are independent. Large factors have threads of their own.
+  const int threads = paths && n < 512 ? threads_for(flops(layers, n, n, n) / 3) : 1;
+  parallel_for(layers, threads, [&](Index l) {
     const MatrixView z = l == 0 ? flow.centers[0] : states[l], old = flow.weights[l];
-    Matrix u = velocity(flow.kernel, z, flow.centers[l], old);
+    Matrix u = paths ? Matrix((states[l + 1] - z) / flow.steps[l])
+                     : velocity(flow.kernel, z, flow.centers[l], old);
     auto weights = out.weights.slice(l);
     weights = old;
     if (l > 0) {
@@ -121,8 +127,8 @@ Recentered recenter(const EulerFlow& flow, double jitter) {
       u -= e * (weights - old);  // K new, without another product.
     }
     out.sweep.energies[l] = u.cwiseProduct(weights).sum();
-    states.slice(l + 1) = z + flow.steps[l] * u;
-  }
+    if (!paths) states.slice(l + 1) = z + flow.steps[l] * u;
+  });
   return out;
 }
 

@@ -115,7 +115,7 @@ def pull_back(kernel, steps, centers, weights, states, slopes):
     return np.concatenate(covectors[::-1])
 
 
-def recenter(kernel, steps, centers, weights, jitter):
+def recenter(kernel, steps, centers, weights, jitter, paths=None):
     states, energies, moved = [centers[0]], [], []
     for step, c, old in zip(steps, centers, weights, strict=False):
         z = states[-1]
@@ -125,7 +125,7 @@ def recenter(kernel, steps, centers, weights, jitter):
         moved.append(np.linalg.solve(k + e * np.eye(len(k)), right).reshape(z.shape))
         u = velocity(kernel, z, z, moved[-1])
         energies.append(np.vdot(u, moved[-1]))
-        states.append(z + step * u)
+        states.append(z + step * u if paths is None else paths[len(states)])
     return np.array(states), np.array(energies), np.array(moved)
 
 

@@ -59,7 +59,19 @@ def solve_with_head(factor, basis, ridge, target):
 
 
 def gauss_newton_step(
-    kernel, steps, states, weights, covectors, theta, head, gamma, energy, shift, t, e
+    kernel,
+    steps,
+    states,
+    weights,
+    covectors,
+    theta,
+    head,
+    gamma,
+    energy,
+    shift,
+    t,
+    e,
+    keeps_paths,
 ):
     theta = np.triu(theta) + np.triu(theta, 1).T
     a = covectors.reshape(len(steps), -1, *states.shape[1:])
@@ -101,6 +113,8 @@ def gauss_newton_step(
             if 0 < before - merit < 2 * (value - merit):
                 break
         if value < merit:
-            return *recenter(kernel, steps, states, moved, e), t
+            paths = transport(kernel, steps, states, moved, states[0])
+            kept = paths if keeps_paths else None
+            return *recenter(kernel, steps, states, moved, e, kept), t
         t /= 2
     raise AssertionError("the reference found no step")

@@ -67,8 +67,9 @@ struct Step {
 // For small gamma the objective is a narrow, curved valley, and a straight step soon
 // climbs its wall. So a trial that falls short is pulled back to the predictions that
 // the linearisation promised, which needs no new factorisation.
+// With `keeps_paths`, re-centering is given the paths of the accepted trial.
 Step gauss_newton_step(const EulerFlow& flow, StackView covectors, MatrixView theta,
                        const Readout& readout, const Penalty& penalty,
-                       double first_length, double jitter);
+                       double first_length, double jitter, bool keeps_paths);
 
 }  // namespace kerode

@@ -1,8 +1,6 @@
 // Threads and cancellation. This is the only file that opens an OpenMP region.
 #pragma once
 
-#include <type_traits>
-
 #include "kerode/types.hpp"
 
 namespace kerode {
@@ -25,25 +23,19 @@ int max_threads();
 int threads_for(double flops);
 
 namespace detail {
-using Task = void (*)(const void* body, Index item, int thread);
+using Task = void (*)(const void* body, Index item);
 void run_parallel(Index count, int threads, Task task, const void* body);
 }  // namespace detail
 
-// Runs body(item) or body(item, thread) for each item below `count`.
+// Runs body(item) for each item below `count`.
 //
 // Items are dealt in turn, so a triangular loop is balanced and every run gives a
 // thread the same items. An exception stops the loop and is rethrown outside it.
 // Items may not wait for each other: on a busy machine one thread runs them all.
 template <class Body>
 void parallel_for(Index count, int threads, const Body& body) {
-  const detail::Task task = [](const void* erased, Index item,
-                               [[maybe_unused]] int thread) {
-    const auto& call = *static_cast<const Body*>(erased);
-    if constexpr (std::is_invocable_v<Body, Index, int>) {
-      call(item, thread);
-    } else {
-      call(item);
-    }
+  const detail::Task task = [](const void* erased, Index item) {
+    (*static_cast<const Body*>(erased))(item);
   };
   detail::run_parallel(count, threads, task, &body);
 }

@@ -31,6 +31,14 @@ using Pack = double __attribute__((vector_size(8 * kLanes), may_alias));
 
 inline Pack broadcast(double value) { return value - Pack{}; }
 
+// Or GCC loads the value again for each use, and a loop then waits on its loads.
+KERODE_INLINE Pack in_register(Pack value) {
+#if defined(__AVX__)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
 // Several vectors in lockstep. Each operation on a Strip issues independent
 // instructions, which hides their latency even in a long chain such as exp's.
 struct Strip {

@@ -9,6 +9,8 @@
 // Outputs are the slow index of Theta. Covectors are stacked as (L q, N, d).
 #pragma once
 
+#include <optional>
+
 #include "kerode/kernel.hpp"
 #include "kerode/sweeps.hpp"
 
@@ -53,6 +55,11 @@ struct Recentered {
 // new weights solve (K + e I) new = u + e old, e = jitter mean(diag K). Shrinking
 // towards the old weights, not zero, changes nothing once the particles are at rest.
 // One Cholesky factorisation for each layer but the first.
-Recentered recenter(const EulerFlow& flow, double jitter);
+//
+// Given the particles' `paths` under the old fields, it spares a sum over pairs for
+// each layer. They are then taken for the new paths, which e makes about 1e-7
+// different.
+Recentered recenter(const EulerFlow& flow, double jitter,
+                    std::optional<StackView> paths = {});
 
 }  // namespace kerode

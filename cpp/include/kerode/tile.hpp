@@ -110,9 +110,9 @@ KERODE_INLINE Strip sum_over(Index count, const Term& term) {
   return sum;
 }
 
-// out[k] += sum_j tile[j] * factor(j, k, pack), for k < width and `Packs` packs from
-// the one at `skip` on.
-template <int Packs = kPacks, class Factor>
+// out[k] += Sign sum_j tile[j] * factor(j, k, pack), for k < width and `Packs` packs
+// from the one at `skip` on.
+template <int Packs = kPacks, int Sign = 1, class Factor>
 inline void accumulate_with(const Strip* tile, Index count, Index width, Strip* out,
                             const Factor& factor, Index skip = 0) {
   for_column_groups(width, [&](Index first, auto group) {
@@ -121,9 +121,10 @@ inline void accumulate_with(const Strip* tile, Index count, Index width, Strip* 
       for (int p = 0; p < Packs; ++p) sum[k][p] = out[first + k].pack[skip + p];
     }
     for (Index j = 0; j < count; ++j) {
-      for (int k = 0; k < group; ++k) {
-        for (int p = 0; p < Packs; ++p)
-          sum[k][p] += tile[j].pack[skip + p] * factor(j, first + k, p);
+      for (int p = 0; p < Packs; ++p) {
+        const simd::Pack value = simd::in_register(tile[j].pack[skip + p]);
+        for (int k = 0; k < group; ++k)
+          sum[k][p] += Sign * value * factor(j, first + k, p);
       }
     }
     for (int k = 0; k < group; ++k) {

@@ -46,7 +46,7 @@ def extended_trajectory(problem: ControlProblem, flow: Flow) -> Trajectory | Non
         return None
     kernel, steps = problem.native_kernel, problem.steps
     states = core.transport(kernel, steps, centers, own, problem.particles)
-    if not np.abs(states[:-1, rows] - centers).max() <= 1e-6 * size:
+    if not np.abs(states[:-1, rows] - centers).max() <= 1e-5 * size:
         return None
     energies = np.einsum("lnd,lnd->l", np.diff(states[:, rows], axis=0), own) / steps
     weights = problem.zero_weights()

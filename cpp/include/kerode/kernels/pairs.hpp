@@ -45,8 +45,8 @@ inline bool is_mirrored(MatrixView points, MatrixView centers) {
 }
 
 // The same for a visitor that serves mirrors. When the points are the centers, only one
-// triangle of tiles is visited. Threads then need sums of their own, so the rounding
-// depends on their number.
+// triangle of tiles is visited. Threads then need sums of their own. One thread
+// keeps two, so that only a third changes the rounding.
 template <class Visit>
 Matrix reduce_mirrored_pairs(MatrixView points, MatrixView centers, Index width,
                              const Visit& visit) {
@@ -54,18 +54,19 @@ Matrix reduce_mirrored_pairs(MatrixView points, MatrixView centers, Index width,
   const Index n = centers.rows();
   const int threads = pair_threads(points, centers);
   const Blocks x(points);
-  std::vector<Blocks> sums(threads, Blocks(n, width));
-  parallel_for(chunks(n, kTile), threads, [&](Index j, int thread) {
+  std::vector<Blocks> sums(std::max(threads, 2), Blocks(n, width));
+  parallel_for(chunks(n, kTile), threads, [&](Index j) {
+    Blocks& own = sums[j % sums.size()];  // Items are dealt in turn.
     const Index first = j * kTile, count = block_size(n, j);
     Mirror mirror(j > 0 ? width : 0);
     Tile tile;
     // Above the diagonal, where a short last block leaves no lanes idle.
     for (Index i = 0; i <= j; ++i) {
       squared_distances(x[i], {centers, first}, count, points.cols(), tile.data());
-      visit(Pairs{i, first, count, x[i], tile.data(), sums[thread][i],
+      visit(Pairs{i, first, count, x[i], tile.data(), own[i],
                   i < j ? mirror.data() : nullptr});
     }
-    mirror.add_to(sums[thread][j]);
+    mirror.add_to(own[j]);
   });
   Matrix total = Matrix::Zero(n, width);
   for (const Blocks& part : sums) part.add_to(total);

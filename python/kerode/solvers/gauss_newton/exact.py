@@ -24,17 +24,34 @@ class ExactSystem:
     """
 
     def __init__(
-        self, problem: ControlProblem, trajectory: Trajectory, step: float = 1.0
+        self,
+        problem: ControlProblem,
+        trajectory: Trajectory,
+        step: float = 1.0,
+        *,
+        is_rough: bool = False,
     ) -> None:
+        """If it ``is_rough``, paths may be out by far less than the ridge resolves."""
         self.problem, self.trajectory, self._last_step = problem, trajectory, step
+        self._is_rough = is_rough
         self._factors: dict[float, core.Cholesky] = {}
         self._tangents: tuple[Array, Array] | None = None
 
     @classmethod
-    def at(cls, problem: ControlProblem, start: Model | None = None) -> Self:
+    def at(
+        cls,
+        problem: ControlProblem,
+        start: Model | None = None,
+        *,
+        is_rough: bool = False,
+    ) -> Self:
         """Around the identity, or around an imitation of ``start``."""
         kept = extended_trajectory(problem, start.flow) if start else None
-        return cls(problem, kept or problem.sweep(initial_weights(problem, start)))
+        return cls(
+            problem,
+            kept or problem.sweep(initial_weights(problem, start)),
+            is_rough=is_rough,
+        )
 
     def objective(self, gamma: float) -> float:
         return self.trajectory.objective(gamma)
@@ -81,6 +98,7 @@ class ExactSystem:
     def step(self, gamma: float) -> "ExactSystem":
         """Move towards the linearised optimum, centers still; then re-center."""
         problem, (states, weights, energy, _) = self.problem, self.trajectory
+        shift, jitter = self.shift(gamma), self._jitter
         *moved, length = core.gauss_newton_step(
             problem.native_kernel,
             problem.steps,
@@ -90,13 +108,17 @@ class ExactSystem:
             self._readout(gamma),
             gamma,
             energy,
-            self.shift(gamma),
+            shift,
             min(1.0, 2 * self._last_step),
-            self._jitter,
+            jitter,
+            self._is_rough
+            and bool(shift.min() > jitter * self.theta.trace() / len(shift)),
         )
         if length == 0:
             raise Stall(f"no step improved on {self.objective(gamma):.3e}")
-        return ExactSystem(problem, problem.trajectory(*moved), length)
+        return ExactSystem(
+            problem, problem.trajectory(*moved), length, is_rough=self._is_rough
+        )
 
     def recentered(self, weights: Array) -> Trajectory:
         """These weights on the present centers, moved onto their own particles."""
