@@ -136,3 +136,29 @@ def test_a_pipeline_whose_reader_leaves_early_ends_quietly(model):
     )
     assert done.stdout.startswith("mach,alpha,drag_pred\n0.8,1,")
     assert done.stderr == ""
+
+
+@pytest.mark.parametrize("sep", [",", "\t", " "])
+@pytest.mark.parametrize("odd", ["b,0.8,1", "=1+1,0.8,1", "b,0.8,inf", "id,mach,alpha"])
+def test_plain_lines_are_copied_as_if_they_had_been_read(
+    predict, monkeypatch, sep, odd
+):
+    lines = [f"r{i},0.{7001 + i},{-i / 4000:.3e}" for i in range(900)]
+    lines = ["id,mach,alpha", *lines[:500], odd, *lines[500:], "total,1,1", ""]
+    text, blocks, passed = "\r\n".join(lines).replace(",", sep), reader.Table.blocks, []
+    monkeypatch.setattr(reader, "CHUNK_CELLS", 600)
+
+    def watched(table):
+        for block in blocks(table):
+            yield block
+            passed.append(block)
+
+    monkeypatch.setattr(reader.Table, "blocks", watched)
+    quick = predict(text)
+    monkeypatch.setattr(reader.Table, "blocks", lambda _: ())
+    careful = predict(text)
+
+    assert len(passed) >= 2
+    assert (quick.code, quick.err) == (careful.code, careful.err)
+    if not quick.code:
+        pd.testing.assert_frame_equal(parsed(quick.out), parsed(careful.out), rtol=1e-8)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from kerode.estimators.regressor import KerODERegressor
     from kerode.tables.reader import Table
 
-Piece = tuple[Rows, dict[str, Array]]  # Some rows, and their new columns.
+Piece = tuple[Rows | str, dict[str, Array]]  # Some rows, and their new columns.
 
 
 def predict(
@@ -77,7 +77,7 @@ def predict(
     sheet: o.Sheet = None,
 ) -> None:
     """Write a table again, with a prediction added to each row."""
-    from kerode.tables import writer
+    from kerode.tables import plain, writer
     from kerode.tables.for_model import as_in
     from kerode.tables.reader import open_table
 
@@ -130,11 +130,13 @@ def predict(
                 )
             assert output is not None
             return estimator.write_arrays(output, x, std=std, **more)
-        pieces = _pieces(source, columns, estimator, added, advance)
+        is_copied = not is_typed and (output is not None or not sys.stdout.isatty())
+        inputs_of = plain.pieces(source, columns, as_text=is_copied)
+        pieces = _pieces(source, inputs_of, estimator, added, advance)
         if output and is_typed and source.typed is not None:
             return writer.write_frame(output, _typed(source, pieces))
-        rows = _extended(source, columns, pieces, keep_format)
         separator = source.separator if keep_format else writer.separator_for(output)
+        rows = _extended(source, columns, pieces, separator, keep_format)
         if output is None:
             with stdout_as_file() as file:
                 writer.write_rows(file, rows, separator)
@@ -144,18 +146,16 @@ def predict(
 
 def _pieces(
     table: "Table",
-    columns: dict[int, Any],
+    inputs: Iterator[tuple[Rows | str, Array]],
     estimator: "KerODERegressor",
     predictions: Callable[[Array], dict[str, Array]],
     advance: Advance,
 ) -> Iterator[Piece]:
     from kerode.tables.reader import CHUNK_CELLS
-    from kerode.tables.runs import inputs_in
 
     n_rows, n_outside, n_failing, names = 0, 0, 0, list[str]()
     (low, high), is_marked = trusted_range(estimator), False
-    for rows in table.chunks():
-        x = inputs_in(table, rows, columns)
+    for rows, x in inputs:
         added = predictions(x)
         if crashes := getattr(estimator, "crash_map_", None):
             added["failure_probability"] = chances = crashes.probability(x)
@@ -163,7 +163,7 @@ def _pieces(
         outside = ((x < low) | (x > high)).any(axis=1)
         n_outside += int(outside.sum())
         if not n_rows:  # The header cannot wait for the later pieces.
-            is_marked = n_outside > 0 or len(rows) * len(table.columns) >= CHUNK_CELLS
+            is_marked = n_outside > 0 or len(x) * len(table.columns) >= CHUNK_CELLS
         if is_marked:
             added["outside"] = outside.astype(int)
         names = names or _distinct(list(added), table.columns)
@@ -183,15 +183,25 @@ def _pieces(
 
 
 def _extended(
-    table: "Table", columns: dict[int, Any], pieces: Iterator[Piece], keep_format: bool
-) -> Iterator[list[str]]:
+    table: "Table",
+    columns: dict[int, Any],
+    pieces: Iterator[Piece],
+    separator: str,
+    keep_format: bool,
+) -> Iterator[list[str] | str]:
     """The header and then each row, with the new cells at its end."""
+    from kerode.tables.writer import with_columns
+
     numbers = [
         column for column, kind in columns.items() if not hasattr(kind, "levels")
     ]
     for index, (rows, added) in enumerate(pieces):
         if index == 0:
             yield table.columns + list(added)
+        if isinstance(rows, str):
+            text = rows.replace(table.separator, separator)
+            yield with_columns(text, added.values(), separator)
+            continue
         own_mark = table.numbers.mark or ("," if table.separator == ";" else ".")
         mark = own_mark if keep_format else "."
         values = zip(*(column.tolist() for column in added.values()), strict=True)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from kerode.tables.layout import Layout, find_layout, pattern, split_rows, trimm
 from kerode.tables.numbers import NumberReader, is_missing, is_number
 
 CHUNK_CELLS = 200_000
+_LAST_LINES = 200
 _RULE = re.compile(r"```\w*|(?=.*[-=]{4})[-=+: ]+")
 TOTAL = "(grand |sub)?totals?|sum|summe|gesamt"
 SUMMARY = TOTAL + r"|mean|average|avg|median|count|mittelwert|(min|max)(imum)?|\d\d?%"
@@ -54,6 +55,7 @@ class Table:
         self.layout, self._lines, self.typed = layout, found.lines, found.typed
         self.columns = [*map(unescaped, layout.header)] or numbered_inputs(layout.width)
         self.skipped: list[int] = []  # Rows that hold something other than a run.
+        self._n_passed = 0  # Rows that were read in blocks.
         self.separator, self.notify = layout.separator, notify
         self.numbers = NumberReader(decimal, self.separator)
         self.places: dict[str, list[int]] = {}
@@ -94,6 +96,23 @@ class Table:
         (rows,) = self.chunks(f"{spared}(?:{SUMMARY})", whole=True, empty_ok=True)
         return rows
 
+    def blocks(self) -> Iterator[str]:
+        """The text of a long table below its header, some lines at a time.
+
+        ``chunks`` goes on with a block at which the caller stopped, or else with the
+        last lines, which may hold a summary.
+        """
+        head, held = [*islice(self._lines, self.layout.header_row)], list[str]()
+        rest, n_rows = self._lines, CHUNK_CELLS // len(self.columns) + 1
+        while True:
+            held += islice(rest, n_rows + _LAST_LINES - len(held))
+            self._lines, block = chain(head, held, rest), held[:-_LAST_LINES]
+            if len(block) < (1 if self._n_passed else n_rows):
+                return
+            yield "".join(block)
+            self._n_passed += len(block)
+            held = held[-_LAST_LINES:]
+
     def chunks(
         self, summary: str = TOTAL, whole: bool = False, empty_ok: bool = False
     ) -> Iterator[Rows]:
@@ -101,7 +120,8 @@ class Table:
         remarks: dict[str, list[int]] = defaultdict(list)
         rows: Rows = {}
         n = len(self.columns)
-        for number, cells in enumerate(split_rows(self._lines, self.separator), 1):
+        for place, cells in enumerate(split_rows(self._lines, self.separator), 1):
+            number = place + self._n_passed * (place > self.layout.header_row)
             if number == self.layout.header_row or not "".join(cells).strip():
                 continue
             if reason := self._reason_to_skip(number, cells):
@@ -124,9 +144,10 @@ class Table:
         for remark, numbers in remarks.items():
             self.notify(remark.format(listed_rows(numbers)) + ".")
             self.skipped += numbers * remark.startswith("skipped")
-        if not rows and not empty_ok:
+        if not (rows or empty_ok or self._n_passed):
             raise TableError("it has no rows of data.")
-        yield rows
+        if rows or empty_ok:
+            yield rows
 
     def _reason_to_skip(self, number: int, cells: list[str]) -> str | None:
         if number < self.layout.header_row:

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import sys
@@ -21,7 +22,9 @@ from kerode.tables.dialects import as_plain_table
 
 BINARY_FORMATS = (".parquet", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PIECE_BYTES = 2**24
-_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_PIECE = re.compile(
+    r"(?s).{1,99999}+(?:(?<=\r)\n|[^\r\n]*+(?:\r\n?|\n)?)"
+)  # Whole lines.
 
 
 class Source(NamedTuple):
@@ -86,6 +89,7 @@ def _text(path: Path, encoding: str | None, notify: Notify) -> str:
     else:
         with opened(path, "rb") as file:
             data = _whole(file)
+    encoding = encoding or ("ascii" if data.isascii() else None)  # A guess is slow.
     text, found = (data.decode(encoding), "") if encoding else guess_bytes(data)
     if text.count("\0") > len(text) / 100 + 9:
         raise UnicodeError
@@ -105,10 +109,13 @@ def _whole(file: IO[bytes]) -> bytes:
 
 
 def _lines(text: str) -> Iterator[str]:
-    for line in (found[0] for found in _LINE.finditer(text)):
-        if len(line) > MAX_LINE:
+    for piece in _PIECE.finditer(text):
+        ended = piece[0] if piece[0].endswith(("\r", "\n")) else piece[0] + "\n"
+        lines = io.StringIO(ended, newline=None).readlines()
+        if max(map(len, lines)) > MAX_LINE:
             raise TableError(f"a line has over {MAX_LINE:,} characters.")
-        yield line.removeprefix("\ufeff").rstrip("\r\n") + "\n"
+        is_marked = "\ufeff" in ended
+        yield from (s.removeprefix("\ufeff") for s in lines) if is_marked else lines
 
 
 def _parquet(path: Path) -> Source:

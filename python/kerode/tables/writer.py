@@ -4,16 +4,20 @@ import csv
 import io
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
 import pandas as pd
 
+from kerode._base.checks import Array
 from kerode._base.files import atomic_write
 from kerode._base.text import printable
 from kerode.data.names import FORMULA
 from kerode.tables.numbers import is_number
 from kerode.tables.source import opened
+
+Row = list[str] | str  # Its cells, or in a text format whole lines that are ready.
 
 TYPED_FORMATS = ".xlsx", ".parquet"
 # Not 007 or a twenty-digit id, which a number would change.
@@ -34,11 +38,11 @@ def separator_for(path: Path | None) -> str:
     return "\t" if suffixes & {".tsv", ".tab"} else ","
 
 
-def write_table(path: Path, rows: Iterable[list[str]], separator: str) -> None:
+def write_table(path: Path, rows: Iterable[Row], separator: str) -> None:
     """The first row is the header. Text is written as the rows arrive."""
     if path.suffix.lower() in TYPED_FORMATS:
         header, *body = rows
-        write_frame(path, pd.DataFrame(body, columns=header).apply(typed))
+        write_frame(path, pd.DataFrame(body, columns=[*header]).apply(typed))
         return
     with (
         atomic_write(path) as temporary,
@@ -48,11 +52,30 @@ def write_table(path: Path, rows: Iterable[list[str]], separator: str) -> None:
         write_rows(text, rows, separator)
 
 
-def write_rows(file: TextIO, rows: Iterable[list[str]], separator: str) -> None:
-    rows = ([escape_formula(cell) for cell in row] for row in rows)
-    if file.isatty():
-        rows = ([printable(cell) for cell in row] for row in rows)
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(rows)
+def write_rows(file: TextIO, rows: Iterable[Row], separator: str) -> None:
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    is_terminal = file.isatty()
+    for row in rows:
+        if isinstance(row, str):
+            file.write(row)
+        else:
+            cells = map(escape_formula, row)
+            writer.writerow(map(printable, cells) if is_terminal else cells)
+
+
+def with_columns(text: str, columns: Iterable[Array], separator: str) -> str:
+    """Whole lines, each with a cell from every one of these columns at its end."""
+
+    @cache
+    def spelled(value: object) -> str:
+        write_rows(line := io.StringIO(), [[str(value)]], separator)
+        return line.getvalue()[:-1]
+
+    cells = (
+        map(repr if c.dtype.kind in "fi" else spelled, c.tolist()) for c in columns
+    )
+    rows = zip(text.splitlines(), *cells, strict=True)
+    return "\n".join(map(separator.join, rows)) + "\n"
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
