@@ -35,6 +35,9 @@ class Lesson(NamedTuple):
 class Goal(ABC):
     measure: ClassVar[str]  # What ``error`` gives.
     needs_every_output: ClassVar[bool] = True  # Of ``outputs``, for a run to count.
+    may_lag: ClassVar[bool] = (
+        False  # Whether where runs are says more than their values.
+    )
 
     @abstractmethod
     def outputs(self, names: list[str]) -> list[str]:
@@ -70,6 +73,7 @@ class Accuracy(Goal):
 
     output: str | None = None
     measure = "relative error"
+    may_lag = True
     needs_every_output = False
 
     def outputs(self, names: list[str]) -> list[str]:
@@ -110,6 +114,7 @@ class Threshold(Goal):
     output: str | None = None
     inputs: Mapping[str, Any] = field(default_factory=dict)
     measure = "share in doubt"
+    may_lag = True
 
     def __post_init__(self) -> None:
         if not _is_finite(self.level):

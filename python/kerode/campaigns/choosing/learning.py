@@ -10,6 +10,7 @@ from kerode.campaigns.choosing.boundaries import Band
 from kerode.campaigns.choosing.situation import Situation
 
 _POOL, _CANDIDATES = 4096, 500
+_HELD = 32
 _MARGIN = 0.02  # Errors are largest on the faces, which a Sobol design never reaches.
 _BAND_SHARES = (
     0.25,
@@ -110,24 +111,41 @@ def _drawn(stakes: Array, n: int, rng: np.random.Generator) -> tuple[np.ndarray,
 
 
 class _Reduction:
-    """One side's covariance on the candidates, as the chosen ones are observed."""
+    """One side's covariance on the candidates, as the chosen ones are observed.
+
+    It is ``matrix`` - HᵀH. The rows H are held back and subtracted several at a time,
+    so that a choice only reads the matrix, once.
+    """
 
     def __init__(
         self, belief: Belief, points: Array, weights: Array, chances: Array
     ) -> None:
-        self.covariance, self.weights = belief.covariance(points), weights
+        self.matrix, self.weights = belief.covariance(points), weights
         self.chances = chances  # That a run there falls on this side.
-        own = np.abs(self.covariance.diagonal()) * (chances > 0.5)
+        own = np.abs(self.matrix.diagonal()) * (chances > 0.5)
         self.rounding = 1e-6 * own.max() + 1e-150
         self.noise = belief.noise_variance(points)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """It also drops the rounding that the updates of ``squares`` have gathered."""
+        self.held, self.diagonal = self.matrix[:0], self.matrix.diagonal().copy()
+        self.squares = np.einsum("i,ij,ij->j", self.weights, self.matrix, self.matrix)
 
     def gains(self) -> Array:
-        removed = self.weights @ self.covariance**2 / (self._variance() + self.noise)
-        return self.chances * removed
+        return self.chances * self.squares.clip(0) / (self._variance() + self.noise)
 
     def observe(self, index: int) -> None:
-        column = self.covariance[index] / np.sqrt(self._variance()[index])
-        self.covariance -= self.chances[index] * np.outer(column, column)
+        row = self.matrix[index] - self.held[:, index] @ self.held
+        row *= np.sqrt(self.chances[index] / self._variance()[index])
+        weighted = self.weights * row
+        image = self.matrix @ weighted - (self.held @ weighted) @ self.held
+        self.squares += row * ((weighted @ row) * row - 2 * image)
+        self.diagonal -= row**2
+        self.held = np.vstack([self.held, row])
+        if len(self.held) == _HELD:
+            self.matrix -= self.held.T @ self.held
+            self._start_afresh()
 
     def _variance(self) -> Array:
-        return np.maximum(self.covariance.diagonal(), 0) + self.rounding
+        return np.maximum(self.diagonal, 0) + self.rounding

@@ -23,6 +23,7 @@ from kerode.data.runs import Runs
 MAX_OBJECTIVES = 4
 # The hypervolume is counted from this far beyond the front, in its widths.
 _REACH = 0.5
+_MOST_REFINED = 50  # Of a batch. Its later runs explore, which needs no precision.
 
 
 class _Doubt(NamedTuple):
@@ -76,9 +77,13 @@ class Optimum(Goal):
             doubt = _TURNS[len(situation.taken) % len(_TURNS)] if is_single else _PLAIN
             if doubt is _NONE and len(situation.pending):  # It could repeat that run.
                 doubt = _PLAIN
-            doubt = _NONE if i >= n - situation.n_closing else doubt
+            # Closing runs trust the model, which predicts only one minimum.
+            if i < min(situation.n_closing, 1 if is_single else n):
+                doubt = _NONE
+            merit, leaders = self._merit(situation, beliefs, doubt)
+            is_rough = i >= _MOST_REFINED
             situation = situation.planning(
-                maximiser(situation, *self._merit(situation, beliefs, doubt))
+                maximiser(situation, merit, leaders, is_rough)
             )
         return situation.pending[n_pending:]
 

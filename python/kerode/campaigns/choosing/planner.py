@@ -28,6 +28,8 @@ from kerode.tuning.regimes.crashes import map_crashes
 
 _GAP_POOL = 2048
 _RETUNING = 1.2  # The model is tuned afresh once its rows have grown by this factor.
+# A refit costs the cube of the rows, so beyond so many it waits for this share more.
+_QUICK_ROWS, _LAG = 400, 0.05
 
 
 class Planner:
@@ -48,6 +50,8 @@ class Planner:
 
     def choose(self, runs: Runs, pending: Array, n: int, n_closing: int) -> Array:
         """Up to n points of the unit cube: fewer only if whole numbers run out."""
+        runs, unlearned = self._learned(runs)
+        pending = np.vstack([pending, unlearned])
         situation, axis = self._situation(runs, pending), self._space.fidelities
         with serial_blas:
             is_begun = self._is_begun(runs, situation)
@@ -98,7 +102,17 @@ class Planner:
         more = situation.planning(chosen).widest_gaps(pool, n - len(chosen))
         return np.vstack([chosen, more])
 
+    def _learned(self, runs: Runs) -> tuple[Runs, Array]:
+        """The runs to fit, and where the others are, which then count as pending."""
+        if self._fitted and self.goal.may_lag:
+            old, table = self._fitted[0], runs.table
+            is_few = 0 < len(runs) - len(old) <= _LAG * (len(old) - _QUICK_ROWS)
+            if is_few and table.iloc[: len(old)].equals(old.table):
+                return old, self._space.unit(table.iloc[len(old) :])
+        return runs, np.zeros((0, len(self._space.axes)))
+
     def error(self, runs: Runs) -> float:
+        runs = self._learned(runs)[0]
         situation = self._situation(runs, np.zeros((0, len(self._space.axes))))
         if not self._is_begun(runs, situation):
             return np.nan
