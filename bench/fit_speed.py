@@ -1,9 +1,8 @@
-"""The default estimator's speed, beside an earlier release and beside BoTorch."""
+"""The default estimator's speed, beside an earlier release and beside GPBoost."""
 
 import signal
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +15,7 @@ from kerode import KerODERegressor
 from kerode.datasets import FRONTS, Dataset, load_front
 from measure import duration, one_cpu, table
 from packages import run_package
-from real_data import simulator_tables
+from real_data import outside_tables, simulator_tables
 from scoring import geometric_mean
 
 Row = list[str]
@@ -44,28 +43,28 @@ def fits_row(
 
 
 def suite_rows(
-    suite: list[Dataset], ours: Fitter, earlier: Fitter | None
+    suites: dict[str, list[Dataset]], ours: Fitter, earlier: Fitter | None
 ) -> tuple[list[Row], str]:
     """The rows, and how far two threads move the predictions."""
-    fits, botorch = defaultdict(list), []
+    rows, one, two, warm = [], list[Fit](), list[Fit](), list[Fit]()
     with worker(threads=2) as on_two:
-        for case in suite:  # They take turns, so a slow spell hits them all.
-            fits["one"].append(ours(case))
-            fits["two"].append(on_two(case))
-            fits["warm"].append(ours(case, added=4))
-            if earlier:
-                fits["earlier"].append(earlier(case))
-            with one_cpu():
-                botorch.append(run_package("BoTorch", *case[:2], case.x[:1]).seconds)
-    one, two, work = fits["one"], fits["two"], f"`fit`, {len(suite)} outputs"
-    seconds = geometric_mean(botorch), geometric_mean([fit.cpu for fit in one])
-    rows = [
-        row(work, "BoTorch", *seconds),
-        fits_row("The same on two threads", "one thread", one, two, "wall"),
-        fits_row("`warm_start`, four more rows", "a cold fit", one, fits["warm"]),
+        for name, suite in suites.items():
+            theirs, peer, work = [], [], f"`fit`, {len(suite)} {name}"
+            for case in suite:  # They take turns, so a slow spell hits them all.
+                one.append(ours(case))
+                two.append(on_two(case))
+                warm.append(ours(case, added=4))
+                theirs += [earlier(case)] if earlier else []
+                with one_cpu():
+                    peer.append(run_package("GPBoost", *case[:2], case.x[:1]).seconds)
+            own = one[-len(suite) :]
+            rows += [fits_row(work, "the baseline", theirs, own)] if earlier else []
+            seconds = geometric_mean(peer), geometric_mean([fit.cpu for fit in own])
+            rows.append(row(work, "GPBoost", *seconds))
+    rows += [
+        fits_row("All of those on two threads", "one thread", one, two, "wall"),
+        fits_row("`warm_start`, four more rows", "a cold fit", one, warm),
     ]
-    if earlier:
-        rows.insert(0, fits_row(work, "the baseline", fits["earlier"], one))
     gaps = [
         np.sqrt(np.mean((a.prediction - b.prediction) ** 2)) / a.error
         for a, b in zip(one, two, strict=True)
@@ -147,17 +146,15 @@ def seconds_to_stop(case: Dataset) -> float:
 def run(
     quick: bool = False, data: Path | None = None, baseline: Path | None = None
 ) -> str:
-    tables = list(simulator_tables(data).values()) if data else []
-    fronts = [load_front(name) for name in FRONTS]
-    suite = tables[:1] + fronts[:1] if quick else tables + fronts
+    suites = {"fronts": [load_front(name) for name in FRONTS]}
+    if data:
+        readers = {"simulator tables": simulator_tables, "outside": outside_tables}
+        suites = {name: [*read(data).values()] for name, read in readers.items()}
+    suites = {name: suite[: 1 if quick else None] for name, suite in suites.items()}
     with ExitStack() as workers:
         ours = workers.enter_context(worker())
         earlier = workers.enter_context(worker(release=baseline)) if baseline else None
-        rows, agreement = suite_rows(suite, ours, earlier)
-        if earlier:
-            case = load_front("wave", n_train=100 if quick else 2000)
-            work = f"`fit`, {len(case.x):,} noiseless rows of `wave`"
-            rows.append(fits_row(work, "the baseline", [earlier(case)], [ours(case)]))
+        rows, agreement = suite_rows(suites, ours, earlier)
         deadlines = deadline_table(ours, [0.3] if quick else [0.3, 1, 3])
     header = ["Work", "Beside", "Theirs", "Ours", "Speed-up", "Our error / theirs"]
     stop = seconds_to_stop(load_front("wave_noisy", n_train=1500))

@@ -10,7 +10,7 @@ import kerode
 from measure import duration, in_fresh_process, table
 
 NOISE = 0.05
-ROWS = {"wave": (100_000, 1_000_000), "ring": (10_000, 1_000_000)}
+ROWS = {"wave": (100_000, 1_000_000), "ring": (1_000_000,)}
 
 
 def fit_rows(name: str, n_rows: int, boosting: bool) -> tuple[float, float, float]:
@@ -19,13 +19,13 @@ def fit_rows(name: str, n_rows: int, boosting: bool) -> tuple[float, float, floa
     x_test, x = rng.uniform(-1, 1, (20_000, 2)), rng.uniform(-1, 1, (n_rows, 2))
     y = front.function(x) + NOISE * rng.normal(size=n_rows)
     model = (
-        HistGradientBoostingRegressor(max_iter=500, random_state=0)
+        HistGradientBoostingRegressor(max_iter=400, early_stopping=False)
         if boosting
         else kerode.KerODERegressor()
     )
-    start = time.perf_counter()
+    start = time.process_time()
     model.fit(x, y)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     error = np.sqrt(np.mean((model.predict(x_test) - front.function(x_test)) ** 2))
     return error, seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 

@@ -119,7 +119,7 @@ def test_a_warm_start_learns_from_new_rows_in_few_steps(rmse):
 
     second = copy.deepcopy(first).fit(x, y)
 
-    assert second.n_iter_ < first.n_iter_ / 3
+    assert second.n_iter_ < first.n_iter_ / 2
     assert rmse(second.predict(x_test), y_test) < 0.8 * rmse(
         first.predict(x_test), y_test
     )

@@ -74,6 +74,12 @@ def with_levels(**options):
     return kerode.KerODERegressor(n_layers=1).fit(table, y, **options)
 
 
+def many_levels(n_layers):
+    x, level = kerode.datasets.halton(72, 1)[:, 0], np.arange(72) % 24
+    table = pd.DataFrame({"a": x, "level": pd.Categorical(level)})
+    return fitted(table, np.sin(2 * x + np.sin(level)), n_layers=n_layers, ridge=1e-4)
+
+
 def with_regimes():
     """A smooth boundary that two outputs share, and an output without it."""
     jump = X[:, 0] + X[:, 1] ** 2 > 0.2
@@ -93,6 +99,8 @@ KINDS = {
     "regimes": with_regimes,
     "regimes cut by a level": cut_by_level,
     "categories and fidelities": lambda: with_levels(fidelity=(X[:, 1] > 0) + 0),
+    "a process on many levels": lambda: many_levels(1),
+    "a warp on many levels": lambda: many_levels(2),
     "gradients": lambda: kerode.KerODERegressor(n_layers=2).fit(
         X[:12], np.sin(3 * X[:12]).sum(axis=1), gradients=3 * np.cos(3 * X[:12])
     ),

@@ -23,6 +23,11 @@ def core_threads(count: int) -> Any:
     return _openmp().limit(limits=count)
 
 
+def alone(task: Callable[[], T], n_threads: int = 1) -> T:
+    with core_threads(n_threads), np.errstate(all="ignore"):
+        return task()
+
+
 def side_by_side(
     tasks: Sequence[Callable[[], T]], n_threads: int, deadline: Deadline
 ) -> Iterator[T]:
@@ -32,12 +37,9 @@ def side_by_side(
     ends the tasks that still run.
     """
 
-    def alone(task: Callable[[], T]) -> T:
-        with core_threads(1), np.errstate(all="ignore"):
-            return task()
-
     if min(n_threads, len(tasks)) <= 1:
-        yield from map(alone, tasks)
+        # Two threads of the core round as one does.
+        yield from (alone(task, min(n_threads, 2)) for task in tasks)
         return
     with ThreadPoolExecutor(min(n_threads, len(tasks)), "kerode") as pool:
         try:

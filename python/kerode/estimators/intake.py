@@ -11,9 +11,8 @@ from kerode.data.schema import Schema
 from kerode.model.encoding import Encoding
 from kerode.tuning import Observations, Policy
 from kerode.tuning.gradient_check import contradictions
+from kerode.tuning.settings import MAX_REGIMES
 from kerode.tuning.targets import has_one_sign
-
-MAX_REGIMES = 20
 
 
 def trainable(runs: Runs, *, needs_positive: bool) -> Runs:

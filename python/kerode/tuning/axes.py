@@ -10,14 +10,14 @@ from kerode._base.checks import Array
 from kerode.model.input_map import InputMap
 from kerode.tuning.data import standardisation
 
-_IGNORED = 1e-30  # A constant column's weight: no effect, yet the map stays invertible.
+IGNORED = 1e-30  # A constant column's weight: no effect, yet the map stays invertible.
 _STRAIGHT = 1e-3  # A smaller curvature counts as none.
 _SHARPNESS = 1e4  # asinh(t) is log(2 t) to 1 / 4t², and t is at least this on the rows.
 
 
 def ignored_columns(inputs: InputMap) -> np.ndarray:
     """Which columns were constant when this map was made."""
-    return np.abs(inputs.matrix).max(axis=1) < 1e10 * _IGNORED
+    return np.abs(inputs.matrix).max(axis=1) < 1e10 * IGNORED
 
 
 def curved(u: Array, curvatures: Array) -> Array:
@@ -36,7 +36,7 @@ def curved_slope(u: Array, curvatures: Array, values: Array) -> Array:
 
 
 def _nonzero(curvatures: Array) -> Array:
-    return np.where(np.abs(curvatures) < 1e-7, 1e-7, curvatures)
+    return np.copysign(np.maximum(np.abs(curvatures), 1e-7), curvatures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class Axes:
         return ((x - self.low) / self.width)[:, self.varying]
 
     def apply(self, u: Array) -> Array:
-        return curved(u, self.curvatures) if self.curvatures.any() else u
+        return curved(u, self.curvatures) if np.count_nonzero(self.curvatures) else u
 
     @property
     def logarithmic(self) -> Array:
@@ -88,6 +88,6 @@ class Axes:
         shift[columns] = self.low[columns] - self.width[columns] / np.expm1(k)
         bend[columns] = _SHARPNESS * np.expm1(np.abs(k))
         gains[is_bent] = bend[columns] / np.abs(k)
-        whole = _IGNORED * np.eye(d)
+        whole = IGNORED * np.eye(d)
         whole[np.ix_(self.varying, self.varying)] = gains[:, None] * matrix
         return InputMap(shift, self.width, bend, whole, pad=1)

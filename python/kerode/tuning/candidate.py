@@ -98,8 +98,8 @@ def _log(errors: float) -> float:
 
 def ranked(known: Sequence[Candidate]) -> list[Candidate]:
     """The last round, best first. Scores on different rows cannot be compared."""
-    last = known[-1].n_rows, known[-1].on_landmarks
-    rivals = (c for c in known if (c.n_rows, c.on_landmarks) == last)
+    rounds = [(c.job.data.n_observations, c.on_landmarks) for c in known]
+    rivals = (c for c, own in zip(known, rounds, strict=True) if own == rounds[-1])
     return sorted(rivals, key=lambda c: (not c.has_asked_depth, c.score))
 
 

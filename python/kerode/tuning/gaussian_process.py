@@ -4,7 +4,6 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from kerode._base.checks import Array
 from kerode._base.native import core
@@ -13,6 +12,7 @@ from kerode.kernels import Kernel
 from kerode.tuning.data import Data
 from kerode.tuning.job import Job
 from kerode.tuning.metric import FixedMetric, Metric
+from kerode.tuning.quasi_newton import descent
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class Process:
 def evaluate(process: Process, data: Data, u: Array) -> tuple[Process, Array]:
     """The process with its surprise, and the gradient in (log ratio, *parameters)."""
     kernel, metric, ratio = process.kernel, process.metric, process.noise_ratio
-    z, count = metric.apply(u), data.n_noise_samples
+    (z, chain), count = metric.linearised(u), data.n_noise_samples
     noise, extra, replicates = (
         ratio / data.weights,
         data.scatter_sum / ratio,
@@ -38,24 +38,24 @@ def evaluate(process: Process, data: Data, u: Array) -> tuple[Process, Array]:
     )
     value += replicates * np.log(ratio) / 2 - data.surprise_offset
     by_ratio = by_noise @ noise + (replicates - count * extra / misfit) / 2
-    gradient = np.concatenate([[by_ratio], metric.gradient(u, by_z)])
+    gradient = np.concatenate([[by_ratio], chain(by_z)])
     return Process(kernel, metric, ratio, value, np.sqrt(misfit / count)), gradient
 
 
 def optimise(job: Job, start: Process) -> Process:
-    """The best process that L-BFGS meets, which stops once the gains are slight."""
+    """The best process that BFGS meets, which stops once the gains are slight."""
     data, policy = job.data, job.policy
     u, n = start.metric.unit(data.x), len(data)
     first = np.concatenate([[np.log(start.noise_ratio)], start.metric.parameters])
     bounds = np.array([np.log(job.noise_ratios), *start.metric.bounds(u)])
-    best, trail, seconds = replace(start, surprise=np.inf), [np.inf] * 3, 0.0
+    best, trail, seconds = replace(start, surprise=np.inf), list[float](), 0.0
 
     def objective(values: Array) -> tuple[float, Array]:
         nonlocal best, seconds
         job.deadline.check(seconds)
         began, metric = (
             time.perf_counter(),
-            start.metric.with_parameters(values[1:].copy()),
+            start.metric.with_parameters(values[1:]),
         )
         try:
             process, gradient = evaluate(
@@ -66,27 +66,19 @@ def optimise(job: Job, start: Process) -> Process:
         seconds = time.perf_counter() - began
         # A sharp bend flatters a front that crosses the axes, and spoils the rest.
         excess, at = metric.excess_curvatures(), 1 + len(metric.log_rates)
-        value = process.surprise + n * policy.bend_price * float(excess @ excess)
-        gradient[at : at + len(excess)] += 2 * n * policy.bend_price * excess
+        value = process.surprise
+        if len(excess):
+            value += n * policy.bend_price * float(excess @ excess)
+            gradient[at : at + len(excess)] += 2 * n * policy.bend_price * excess
         if value < best.surprise:
             best = replace(process, surprise=value)
-        # For each row, so that L-BFGS's first step has a sensible length.
+        # For each row, so that BFGS's first step has a sensible length.
         return value / n, gradient / n
 
-    def stop_when_flat(intermediate_result: object) -> None:
+    for _ in descent(objective, first, bounds.T, policy.max_evaluations):
         trail.append(best.surprise)
-        if trail[-4] - trail[-1] < policy.flat_gain:
-            raise StopIteration
-
-    minimize(
-        objective,
-        np.clip(first, bounds[:, 0], bounds[:, 1]),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(bounds[:, 0], bounds[:, 1]),
-        callback=stop_when_flat,
-        options={"maxfun": policy.max_evaluations, "maxls": 8, "maxcor": 20},
-    )
+        if len(trail) > 4 and trail[-4] - trail[-1] < policy.flat_gain:
+            break
     return best
 
 

@@ -36,6 +36,10 @@ class Job:
         return self.settings.input_map is None and len(self.axes.varying) > 0
 
     @property
+    def rare_indicators(self) -> np.ndarray:
+        return self.probes.rare_indicators[: None if self.chooses_map else 0]
+
+    @property
     def uses_landmarks(self) -> bool:
         most = self.settings.n_landmarks or self.policy.max_exact_rows
         return len(self.data) > most

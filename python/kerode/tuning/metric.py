@@ -1,5 +1,6 @@
 """The input maps that a Gaussian process searches, as vectors of parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
@@ -9,7 +10,10 @@ from kerode._base.checks import Array
 from kerode.model.input_map import InputMap
 from kerode.tuning.axes import Axes, curved_slope
 
+Chain = Callable[[Array], Array]  # From one gradient to another.
+
 _LEAST_RATE = 3e-6
+_PLACES_LOG_RATE = -1.5  # At first: places of std 1 lie well within a length scale.
 _NOTHING = np.empty(0)
 
 
@@ -21,7 +25,7 @@ class Frame(NamedTuple):
     """
 
     directions: Array
-    below: np.ndarray  # Which entries of the tilt are free.
+    is_free: np.ndarray  # For each entry of the tilt.
     units: Array
 
 
@@ -52,14 +56,31 @@ class Metric:
             mixing=np.zeros(len(units)),
         )
 
+    def with_places(self, columns: np.ndarray, places: Array) -> Self:
+        """The first of these columns' coordinates becomes a free sum of them all."""
+        eye, log_rates = np.eye(len(self.log_rates)), self.log_rates.copy()
+        is_free = np.zeros(eye.shape, bool)
+        is_free[columns, columns[0]] = True
+        log_rates[columns] = np.median(log_rates[columns]) - 1
+        log_rates[columns[0]] = _PLACES_LOG_RATE
+        frame, mixing = (
+            Frame(eye, is_free, np.ones(len(columns))),
+            places - eye[is_free],
+        )
+        return replace(self, log_rates=log_rates, frame=frame, mixing=mixing)
+
+    @property
+    def _is_rotated(self) -> bool:
+        return self.frame is not None and not self.frame.is_free.diagonal().any()
+
     def reframed(self) -> Self:
         """The same distances, with any rotation starting afresh from here."""
-        return self.with_mixing(0.0) if self.frame else self
+        return self.with_mixing(0.0) if self._is_rotated else self
 
     def revived(self) -> Self:
         """A column that was dropped has no gradient to come back by."""
         revived = replace(self, log_rates=np.maximum(self.log_rates, -1.0))
-        return revived.with_mixing(1.0) if self.frame else revived
+        return revived.with_mixing(1.0) if self._is_rotated else revived
 
     @property
     def parameters(self) -> Array:
@@ -82,10 +103,11 @@ class Metric:
 
     def bounds(self, u: Array) -> list[tuple[float, float]]:
         # On a grid the evidence would shrink a length scale below the spacing.
-        gaps = [np.diff(np.unique(column)) for column in self.axes.apply(u).T]
-        most = [-np.log(np.median(gap)) if gap.size else 1.0 for gap in gaps]
-        most = [max(most)] * len(most) if self.frame else most
-        bounds = [(np.log(_LEAST_RATE), max(high, 1.0)) for high in most]
+        gaps = np.sort(np.diff(np.sort(self.axes.apply(u).T), append=np.inf))
+        medians = [gap[(len(gap) - 1 + np.sum(gap == 0)) // 2] for gap in gaps]
+        most = np.maximum(-np.log(medians), 1.0)
+        most = np.full_like(most, most.max()) if self.frame else most
+        bounds = [(np.log(_LEAST_RATE), high) for high in most]
         if self.bends_freely:
             # A bend's pole must stay clear of the queries just beyond the outer rows.
             limit = np.log(max(len(u) / 4, 2))
@@ -97,30 +119,34 @@ class Metric:
         if not self.bends_freely:
             return _NOTHING
         curvatures = self.axes.curvatures
-        return curvatures - curvatures.clip(0, self.axes.logarithmic)
+        return curvatures - np.minimum(np.maximum(curvatures, 0), self.axes.logarithmic)
 
     def apply(self, u: Array) -> Array:
         return self.axes.apply(u) @ self.matrix()
 
-    def gradient(self, u: Array, z_gradient: Array) -> Array:
-        """The chain rule from a gradient in z = apply(u) to one in ``parameters``."""
+    def linearised(self, u: Array) -> tuple[Array, Chain]:
+        """z = apply(u), and the chain rule from z to ``parameters``."""
         bent, matrix = self.axes.apply(u), self.matrix()
-        by_matrix = bent.T @ z_gradient
-        parts = [(by_matrix * matrix).sum(axis=0)]
-        if self.bends_freely:
-            slopes = curved_slope(u, self.axes.curvatures, bent)
-            parts.append((z_gradient @ matrix.T * slopes).sum(axis=0))
-        if frame := self.frame:
-            by_tilt = frame.directions.T @ by_matrix * np.exp(self.log_rates)
-            parts.append(by_tilt[frame.below] * frame.units)
-        return np.concatenate(parts)
+
+        def chain(z_gradient: Array) -> Array:
+            by_matrix = bent.T @ z_gradient
+            parts = [np.vecdot(by_matrix.T, matrix.T)]
+            if self.bends_freely:
+                slopes = curved_slope(u, self.axes.curvatures, bent)
+                parts.append(np.vecdot(matrix, slopes.T @ z_gradient))
+            if frame := self.frame:
+                by_tilt = frame.directions.T @ by_matrix * np.exp(self.log_rates)
+                parts.append(by_tilt[frame.is_free] * frame.units)
+            return np.concatenate(parts)
+
+        return bent @ matrix, chain
 
     def matrix(self) -> Array:
-        matrix = np.eye(len(self.log_rates))
-        if frame := self.frame:
-            matrix[frame.below] = self.mixing * frame.units
-            matrix = frame.directions @ matrix
-        return matrix * np.exp(self.log_rates)
+        if not (frame := self.frame):
+            return np.diag(np.exp(self.log_rates))
+        tilt = np.zeros(frame.is_free.shape)
+        tilt[frame.is_free] = self.mixing * frame.units
+        return (frame.directions + frame.directions @ tilt) * np.exp(self.log_rates)
 
     def input_map(self) -> InputMap:
         return self.axes.input_map(self.matrix())
@@ -154,8 +180,8 @@ class FixedMetric:
     def apply(self, u: Array) -> Array:
         return u
 
-    def gradient(self, u: Array, z_gradient: Array) -> Array:
-        return _NOTHING
+    def linearised(self, u: Array) -> tuple[Array, Chain]:
+        return u, lambda _: _NOTHING
 
     def input_map(self) -> InputMap:
         return self.given

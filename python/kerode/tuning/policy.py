@@ -35,6 +35,7 @@ class Policy:
     flat_gain: float = 0.5  # Nats that three iterations must gain.
     max_evaluations: int = 35
     rows_per_parameter: int = 4  # A richer map would learn the rows by heart.
+    many_levels: int = 20  # More are placed on a line.
     round_gain: float = 0.1  # Nats a row that earn a richer map another round.
 
     # Warps: the kernel's length scale over the rows' spread, and the readout scale.
@@ -53,6 +54,7 @@ class Policy:
     n_probes: int = 256
     fold_margin: float = 0.02  # Probes can miss the least determinant.
     tie: float = 1.3  # Left-out errors of unlike fits tell nothing within this factor.
+    close_score: float = 1.0  # Within this of the processes, a warp runs level.
     clear_score: float = 2.5  # How far a kind of model must trail to be given up.
     retune_growth: float = 2.0  # Of the rows or y's spread, which ages a tuning.
 
@@ -69,6 +71,7 @@ class Policy:
     # Landmarks.
     warp_landmarks: int = 1000  # The most; a process may have max_exact_rows.
     least_landmarks: int = 200
+    cell_unevenness: float = 0.1  # About thrice the share of information that is lost.
     max_landmark_steps: int = 30
 
     # Error bars.

@@ -19,6 +19,7 @@ class Probes:
     axes: Axes  # Logarithmic where the design is.
     nearby: Array  # Stand-ins for future queries: rows moved by about their spacing.
     between: Array  # The rows, those, and points on chords, which fill their hull.
+    rare_indicators: np.ndarray  # Of the varying columns, if there are many levels.
 
     @classmethod
     def among(cls, data: Data, policy: Policy, settings: Settings) -> Self:
@@ -43,9 +44,19 @@ class Probes:
         between = np.vstack([x, nearby, inputs.invert(chords)])
         # Each carries a d × d Jacobian, so with many columns there are fewer.
         most = policy.n_probes**2 // x.shape[1]
-        return cls(axes, nearby, rng.permutation(between)[:most])
+        return cls(
+            axes,
+            nearby,
+            rng.permutation(between)[:most],
+            _rare_indicators(x[:, axes.varying], policy.many_levels),
+        )
 
     def min_determinant(self, model: Model) -> float:
         if model.n_layers == 1:  # It only shears the padded coordinate.
             return 1.0
         return float(model.min_layer_determinant(self.between).min())
+
+
+def _rare_indicators(x: Array, many: int) -> np.ndarray:
+    is_rare = ((x == 0) | (x == 1)).all(axis=0) & (x.mean(axis=0) < 2 / many)
+    return np.flatnonzero(is_rare & (is_rare.sum() > many))

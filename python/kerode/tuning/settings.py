@@ -13,6 +13,7 @@ from kerode.model.encoding import Encoding
 from kerode.model.input_map import InputMap
 from kerode.solvers import SOLVERS, GaussNewton, Solver
 
+MAX_REGIMES = 20
 MAX_FEATURES = 500  # Every layer's Jacobian is a matrix of this size at each point.
 # Less is lost beside the kernel's diagonal, and the std would divide rounding by it.
 _LEAST_RIDGE = 1e-16
@@ -56,6 +57,10 @@ class Settings:
             require_number(f"{name}, unless 'auto',", given[name], below=1e12)
         for name in given.keys() & {"n_layers", "n_landmarks", "n_regimes"}:
             require_count(f"{name}, unless 'auto',", given[name])
+        if given.get("n_regimes", 1) > MAX_REGIMES:
+            raise TooLarge(
+                f"n_regimes is at most {MAX_REGIMES}; got {given['n_regimes']}."
+            )
         noise: Any = given.get("noise")
         varies = isinstance(noise, str) and noise == "varying"
         if varies or np.ndim(noise):  # Stds for each row are among the observations.

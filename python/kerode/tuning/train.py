@@ -73,7 +73,7 @@ def _linearised(job: Job, recipe: Recipe, start: Model | None) -> ExactSystem:
     n = len(job.data.particles)
     require_memory(8 * n**2, f"A fit on all of {n:,} rows", "Lower n_landmarks.")
     job.deadline.check(_step_seconds(job, recipe))
-    return ExactSystem.at(recipe.problem(job.data), start)
+    return ExactSystem.at(recipe.problem(job.data), start, is_rough=True)
 
 
 def _step_seconds(job: Job, recipe: Recipe) -> float:

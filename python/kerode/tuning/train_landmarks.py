@@ -65,7 +65,7 @@ def train_on_landmarks(
         if best is None or gain > 0:
             best = now
         is_solved = recipe.n_layers == 1 and step == 1
-        settled = is_solved or _has_settled(system, gamma, solution, gain)
+        settled = is_solved or _has_settled(job, system, gamma, solution, gain)
         if settled or step == limit:
             break
         job.deadline.check()
@@ -83,7 +83,7 @@ def train_on_landmarks(
 
 
 def _has_settled(
-    system: LandmarkSystem, gamma: float, solution: Solution, gain: float
+    job: Job, system: LandmarkSystem, gamma: float, solution: Solution, gain: float
 ) -> bool:
     """Whether the last ``gain`` in evidence, and what is left to gain, are both small.
 
@@ -93,8 +93,8 @@ def _has_settled(
     """
     least = (solution.misfit / system.total_weight + gamma * solution.norm) / 2
     left = 1 - least / system.objective(gamma)
-    share = solution.n_used / len(system.rows.y)
-    return gain < min(2e-3, share / 40) and left < min(0.02, share)
+    is_flat = gain < min(2e-3, solution.n_used / job.data.n_observations / 40)
+    return is_flat and left < min(0.02, solution.n_used / len(job.data))
 
 
 def _balanced_ratio(

@@ -44,7 +44,8 @@ def tune(
     def enter(found: Iterable[Candidate], into: list[Candidate]) -> None:
         for candidate in found:
             into.append(candidate)
-            report(f"depth {candidate.recipe.n_layers} on {candidate.n_rows:,} rows")
+            n_rows = candidate.job.data.n_observations
+            report(f"depth {candidate.recipe.n_layers} on {n_rows:,.0f} rows")
 
     try:
         if earlier is not None and (same := warm.suited(jobs, earlier)):
@@ -87,7 +88,7 @@ def _concluded(job: Job, known: Sequence[Candidate], tuned_rows: int) -> Tuned:
         n_iter, warning = result.n_iter, shortfall(result)
         determinant = job.probes.min_determinant(predictor.model)
     if winner.is_warp:  # The probes may hold only some of the rows.
-        at_rows = predictor.model.min_layer_determinant(job.data.x).min()
+        at_rows = predictor.model.min_layer_determinant(winner.job.data.x).min()
         determinant = min(determinant, float(at_rows))
     return Tuned(
         as_the_user_sees_it(job, with_doubts_of_the_design(job, predictor)),

@@ -8,7 +8,7 @@ from scipy.optimize import linear_sum_assignment
 from kerode._base.checks import Array
 from kerode.model import Model
 from kerode.model.input_map import InputMap
-from kerode.tuning.axes import Axes
+from kerode.tuning.axes import IGNORED, Axes
 from kerode.tuning.job import Job
 
 
@@ -19,7 +19,15 @@ def spread_to(job: Job, inputs: InputMap, spread: float) -> InputMap:
         inputs(x)[:, varying].std(axis=0) for x in (job.data.x, job.probes.nearby)
     )
     least = job.policy.least_rate / np.maximum(spreads, reaches)
+    least[spreads < 1e10 * IGNORED] = 0
     matrix[:, varying] *= np.maximum(spread / np.linalg.norm(spreads), least)
+    return replace(inputs, matrix=matrix)
+
+
+def by_places(job: Job, inputs: InputMap) -> InputMap:
+    """The same map, in which nothing but their places tells many levels apart."""
+    matrix = inputs.matrix.copy()
+    matrix[:, job.axes.varying[job.rare_indicators[1:]]] *= IGNORED
     return replace(inputs, matrix=matrix)
 
 
@@ -42,6 +50,7 @@ def aligned(
     gradients = np.nan_to_num(gradients / per_x * spreads)
     rates, directions = steepness(gradients, job.policy.alignment)
     rates = rates.clip(job.policy.least_rate)
+    rates[: len(job.rare_indicators[1:])] = IGNORED  # The model saw only their places.
     # A coordinate for each direction keeps the digits of the slight ones, which the
     # inverse needs. Each takes the place and the sense of the input nearest to it.
     order = linear_sum_assignment(-np.abs(directions))[1]

@@ -101,7 +101,12 @@ class _Numbers:
     def add(self, rows: ArrayLike) -> int:
         start = self.size
         for row in np.asarray(rows, dtype=float).tolist():
-            self.lines.append(f"  {', '.join(map(repr, row))},".replace("nan", "NAN"))
+            cells = [
+                f"{f'[{self.size + j}] = ' * (j == 0 or row[j - 1] == 0)}{value!r},"
+                for j, value in enumerate(row)
+                if value != 0
+            ]
+            self.lines += [f"  {' '.join(cells)}".replace("nan", "NAN")] * bool(cells)
             self.size += len(row)
         return start
 
@@ -114,11 +119,19 @@ def _tables(plan: Plan) -> dict[str, object]:
     networks += [fence.network() for fence in fences if not fence.cut]
     width = max((len(network.columns) for network in networks), default=1)
     numbers, entries, layers = _Numbers(), [], list[str]()
-    for network in (network.widened(width) for network in networks):
-        m = network.input_map
+    networks = [network.widened(width).with_zeros() for network in networks]
+    # Many levels leave most of a warp's coordinates idle.
+    n_used = max((int(network.is_used().sum()) for network in networks), default=2)
+    for network in networks:
+        m, used = (
+            network.input_map,
+            np.argsort(network.is_used(), stable=True)[-n_used:],
+        )
+        input_map = numbers.add([m.shift, m.scale, m.bend])
+        numbers.add(np.pad(m.matrix, [(0, 0), (0, 1)])[:, used])
         fields = (
             numbers.add(np.transpose(network.columns)),
-            numbers.add([m.shift, m.scale, m.bend, *m.matrix]),
+            input_map,
             numbers.add(m.ramps),
             len(m.ramps),
             len(layers),
@@ -129,7 +142,7 @@ def _tables(plan: Plan) -> dict[str, object]:
         )
         entries.append(f"  {{{', '.join(map(repr, fields))}}},")
         for centers, weights, *_ in network.layers:
-            rows = np.hstack([centers, weights])
+            rows = np.hstack([centers[:, used], weights[:, used]])
             rows = np.pad(rows, [(0, -len(rows) % _BLOCK), (0, 0)])
             blocks = rows.reshape(-1, _BLOCK, rows.shape[1]).transpose(0, 2, 1)
             start = numbers.add(blocks.reshape(-1, _BLOCK))
@@ -151,12 +164,14 @@ def _tables(plan: Plan) -> dict[str, object]:
             "front": len(plan.networks) if front else -1,
             "block": _BLOCK,
             "dimension": width,
+            "width": n_used,
+            "n_numbers": numbers.size,
             "most_layers": max(
                 (len(network.layers) for network in networks), default=1
             ),
             "networks": "\n".join(entries) or "  {0},",  # C has no empty array.
             "layers": "\n".join(layers) or "  {0, 0},",
-            "numbers": "\n".join(numbers.lines),
+            "numbers": "\n".join(numbers.lines) or "  0,",
         }
     )
 

@@ -12,6 +12,8 @@ from kerode.model.flow import Field, Flow, Layer
 from kerode.model.heads import PaddedReadout
 from kerode.model.input_map import InputMap
 
+_NEGLIGIBLE = 1e-20
+
 
 class Column(NamedTuple):
     """Argument number ``source``, or whether it equals ``level``. The default is 0."""
@@ -83,6 +85,29 @@ class Network(NamedTuple):
             negative_output=self.log_sign < 0,
         )
         return model.predict(np.column_stack([c.of(x) for c in self.columns]))
+
+    def is_used(self) -> np.ndarray:
+        """For each coordinate, whether it is large enough to change any distance."""
+        sizes = np.abs(self.input_map.matrix).max(axis=0)
+        return np.append(sizes > _NEGLIGIBLE * sizes.max(), True)
+
+    def with_zeros(self) -> Self:
+        """The same function, with 0 for the absent levels in a process's centers."""
+        m, is_level = self.input_map, np.array([c.level >= 0 for c in self.columns])
+        if len(self.layers) > 1 or m.ramps or not is_level.any():
+            return self
+        absent, present = (
+            m.bent(np.full((1, len(is_level)), x))[0] for x in (0.0, 1.0)
+        )
+        shift, bend = (np.where(is_level, 0.0, each) for each in (m.shift, m.bend))
+        scale = np.where(is_level, 1 / (present - absent), m.scale)
+        ((centers, weights, *_),) = self.layers
+        moved = centers - np.append(absent * is_level @ m.matrix, 0)
+        moved[np.abs(moved) < 1e-15 * np.abs(centers)] = 0  # It is rounding.
+        return self._replace(
+            input_map=InputMap(shift, scale, bend, m.matrix, 1),
+            layers=[Field(moved, weights)],
+        )
 
     def widened(self, width: int) -> Self:
         """The same function on ``width`` columns, of which the new ones stay 0."""

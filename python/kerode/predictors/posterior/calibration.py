@@ -12,5 +12,6 @@ def calibrated(amplitude: float, misses: Array) -> float:
 
     ``misses`` are held-out errors over their predicted std at amplitude 1.
     """
-    squares = misses**2
-    return float(max(amplitude, squares.mean(), np.quantile(squares, 0.9) / _Z_90**2))
+    squares, n = np.sort(misses**2), len(misses)
+    tail = np.interp(0.9 * (n - 1), np.arange(n), squares)  # np.quantile is slow.
+    return float(max(amplitude, squares.mean(), tail / _Z_90**2))

@@ -1,7 +1,6 @@
 """A gate whose boundaries all lie along the axes, for classes that are boxes."""
 
 import numpy as np
-from sklearn.tree import DecisionTreeClassifier
 
 from kerode._base.checks import Array
 from kerode.predictors.gate import Cut, Gate
@@ -12,6 +11,8 @@ _MOST_LEAVES = 32
 
 def cut_gate(x: Array, labels: np.ndarray) -> tuple[Gate, float] | None:
     """A gate that makes no mistake on the rows, and its surprise, if a few cuts do."""
+    from sklearn.tree import DecisionTreeClassifier  # Slow to import.
+
     # The tree works in single precision, which ranks survive.
     ranks = np.column_stack([np.unique(c, return_inverse=True)[1] for c in x.T])
     learner = DecisionTreeClassifier(

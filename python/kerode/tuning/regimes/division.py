@@ -11,6 +11,7 @@ from kerode._base.deadline import Deadline
 from kerode.tuning.axes import Axes
 from kerode.tuning.data import standardisation
 from kerode.tuning.observations import Observations
+from kerode.tuning.policy import Policy
 from kerode.tuning.regimes.boundaries import between_rows, drawn
 from kerode.tuning.regimes.fit import Division, earlier_labels
 from kerode.tuning.regimes.gates import fit_gate
@@ -18,6 +19,7 @@ from kerode.tuning.regimes.partition import Partition
 from kerode.tuning.regimes.policy import POLICY
 from kerode.tuning.regimes.search import forced, merged, searched
 from kerode.tuning.regimes.sides import Sample
+from kerode.tuning.screening import with_copies_restored
 from kerode.tuning.settings import Settings
 from kerode.tuning.tuned import Tuned
 
@@ -36,7 +38,11 @@ class _Output:
         u = axes.as_designed(seen.x, settings.logarithmic).apply(axes.unit(seen.x))
         weights = seen.weights / np.median(seen.weights)
         whole = Sample(u, (seen.y - shift) / scale, weights.clip(1e-6, 1e2))
-        rows = np.unique(np.column_stack([u, whole.y]), axis=0, return_index=True)[1]
+        # A near copy foretells its original, which would make any step seem sharp.
+        x, y = with_copies_restored(seen.x, seen.y, Policy())
+        rows = np.lexsort((y, *x.T[::-1]))
+        steps = np.diff(np.column_stack([x, y])[rows], axis=0, prepend=np.inf)
+        rows = rows[steps.any(axis=1)]
         given = np.zeros(len(u)) if seen.regimes is None else _numbered(seen.regimes)[0]
         if not len(rows := rows[given[rows] >= 0]):
             return None

@@ -77,7 +77,10 @@ def with_its_regimes(
     division: Division | None,
     encoding: Encoding,
     earlier: Tuned | None,
+    whole: Tuned | None = None,
 ) -> Tuned:
+    """``whole`` is the fit without regimes, if that has been made already."""
+
     def fitted(learner: Learner, own: Observations, start: Tuned | None) -> Tuned:
         tuned = with_all_fidelities(learner, own, start)
         if encoding.is_plain:
@@ -86,7 +89,7 @@ def with_its_regimes(
 
     unsplit = None if isinstance(earlier, TunedRegimes) else earlier
     if division is None:
-        return fitted(learner, seen, unsplit)
+        return whole or fitted(learner, seen, unsplit)
     gate, labels, names, may_be_front = division
     # While a warm start goes on with its regimes, that question stays settled.
     if isinstance(earlier, TunedRegimes):
@@ -100,7 +103,7 @@ def with_its_regimes(
     limits = float(seen.y.min() - reach), float(seen.y.max() + reach)
     split = TunedRegimes.of(gate.reading(encoding), sides, limits, names)
     if may_be_front:
-        whole = fitted(learner, seen, unsplit)
+        whole = whole or fitted(learner, seen, unsplit)
         if _is_far_better(whole, split, seen, encoding):
             return whole
     return split

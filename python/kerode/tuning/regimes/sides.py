@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from kerode._base.checks import Array
 from kerode._base.native import core
+from kerode.tuning.quasi_newton import descent, settled
 from kerode.tuning.regimes.policy import POLICY
 from kerode.tuning.settings import KERNELS
 
@@ -55,19 +55,13 @@ class Side:
                 kernel, z, y, noise, n, n * _LEAST_VARIANCE
             )
             offsets = (values[1:] - usual) / _RATE_STD
-            by_rate = np.einsum("ij,ij->j", by_z, z) + offsets / _RATE_STD
-            gradient = np.append(by_noise @ noise, by_rate)
+            by_rate = np.vecdot(by_z.T, z.T) + offsets / _RATE_STD
+            gradient = np.concatenate([[by_noise @ noise], by_rate])
             return (value + offsets @ offsets / 2) / n, gradient / n
 
-        found = minimize(
-            objective,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(*np.transpose([_LOG_RATIOS] + [_LOG_RATES] * d)),
-            options={"maxfun": POLICY.evaluations, "maxls": 4, "ftol": 2e-3},
-        )
-        return cls(sample, own, found.x, n * found.fun)
+        bounds = np.transpose([_LOG_RATIOS] + [_LOG_RATES] * d)
+        found = settled(descent(objective, start, bounds, POLICY.evaluations), 2e-3)
+        return cls(sample, own, found.x, n * found.value)
 
     @property
     def price(self) -> float:

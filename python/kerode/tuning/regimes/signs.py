@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 from scipy.special import ndtr
 
 from kerode._base.checks import Array
@@ -19,6 +18,7 @@ from kerode.predictors.gate import Surface
 from kerode.predictors.posterior import ExactPosterior
 from kerode.tuning.axes import Axes
 from kerode.tuning.metric import Metric
+from kerode.tuning.quasi_newton import descent, settled
 from kerode.tuning.regimes.policy import POLICY
 from kerode.tuning.settings import KERNELS
 
@@ -90,7 +90,7 @@ class SignFit:
     def solved(self) -> tuple[Self, Array]:
         """With its sites, and the surprise's gradient in (*log_noise, *parameters)."""
         (slack, floor, ceiling), u = self.noise, self.metric.unit(self.x)
-        z, is_positive = self.metric.apply(u), self.signs > 0
+        (z, chain), is_positive = self.metric.linearised(u), self.signs > 0
         right = np.where(is_positive, ceiling, 1 - floor)
         wrong = np.where(is_positive, floor, 1 - ceiling)
         kernel, odds = self.kernel.native(z.shape[1]), wrong / right
@@ -100,7 +100,7 @@ class SignFit:
         )
         value, precisions, shifts, weights, margins, by_z, by_slack = found
         price, gradient = _price(self.metric)
-        gradient += self.metric.gradient(u, by_z)
+        gradient += chain(by_z)
         price += POLICY.price * (len(self.metric.mixing) + self.metric.bends_freely)
         price += POLICY.price * len(self.log_noise)
         if len(self.log_noise):
@@ -118,7 +118,7 @@ class SignFit:
         ), gradient
 
     def optimised(self, deadline: Deadline) -> Self:
-        """The best fit that L-BFGS meets."""
+        """The best fit that BFGS meets."""
         best, k = replace(self, surprise=np.inf), len(self.log_noise)
         scale = np.sqrt(len(self.x))  # Gives the first step a sensible length.
 
@@ -126,23 +126,15 @@ class SignFit:
             nonlocal best
             if best.surprise < np.inf and deadline.seconds_left < 0:
                 return best.surprise / scale, 0 * values
-            metric = self.metric.with_parameters(values[k:].copy())
-            fit, gradient = replace(
-                best, metric=metric, log_noise=values[:k].copy()
-            ).solved()
+            metric = self.metric.with_parameters(values[k:])
+            fit, gradient = replace(best, metric=metric, log_noise=values[:k]).solved()
             best = fit if fit.surprise < best.surprise else best
             return fit.surprise / scale, gradient / scale
 
         limits = self.metric.bounds(self.metric.unit(self.x))
-        low, high = np.vstack([_NOISE_BOUNDS[:k], limits]).T
-        minimize(
-            objective,
-            np.append(self.log_noise, self.metric.parameters).clip(low, high),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(low, high),
-            options={"maxfun": POLICY.evaluations, "maxls": 4, "ftol": 1e-3},
-        )
+        bounds = np.vstack([_NOISE_BOUNDS[:k], limits]).T
+        start = np.append(self.log_noise, self.metric.parameters)
+        settled(descent(objective, start, bounds, POLICY.evaluations), 1e-3)
         return best
 
     def surface(self) -> Surface:

@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator, Sequence
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.job import Job
 from kerode.tuning.stages.gradients import gradients
+from kerode.tuning.stages.levels import placed
 from kerode.tuning.stages.more_rows import more_rows
 from kerode.tuning.stages.processes import processes
 from kerode.tuning.stages.warps import deeper, scout, unfolded, warps
 
 Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
 
-OPENING: tuple[Stage, ...] = (processes, scout)  # For each transform of the target.
+OPENING: tuple[Stage, ...] = (processes, placed, scout)  # For each transform.
 SEARCH: tuple[Stage, ...] = (warps, deeper, unfolded, more_rows, gradients)

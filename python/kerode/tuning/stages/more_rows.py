@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kerode._base.checks import Array
 from kerode.model import Model
 from kerode.tuning.candidate import Candidate, best, ranked
+from kerode.tuning.cells import pooled
 from kerode.tuning.job import Job
 from kerode.tuning.recipe import Recipe
 from kerode.tuning.stages.processes import refitted
@@ -35,19 +35,21 @@ def more_rows(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     n_rounds = math.ceil(math.log(total / n_rows, policy.growth))
     for size in np.geomspace(n_rows, total, n_rounds + 1)[1:]:
         winner = best(known)
-        points = winner.posterior.points
-        yield from continued(job, winner.recipe, winner.model, round(size), points)
+        part, points = (
+            pooled(job.on(round(size)), winner.posterior),
+            winner.posterior.points,
+        )
+        yield train_on_landmarks(part, winner.recipe, winner.model, points)
         yield from unfolded(job, known)
 
 
 def continued(
-    job: Job, recipe: Recipe, start: Model, n_rows: int, points: Array | None = None
+    job: Job, recipe: Recipe, start: Model, n_rows: int
 ) -> Iterator[Candidate]:
     """Train on ``n_rows`` from ``start``."""
     part = job.on(n_rows)
-    if job.uses_landmarks and points is None:
+    if job.uses_landmarks:
         points = choose_landmarks(part, recipe, start, len(job.data))
-    if points is not None:
         yield train_on_landmarks(part, recipe, start, points)
     elif found := train_warp(
         part, replace(recipe, noise_ratio=10 * recipe.noise_ratio), start

@@ -10,6 +10,7 @@ from operator import attrgetter
 import numpy as np
 
 from kerode._base.checks import Array
+from kerode.errors import NotPositiveDefinite
 from kerode.kernels import Kernel
 from kerode.tuning.candidate import Candidate
 from kerode.tuning.gaussian_process import Process, least_surprise, optimise
@@ -122,4 +123,7 @@ def _refined(job: Job, base: Candidate, metric: Metric) -> Candidate | None:
             for kernel in job.settings.kernels
         ]
         fit = min(fit, optimise(job, min(starts, key=_SURPRISE)), key=_SURPRISE)
-    return as_candidate(job, fit) if fit.surprise < plainer.surprise else None
+    try:
+        return as_candidate(job, fit) if fit.surprise < plainer.surprise else None
+    except NotPositiveDefinite:  # A bend's offset can swamp a polynomial kernel.
+        return None

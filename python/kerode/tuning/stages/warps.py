@@ -11,7 +11,7 @@ from kerode.tuning.recipe import Recipe
 from kerode.tuning.stages.processes import bent, metric_of, mixed
 from kerode.tuning.train import train_warp
 from kerode.tuning.train_landmarks import train_on_landmarks
-from kerode.tuning.warp_inputs import aligned, spread_to
+from kerode.tuning.warp_inputs import aligned, by_places, spread_to
 
 Task = Callable[[], Candidate | None]
 
@@ -21,7 +21,8 @@ def scout(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     if not job.chooses_map:
         return
     job, policy, rough = job.sample, job.policy, known[-1]
-    recipe = warp(job, rough.recipe.input_map, policy.usual_warp, policy.scout_layers)
+    inputs = by_places(job, rough.recipe.input_map)
+    recipe = warp(job, inputs, policy.usual_warp, policy.scout_layers)
     tasks = _tasks(job, [recipe], rough, policy.quiet_ratio)
     likeliest = min(known, key=lambda candidate: candidate.surprise)
     tasks.append(partial(bent, job, likeliest))
@@ -44,19 +45,27 @@ def warps(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
 
 
 def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
-    """Along the leader's directions a deep warp, beside a stronger or a milder one."""
+    """Along the leader's directions, the warps that may beat it.
+
+    Depth serves a warp that leads, or would after half of its last gain again.
+    Mildness serves one that runs level.
+    """
     order, policy = ranked(known), job.policy
-    base, depth = order[0], 2 * policy.search_layers
-    trails = next((c.score - base.score for c in order if c.is_warp), 0.0)
-    if trails > policy.clear_score or not _is_pursued(job, order):
+    if not _is_pursued(job, order):
         return
-    job, inputs = job.sample, base.recipe.input_map
-    if job.chooses_map:
-        inputs = aligned(job, metric_of(base).axes, base.model)
-    other = warp(job, inputs, policy.mild_warp, policy.search_layers)
+    base, depth = order[0], 2 * policy.search_layers
+    lead, gain = _standing_of_warps(order)
+    shapes = [(policy.usual_warp, depth)] * (lead + gain / 2 >= 0)
     if base.is_warp and base.leave_one_out < policy.resolved_error:
-        other = warp(job, inputs, policy.strong_warp, depth)
-    recipes = [warp(job, inputs, policy.usual_warp, depth), other]
+        shapes.append((policy.strong_warp, depth))
+    elif abs(lead) < policy.close_score:
+        shapes.append((policy.mild_warp, policy.search_layers))
+    if len(job.rare_indicators):  # A process also tells levels apart by other means.
+        base = next((c for c in order if c.is_warp), base)
+    job, inputs = job.sample, base.recipe.input_map
+    if job.chooses_map and shapes:
+        inputs = aligned(job, metric_of(base).axes, base.model)
+    recipes = [warp(job, inputs, *shape) for shape in shapes]
     yield from job.all_of(_tasks(job, recipes, base, 0.0))
 
 
@@ -83,6 +92,16 @@ def warp(
     inputs = spread_to(job, inputs, 1 / length) if job.chooses_map else inputs
     kernel = job.settings.kernels[0]
     return Recipe(kernel, inputs, readout_scale, n_layers, job.policy.loud_ratio)
+
+
+def _standing_of_warps(order: list[Candidate]) -> tuple[float, float]:
+    """In score: their lead over the processes, and what the last round gained."""
+    rival = next(c for c in order if not c.is_warp)
+    own = [c for c in order if c.is_warp]
+    if not (own and rival.has_asked_depth):
+        return 0.0, 0.0
+    shallow = min(reversed(own), key=lambda c: c.recipe.n_layers)
+    return rival.score - own[0].score, shallow.score - own[0].score
 
 
 def _is_pursued(job: Job, order: list[Candidate]) -> bool:
