@@ -1,10 +1,12 @@
 """The manual's examples run, its links lead somewhere, and its names are real."""
 
 import ast
+import math
 import re
 import shutil
 from pathlib import Path
 
+import fmpy
 import pytest
 
 import kerode
@@ -21,6 +23,25 @@ def text_of(page):
     return page.read_text(encoding="utf-8")
 
 
+def the_design_holds_in_ngspice(text):
+    """The yield of 99% is 2.33 stds of a headroom that is nearly linear so close by."""
+    design = {
+        name: float(re.search(rf"^{name} +(\S+)$", text, re.MULTILINE)[1])
+        for name in ("bias", "load")
+    }
+    ngspice = kerode.Program(
+        ["ngspice", "-b", "amp.cir"], templates={"amp.tpl": "amp.cir"}
+    )
+    true = ngspice(**design)
+    changes = [
+        ngspice(**design | {name: 1.01 * value})["headroom"] - true["headroom"]
+        for name, value in design.items()
+    ]
+    assert (true["headroom"] - 3) / math.hypot(*changes) == pytest.approx(2.33, abs=0.3)
+    unit = fmpy.simulate_fmu("amp.fmu", start_values=design)
+    assert unit["gain"][-1] == pytest.approx(true["gain"], rel=0.02)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "page", list(filter(has_examples, PAGES)), ids=lambda page: page.name
@@ -29,7 +50,9 @@ def test_examples_run(page, tmp_path, monkeypatch):
     if "ngspice -b" in text_of(page) and not shutil.which("ngspice"):
         pytest.skip("needs ngspice")
     monkeypatch.chdir(tmp_path)
-    follow(page)
+    text = follow(page)
+    if page.name == "tutorial.md":
+        the_design_holds_in_ngspice(text)
 
 
 def test_a_page_gets_its_output_and_fails_with_its_command(tmp_path, monkeypatch):

@@ -142,7 +142,7 @@ def test_curves_in_tables_are_fitted_checked_drawn_and_analysed(run):
     field = "--files", "curve", "--field", "V"
     assert run("fit", "runs.csv", *field, "-o", "f.npz").code == 0
     Path("new.csv").write_text("rate\n1.6\n")
-    Path("t.csv").write_text("time\n0.5\n0.7\n")
+    Path("t.csv").write_text("V,Time\n3,0.5\n2,0.7\n")
     out = run("predict", "f.npz", "new.csv", "--coordinates", "t.csv").out.split()
     assert out[0] == "rate,V_0.5_pred,V_0.7_pred"
     assert np.float64(out[1].split(",")[1:]) == pytest.approx(

@@ -163,6 +163,7 @@ def test_bad_requests_are_refused(run, model):
         (["runs.csv", "-o", "r.pdf"], "must end in .html"),
         (["runs.csv", "runs.csv"], "goes after a saved model"),
         (["runs.csv", "-t", "speed", "--minimize"], "but the outputs are"),
+        (["runs.csv", "-t", "speed,gain", "--minimize"], "names 'speed', but"),
         (["runs.csv", "-t", "gain"], "goes with a goal"),
         ([model, "--minimize"], "not a model"),
         (["absent.csv"], "absent.csv"),

@@ -98,6 +98,12 @@ def objectives(context: Context) -> dict[str, list[str]]:
     return found
 
 
+def target_names(context: Context) -> list[str]:
+    """Those of ``--target``, where there is no table to match them with."""
+    given = context.params["target"] or ()
+    return [name.strip() for names in given for name in names.split(",")]
+
+
 def named_outputs(context: Context) -> list[str]:
     """Those that the goal's options name."""
     least, most = objectives(context).values()

@@ -92,7 +92,7 @@ def explore(
             raise ValueError(
                 "Give each input its bounds, such as --input mach=0.6:0.9."
             )
-        targets = [name.strip() for names in target or [] for name in names.split(",")]
+        targets = c.target_names(context)
         named = c.named_outputs(context)
         goal = c.new_goal(context, targets + named * bool(targets or pareto))
         # The goal may be about only some of the outputs.

@@ -36,7 +36,10 @@ class FieldColumns:
         from kerode.tables.positions import read_coordinates
 
         self.field = field
-        self._points = read_coordinates(mesh, reading, None, note) if mesh else None
+        axes = field.coordinate_names_ or ()
+        self._points = (
+            read_coordinates(mesh, reading, None, note, axes) if mesh else None
+        )
         self.target_names_ = _cell_names(field, self._points)
         self.n_outputs_ = len(self.target_names_)
 

@@ -75,9 +75,9 @@ def _campaign(context: typer.Context, has_goal: bool) -> "kerode.Campaign":
     from kerode.tables.settings import read_settings, saved_schema
 
     given, named = context.params, c.named_outputs(context)
-    table, targets = Path(given["table"]), list(given["target"] or ())
+    table = Path(given["table"])
     if not (saved_schema(table) and (saved := read_settings(table))):
-        runs = o.runs_from(context, target=[*targets, *named])
+        runs = o.runs_from(context, target=[*(given["target"] or ()), *named])
         if runs.schema.classes:
             raise ValueError(
                 "The target holds classes. Fit a model, and then run: kerode report "
@@ -88,6 +88,7 @@ def _campaign(context: typer.Context, has_goal: bool) -> "kerode.Campaign":
         )
     if given["inputs"] or given["ignore"]:
         raise ValueError(f"{table} is a campaign's, which has its own inputs.")
+    targets = c.target_names(context)
     if targets and not has_goal:
         raise ValueError(
             "For a campaign, --target goes with a goal, such as --minimize."

@@ -87,6 +87,8 @@ class Program:
             ending = self.make(scratch / "run", inputs, [])
         finally:
             self.stop(scratch / "run")
+        if ending.kind is Kind.MISHAP and ending.others:  # A banner follows them.
+            ending = self.collect(scratch / "run", [*inputs], [*ending.others])
         if ending.kind is not Kind.RETURNED:
             is_failure = ending.kind in (Kind.FAILED, Kind.CRASHED)
             raise (RuntimeError if is_failure else Mishap)(ending.reason)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -77,23 +78,34 @@ def positions_in(names: list[str], decimal: str | None) -> Array | None:
 
 
 def read_coordinates(
-    path: Path, options: TableOptions, cells: list[str] | None, notify: Notify
+    path: Path,
+    options: TableOptions,
+    cells: list[str] | None,
+    notify: Notify,
+    axes: Sequence[str] = (),
 ) -> Array:
-    """A row for each cell, in the order of ``cells`` if the file names them."""
+    """A row for each cell, in the order of ``cells`` if the file names them.
+
+    A table that has a column for each of ``axes`` gives just those.
+    """
     if is_array_file(path):
         array = read_array(path)
         return array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
     options = TableOptions(decimal=options.decimal, encoding=options.encoding)
     try:
-        return _read_table(path, options, cells, notify)
+        return _read_table(path, options, cells, notify, axes)
     except ValueError as error:
         if not isinstance(error.__context__, NoHeader):
             raise
-    return _read_table(path, replace(options, header_row=0), cells, notify)
+    return _read_table(path, replace(options, header_row=0), cells, notify, axes)
 
 
 def _read_table(
-    path: Path, options: TableOptions, cells: list[str] | None, notify: Notify
+    path: Path,
+    options: TableOptions,
+    cells: list[str] | None,
+    notify: Notify,
+    axes: Sequence[str],
 ) -> Array:
     with open_table(path, options, _AXES, notify) as table:
         header = table.layout.header
@@ -105,6 +117,8 @@ def _read_table(
                 "position. Correct it, or add a header such as x,y."
             )
         (rows,) = table.chunks(SUMMARY, whole=True)
+        if axes and all(name_key(axis) in table.places for axis in axes):
+            return table.read(rows, [table.find(axis) for axis in axes])
         is_split = table.separator == "," and not table.layout.header
         if is_split and len(table.columns) > 1 and "." not in str([*rows.values()]):
             raise TableError(
