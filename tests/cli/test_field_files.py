@@ -3,6 +3,7 @@
 import runpy
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import meshio
@@ -11,11 +12,20 @@ import pandas as pd
 import pytest
 
 import kerode
+from kerode.estimators.field import regressor
+from kerode.estimators.field.policy import Policy
 from kerode.tables import TableOptions
 from kerode.tables.snapshots import read_snapshot
 
 SOLVER = Path(__file__).with_name("heat_solver.py")
 write = runpy.run_path(SOLVER)["write"]
+
+
+@pytest.fixture(autouse=True)
+def few_modes(monkeypatch):
+    """And no flow, which tests/fields covers."""
+    policy = partial(Policy, max_modes=4, settled_error=np.inf)
+    monkeypatch.setattr(regressor, "Policy", policy)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +58,7 @@ PREDICT = "predict", "f.npz", "plates/new.csv", "--mesh", "plates/case.vtu", "-o
     ("field", "kind"), [("T", "point_data"), ("T_cell", "cell_data")]
 )
 def test_a_field_goes_from_meshes_onto_a_mesh(run, plates, field, kind):
-    assert run(*FIT, field, "--max-time", "3").code == 0
+    assert run(*FIT, field).code == 0
     assert run(*PREDICT, "out.vtu").code == 0
     data = getattr(meshio.read("out.vtu"), kind)
     truth, mean, std = (np.ravel(data[field + end]) for end in ("", "_pred", "_std"))
@@ -69,7 +79,11 @@ def test_several_rows_need_a_file_each(run, plates):
     assert run(*PREDICT, "out_{row}.vtu", "--interval", "0.9").code == 0
     first, second = (meshio.read(f"out_{row}.vtu").point_data for row in (1, 2))
     assert (first["field_pred"] > second["field_pred"]).all()
-    assert (first["field_low"] < first["field_pred"]).all()
+    reach = first["field_pred"] - first["field_low"]
+    assert reach == pytest.approx(1.645 * first["field_std"], 1e-3)
+    assert run(*PREDICT[:4], "plates/{row}.vtu", "-o", "own_{row}.vtu").code == 0
+    own, given = meshio.read("own_2.vtu"), meshio.read("plates/2.vtu")
+    np.testing.assert_array_equal(own.points, given.points)
 
 
 def test_a_failed_run_is_skipped(run, plates):
@@ -113,8 +127,10 @@ def test_a_bad_file_is_named(run, plates, field, damage, message):
         ("T,x,V", ["x"]),
         ("y,x,V", ["x", "y"]),
         ("strain,load,V", ["strain"]),
+        ("Index,v-sweep,V", ["v-sweep"]),
         ("x,t,V", None),
         ("a,b,V", None),
+        ("x,theta,V", None),
     ],
 )
 def test_a_tables_positions_are_found_or_asked_for(tmp_path, header, axes):
@@ -127,6 +143,31 @@ def test_a_tables_positions_are_found_or_asked_for(tmp_path, header, axes):
     else:
         with pytest.raises(ValueError, match="--coordinates"):
             read_snapshot(path, "V", (), TableOptions(), print)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " 2.0e+00  7.0e+00\n 1.5e+00  8.0e+00\n",
+        "time V time I\n2 7 2 0\n1.5 8 1.5 1\n",
+        "Index sweep V I\n0 2 7 0\n1 1.5 8 1\n",
+        "t,V\n2,7\n1.5,8\nnan,nan\n",
+        "t,mode,V\n" + "2,CC,7\n1.5,CV,8\n" + "nan,CV,nan\n" * 2,
+    ],
+)
+def test_curves_as_ngspice_and_testers_write_them(tmp_path, text):
+    (path := tmp_path / "run.txt").write_text(text)
+    found = read_snapshot(path, "V", (), TableOptions(), print)
+    assert np.c_[found.points, found.values].tolist() == [[2, 7], [1.5, 8]]
+
+
+@pytest.mark.parametrize(
+    "text", ["r,z,V\n1,2,3\n4,5,6\n", "time,I,V\n0:00:01,2,3\n0:00:02,5,6\n"]
+)
+def test_a_position_is_not_replaced_by_the_columns_that_are_left(tmp_path, text):
+    (path := tmp_path / "run.csv").write_text(text)
+    with pytest.raises(ValueError, match="--coordinates"):
+        read_snapshot(path, "V", (), TableOptions(), print)
 
 
 @pytest.mark.slow
@@ -160,12 +201,11 @@ def test_curves_in_tables_are_fitted_checked_drawn_and_analysed(run):
 @pytest.mark.slow
 def test_a_campaign_keeps_the_meshes_that_a_program_writes(run):
     bounds = "--input", "k=1:2", "--input", "place=0.4:0.6"
-    field = "--files", "out.vtu", "--field", "T"
+    field = "--files", "out.vtu", "--field"
     command = "--", sys.executable, SOLVER, "{k}", "{place}"
-    assert (
-        run("explore", *bounds, *field, "--budget", 2, "-o", "r.csv", *command).code
-        == 0
-    )
+    for budget, name in enumerate("Tt", 1):  # It goes on, however the name is spelled.
+        more = name, "--budget", budget, "-o", "r.csv"
+        assert run("explore", *bounds, *field, *more, *command).code == 0
     table = pd.read_csv("r.csv")
     runs = kerode.read_field_runs("r.csv", "T", files="file")
     assert runs.X.columns.tolist() == ["k", "place"]

@@ -1,7 +1,9 @@
 """`predict --mesh`: a field's mean and std, written onto a solver's mesh."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +17,7 @@ from kerode.tables.meshes import AXES, WRITTEN, MeshFile, varying_axes
 
 if TYPE_CHECKING:
     from kerode.estimators.field import FieldRegressor
+    from kerode.estimators.field.posterior import View
 
 _ROW = "{row}"
 
@@ -29,28 +32,37 @@ def write_meshes(
     gradient: bool,
     force: bool,
 ) -> None:
-    """One for each row of ``x``, counted from 1."""
+    """One for each row of ``x``, counted from 1, as may be the template."""
     if output is None or output.suffix.lower() not in WRITTEN:
         raise ValueError("--mesh needs an --output that ends in .vtu or .vtk.")
     if len(x) > 1 and _ROW not in str(output):
         example = output.with_stem(f"{output.stem}_{_ROW}")
         raise ValueError(f"Each of the {len(x):,} rows needs a file: -o '{example}'.")
-    paths = [Path(str(output).replace(_ROW, str(i + 1))) for i in range(len(x))]
-    for path in paths:
-        require_output(path, _is_prediction, force, template)
-    mesh, on_cells = MeshFile(template), field.labels_.on_cells
-    places, name = mesh.places(on_cells), field.field_name_ or "field"
-    points = places[:, [*map(AXES.index, _axes(field, places, template))]]
-    _note_outside(field, points, template)
-    for row, path in zip(x[:, None], paths, strict=True):
-        queries = as_queries(field, row)
-        mean, std = field.predict(queries, True, coordinates=points)
-        added = {f"{name}_pred": mean[0], f"{name}_std": std[0]}
+    paths, sources = (
+        [Path(str(own).replace(_ROW, str(i + 1))) for i in range(len(x))]
+        for own in (output, template)
+    )
+    for path, source in zip(paths, sources, strict=True):
+        require_output(path, _is_prediction, force, source)
+    on_cells, name = field.labels_.on_cells, field.field_name_ or "field"
+
+    @lru_cache(1)
+    def prepared(source: Path) -> tuple[MeshFile, "View"]:
+        places = (mesh := MeshFile(source)).places(on_cells)
+        points = places[:, [*map(AXES.index, _axes(field, places, source))]]
+        _note_outside(field, points, source)
+        return mesh, field.at(points)
+
+    coded = field.coded(as_queries(field, x))
+    for row, path, source in zip(coded[:, None], paths, sources, strict=True):
+        mesh, view = prepared(source)
+        mean, std = view.mean(row)[0], view.std(row)[0]
+        added = {f"{name}_pred": mean, f"{name}_std": std}
         if level:
-            low, high = field.predict_interval(queries, level, coordinates=points)
-            added |= {f"{name}_low": low[0], f"{name}_high": high[0]}
+            reach = NormalDist().inv_cdf((1 + level) / 2) * std
+            added |= {f"{name}_low": mean - reach, f"{name}_high": mean + reach}
         if gradient:
-            slopes = field.predict_gradient(queries, coordinates=points)[0]
+            slopes = view.gradient(row)[0]
             for j, own in enumerate(input_names(field)):
                 if j not in field.categories_:
                     added[gradient_name(name, own)] = slopes[:, j]

@@ -10,7 +10,7 @@ STATUS, OK, FIDELITY, REGIME = "status", "ok", "fidelity", "regime"
 FORMULA = re.compile(r"[\t\r\0]|\s*[=+\-@＝＋－＠]\s*\S")
 FILE, COORDINATES = "file", "coordinates"  # Of a run's field.
 _UNIT = r"([ _]?[(\[/].*|[ _](s|ms|h|hz|m|mm))?"
-_AXIS = rf"[xyz]([ _-]?coord(inate)?)?{_UNIT}|points:[012]"
+_AXIS = rf"[xyz]([ _-]?coord(inate)?)?{_UNIT}|points[:_][012]"
 _TIME = rf"(t|(?i:times?|freq(uency)?))(?i:{_UNIT})"  # T is a temperature.
 
 

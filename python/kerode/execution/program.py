@@ -15,7 +15,7 @@ from typing import Any
 
 from kerode._base.checks import require_memory, require_number
 from kerode._base.text import log
-from kerode.data.names import STATUS
+from kerode.data.names import STATUS, matched
 from kerode.errors import Mishap
 from kerode.execution import supervisor
 from kerode.execution.deck import Deck, Files, Source, within_a_run
@@ -190,7 +190,7 @@ class Program:
         if not self._field:
             return printed_outputs(text, outputs, inputs, said)
         # Beside a field, only the numbers that were asked for are results.
-        if wanted := [name for name in outputs if name != self._field.output]:
+        if wanted := [n for n in outputs if not matched(n, [self._field.output])]:
             printed: Any = printed_outputs(text, wanted, inputs, said)
             is_named = isinstance(printed, dict)
             numbers = printed if is_named else dict(zip(wanted, printed, strict=False))

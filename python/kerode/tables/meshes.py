@@ -58,7 +58,10 @@ class MeshFile:
             ) from None
         except (Exception, SystemExit) as error:  # Its readers raise anything, or exit.
             cause = "" if isinstance(error, SystemExit) else f" ({error!r:.200})"
-            raise ValueError(f"{path} is damaged or cut short{cause}.") from None
+            raise ValueError(
+                f"{path} is damaged, cut short, or in a form that meshio cannot read"
+                f"{cause}."
+            ) from None
         points = np.asarray(self._mesh.points, float)
         self._points = np.pad(points, [(0, 0), (0, 3 - points.shape[1])])
 
