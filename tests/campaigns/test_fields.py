@@ -1,11 +1,23 @@
 """Curves that a simulator returns."""
 
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from kerode import Campaign, goals
+from kerode.estimators.field import regressor
+from kerode.estimators.field.policy import Policy
 
 BOUNDS = {"rate": (1, 4), "idle": (0, 1)}
+
+
+@pytest.fixture(autouse=True)
+def few_modes(monkeypatch):
+    """And no flow, which tests/fields covers."""
+    policy = partial(Policy, max_modes=5, settled_error=np.inf)
+    monkeypatch.setattr(regressor, "Policy", policy)
 
 
 def cooling(rate, idle):
@@ -49,3 +61,29 @@ def test_a_misnamed_field_stops_after_one_run():
     with pytest.raises(ValueError, match=r"'haet'.*\['t', 'heat'\]"):
         campaign.run(cooling, 10)
     assert len(campaign.runs) == 1
+
+
+def told(*results):
+    campaign = Campaign(BOUNDS)
+    campaign.tell(
+        {"rate": [1, 2, 3][: len(results)], "idle": [0] * len(results)}, [*results]
+    )
+    return campaign
+
+
+def test_one_bad_curve_does_not_spoil_the_others():
+    good = cooling(1, 0)
+    blown = good | {"heat": np.r_[good["heat"][:-1], np.inf]}
+    with pytest.warns(UserWarning, match="in 1 runs, which are left out"):
+        field = told(good, blown, good | {"t": good["t"][:5]}).field("heat")
+    assert field.n_samples_ == 2
+    with pytest.raises(ValueError, match="arrays of one size"):
+        told(good | {"t": good["t"][:5]}).field("heat")
+
+
+def test_a_grid_with_an_array_for_each_axis_is_a_field():
+    x, y = np.meshgrid([0.0, 1, 2], [0.0, 10])
+    field = told({"y": y, "x": x, "heat": x + y}).field("heat")
+    assert field.coordinate_names_ == ["x", "y"]
+    mean = field.predict(pd.DataFrame({"rate": [1], "idle": 0}), coordinates=[[1.5, 5]])
+    assert mean == pytest.approx(6.5)

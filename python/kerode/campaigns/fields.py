@@ -13,7 +13,7 @@ from kerode.campaigns.choosing.goals import Beliefs, Goal, Lesson, safe_weights
 from kerode.campaigns.choosing.learning import most_informative
 from kerode.campaigns.choosing.situation import Situation
 from kerode.data.fields import FieldRuns, Labels
-from kerode.data.names import is_position_name, matched
+from kerode.data.names import is_axis_name, is_position_name, matched, name_key
 from kerode.data.runs import Runs
 from kerode.estimators.field.intake import field_runs_of, screened, snapshots_of
 from kerode.estimators.field.modes import completed
@@ -93,29 +93,59 @@ def field_runs(runs: Runs, arrays: Arrays, field: str, coordinates: Any) -> Fiel
     ]
     known = [*dict.fromkeys(name for own in kept for name in own)]
 
-    def spelled(name: str) -> str:
-        if (found := matched(name, known)) is None:
+    def arrays_called(name: str) -> list[Array | None]:
+        if not any(matched(name, own) for own in kept):
             raise ValueError(
                 f"No run has given an array {name!r}; they have {known or 'none'}. A "
                 "simulator names its arrays, as in {'t': times, 'voltage': values}."
             )
-        return found
+        return [own.get(matched(name, own) or name) for own in kept]
 
-    field, axes = spelled(field), None
-    values = [own.get(field) for own in kept]
-    if coordinates is None:
-        found = [name for name in known if name != field and is_position_name(name)]
-        if len(found) > 1:
-            raise ValueError(
-                f"Say which of {found} holds the positions, as coordinates."
-            )
-        coordinates = found[0] if found else None
-    if isinstance(coordinates, str):
-        name = spelled(coordinates)
-        coordinates = [own.get(name) for own in kept]
-        axes = [name] if all(p is None or p.ndim == 1 for p in coordinates) else None
-    else:
-        shape = next(own.shape for own in values if own is not None)
-        values = [np.full(shape, np.nan) if own is None else own for own in values]
+    # One run that blew up must not stop the campaign, and every later start of it.
+    values = [
+        None if own is None else np.where(np.isinf(own), np.nan, own).ravel()
+        for own in arrays_called(field)
+    ]
+    axes = None
+    if coordinates is None or isinstance(coordinates, str):
+        axes = [coordinates] if coordinates else _position_names(known, field)
+        coordinates = None
+    if axes:
+        parts = zip(*map(arrays_called, axes), strict=True)
+        coordinates = [*map(_points, values, parts)]
+        values = _placed(values, coordinates, field, axes)
     given = field_runs_of(runs.x, values, coordinates)
-    return FieldRuns.of(runs, given.y, given.coordinates, Labels(field, axes))
+    is_named = axes and all(p is None or p.shape[1] == len(axes) for p in coordinates)
+    labels = Labels(field, axes if is_named else None)
+    return FieldRuns.of(runs, given.y, given.coordinates, labels)
+
+
+def _position_names(known: list[str], field: str) -> list[str]:
+    found = [n for n in known if is_position_name(n) and not matched(n, [field])]
+    if len(found) > 1 and not all(map(is_axis_name, found)):
+        raise ValueError(f"Say which of {found} holds the positions, as coordinates.")
+    return sorted(found, key=name_key)
+
+
+def _points(values: Array | None, parts: tuple[Any, ...]) -> Array | None:
+    """A row for each value, if the arrays give that."""
+    if values is None or any(part is None for part in parts):
+        return None
+    columns = [p.ravel() if p.size == values.size else p for p in parts]
+    if {len(column) for column in columns} != {values.size} or not values.size:
+        return None
+    points = np.column_stack(columns)
+    return points if np.isfinite(points[~np.isnan(values)]).all() else None
+
+
+def _placed(
+    values: list[Array | None], points: list[Any], field: str, axes: list[str]
+) -> list[Array | None]:
+    """Without the runs whose values have no positions."""
+    problem = f"{field!r} does not have one position in {axes} for each of its values"
+    if all(own is None for own in points):
+        raise ValueError(f"{problem}. Return arrays of one size.")
+    pairs = [*zip(values, points, strict=True)]
+    if count := sum(p is None and v is not None and v.size > 0 for v, p in pairs):
+        warnings.warn(f"{problem} in {count} runs, which are left out.", stacklevel=4)
+    return [None if p is None else v for v, p in pairs]
