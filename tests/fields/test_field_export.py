@@ -5,7 +5,7 @@ import ctypes
 import json
 import subprocess
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import fmpy
 import numpy as np
@@ -16,6 +16,8 @@ import pytest
 from fmpy.validation import validate_fmu
 
 import kerode
+from kerode.estimators.field import regressor
+from kerode.estimators.field.policy import Policy
 
 X = pd.DataFrame((kerode.datasets.halton(20, 2) + 1) / 2, columns=["load", "heat"])
 NEW = pd.DataFrame([[0.3, 0.6], [0.8, 0.35]], columns=X.columns)
@@ -24,7 +26,10 @@ NEW = pd.DataFrame([[0.3, 0.6], [0.8, 0.35]], columns=X.columns)
 def on_own_points(start, end, values):
     points = [np.linspace(start(x), end(x), 40 + i) for i, x in enumerate(X.to_numpy())]
     y = [values(x, t) for x, t in zip(X.to_numpy(), points, strict=True)]
-    return kerode.FieldRegressor().fit(X, y, coordinates=points)
+    with pytest.MonkeyPatch.context() as patch:
+        few = partial(Policy, max_modes=3, settled_error=np.inf)
+        patch.setattr(regressor, "Policy", few)
+        return kerode.FieldRegressor().fit(X, y, coordinates=points)
 
 
 @cache
@@ -54,6 +59,8 @@ def cut_short():
 @pytest.fixture(params=["discharge", "with a flow", "cut short"])
 def curve(request, fitted):
     curve = cut_short() if request.param == "cut short" else copy.copy(discharge())
+    if request.param == "cut short":
+        curve.field_ = replace(curve.field_, span=replace(curve.span_, limit=2.5))
     if request.param == "with a flow":
         curve.field_ = replace(curve.field_, front=fitted.front_)
     return curve

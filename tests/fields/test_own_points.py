@@ -1,12 +1,24 @@
 """Runs on their own points, and curves that end at their own times."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import kerode
 from kerode import FieldRegressor
+from kerode.estimators.field import regressor
+from kerode.estimators.field.intake import field_runs_of
 from kerode.estimators.field.mesh import Mesh
+from kerode.estimators.field.policy import Policy
+
+FEW_MODES = partial(Policy, max_modes=3, settled_error=np.inf)  # And no flow.
+
+
+@pytest.fixture
+def few_modes(monkeypatch):
+    monkeypatch.setattr(regressor, "Policy", FEW_MODES)
 
 
 def rms(errors):
@@ -39,7 +51,9 @@ def battery():
     rng = np.random.default_rng(0)
     times = [steps(rng, duration(x)) for x in X]
     volts = [discharge(x, t) for x, t in zip(X, times, strict=True)]
-    return FieldRegressor().fit(X, volts, coordinates=times)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(regressor, "Policy", FEW_MODES)
+        return FieldRegressor().fit(X, volts, coordinates=times)
 
 
 def test_a_curve_ends_where_its_run_would(battery):
@@ -51,6 +65,7 @@ def test_a_curve_ends_where_its_run_would(battery):
     assert np.isnan(battery.predict(NEW, coordinates=[-50.0])).all()
 
 
+@pytest.mark.usefixtures("few_modes")
 def test_padding_with_nan_means_the_same():
     field = FieldRegressor(GRID).fit(X, [discharge(x, GRID) for x in X])
     mean = field.predict(NEW)
@@ -59,6 +74,33 @@ def test_padding_with_nan_means_the_same():
     assert rms(mean - TRUTH) < 0.01
 
 
+def test_a_curves_extremes_and_mean_do_not_depend_on_its_points(battery):
+    crowded = 4400 * np.linspace(0, 1, 60) ** 3
+    least, mean = (
+        battery.scalar(what, coordinates=crowded).predict(NEW)
+        for what in ("min", "mean")
+    )
+    even = [discharge(x, np.linspace(0, duration(x), 2000)).mean() for x in NEW]
+    assert least == pytest.approx(2.5, abs=1e-3)
+    assert mean == pytest.approx(even, abs=0.01)  # The trapezoids' own error.
+
+
+@pytest.mark.usefixtures("few_modes")
+def test_a_time_limit_does_not_bend_the_curves_that_it_cuts(tmp_path):
+    times = [np.linspace(0, min(duration(x), 3200), 60) for x in X]
+    field = FieldRegressor().fit(X, [*map(discharge, X, times)], coordinates=times)
+    kerode.save(field, tmp_path / "cell.npz")
+    field = kerode.load(tmp_path / "cell.npz")
+    mean, truth = field.predict(NEW, coordinates=GRID), TRUTH.copy()
+    truth[:, GRID > 3200] = np.nan
+    assert (np.isnan(mean) != np.isnan(truth)).sum(axis=1).max() <= 2
+    assert np.isnan(mean[:, GRID > 3200]).all()
+    assert rms(mean - truth) < 2e-4  # Stretched to the limit, they err by 2e-3.
+    ends = np.minimum(duration(NEW.T), 3200)
+    assert field.scalar("end").predict(NEW) == pytest.approx(ends, abs=2)
+
+
+@pytest.mark.usefixtures("few_modes")
 def test_a_ringing_that_only_stops_sooner_is_not_stretched():
     def ringing(x, t):
         return (1 + x[1]) * np.sin(t / 40)
@@ -72,6 +114,7 @@ def test_a_ringing_that_only_stops_sooner_is_not_stretched():
     assert (np.isnan(errors) != np.isnan(TRUTH)).sum() <= 1
 
 
+@pytest.mark.usefixtures("few_modes")
 def test_points_that_are_only_scattered_have_common_ends():
     rng = np.random.default_rng(0)
     places = [rng.uniform(size=50) for _ in X]
@@ -82,6 +125,7 @@ def test_points_that_are_only_scattered_have_common_ends():
     np.testing.assert_allclose(field.predict(NEW, coordinates=s), truth, atol=1e-3)
 
 
+@pytest.mark.usefixtures("few_modes")
 def test_ends_that_differ_by_less_than_a_step_are_learned():
     times = [np.linspace(0, 1 + 0.1 * x[0], 9) for x in X]
     field = FieldRegressor().fit(
@@ -164,6 +208,20 @@ def test_points_that_nearly_coincide_do_not_throw_a_spline():
     assert rms(Mesh(t, 3).resample(rounded, wanted) - np.sin(wanted.T)) < 1e-5
 
 
+def test_padded_tables_and_failed_runs_are_taken_as_they_are_written():
+    t = pd.DataFrame([[0, 1, 2, 3, 4], [0, 2, 4, 6, np.nan]])
+    runs = field_runs_of(X[:2], t + 1, t)
+    assert runs.coordinates[1].tolist() == [[0], [2], [4], [6]]
+    for mesh in np.arange(5.0), [[0, i] for i in range(5)]:
+        runs = field_runs_of(X[:2], [None, np.ones(5)], mesh)
+        assert runs.inputs.has_failed.tolist() == [True, False]
+
+
+def test_a_prediction_takes_one_mesh(battery):
+    with pytest.raises(ValueError, match="one run at a time"):
+        battery.predict(NEW[:2], coordinates=[GRID, GRID[1:]])
+
+
 def test_names_come_from_pandas():
     times = [pd.Series(np.linspace(0, 1, 5 + n), name="t") for n in range(2)]
     field = FieldRegressor().fit(
@@ -181,6 +239,8 @@ def test_names_come_from_pandas():
         ([[1, np.inf], [1]], [[0, 1], [0]], r"y\[0\] has infinity"),
         ([[1, 2], [1]], [[0, np.nan], [0]], r"coordinates\[0\] has NaN"),
         ([[1, 2], [1]], [[0, 1], [[0, 1]]], "1 coordinates and others 2"),
+        ([[1, 2], [1, 2, 3]], np.arange(4), "different numbers of values"),
+        ([[1], [2]], [[0], [1]], "one value, at its own position"),
         ([None, []], [None, []], "only NaN"),
     ],
 )

@@ -105,7 +105,8 @@ def _mesh(entry: Entry, source: Reader, field: FieldRegressor) -> Mesh:
 
 
 def _write_span(span: Span, out: Writer) -> Entry:
-    return {"is_scaled": span.is_scaled} | {
+    limit = span.limit if span.limit < np.inf else None
+    return {"is_scaled": span.is_scaled, "limit": limit} | {
         name: end._asdict()
         | {"model": end.model and write_estimator(end.model, out, f"{name}.")}
         for name, end in {"start": span.start, "end": span.end}.items()
@@ -119,7 +120,8 @@ def _read_span(entry: Entry, source: Reader, d: int) -> Span:
         if model and model.n_features_in_ != d:
             raise ValueError("its curve's ends do not match its inputs")
         ends.append(End(model, float(own["place"]), float(own["slack"])))
-    return Span(ends[0], ends[1], bool(entry["is_scaled"]))
+    limit = np.inf if entry.get("limit") is None else float(entry["limit"])
+    return Span(ends[0], ends[1], bool(entry["is_scaled"]), limit)
 
 
 def _names(names: list[str], count: int) -> list[str]:

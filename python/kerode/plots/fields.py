@@ -198,4 +198,6 @@ def _draw_maps(figure: Any, run: _Run, axes: list[str]) -> None:
         ax.set_title(title)
         label(ax, axes[0], axes[1] * (ax is panels[0]))
         figure.colorbar(image, ax=ax, location="bottom").locator.set_params(nbins=3)
-    figure.suptitle(run.label, parse_math=False)
+    planes = zip(axes[2:], np.median(run.points, axis=0)[2:], strict=True)
+    plane = "".join(f"; on the plane {axis} = {place:.3g}" for axis, place in planes)
+    figure.suptitle(run.label + plane, parse_math=False)

@@ -22,6 +22,8 @@ def field_runs_of(X: Any, y: Any, coordinates: Any) -> FieldRuns:
         raise ValueError(f"X is masked in row {masked[0]}. Leave out that run.")
     require_one_order(X, y=y)
     inputs = runs_of(X, np.zeros(X.shape[0] if hasattr(X, "shape") else _length(X)))
+    if np.shape(getattr(coordinates, "columns", ())) > (MAX_DIMENSION,):
+        coordinates = coordinates.to_numpy(na_value=np.nan)  # A row for each run.
     if _is_for_each_run(coordinates, y):
         values, points = _own_points(y, coordinates, len(inputs))
         labels = Labels(_name(next(iter(y))), _axes(next(iter(coordinates))))
@@ -73,6 +75,11 @@ def snapshots_of(runs: FieldRuns) -> tuple[Snapshots, Array | None, np.ndarray]:
             kept = [~np.isnan(own) for own in y]
             points = [own[k] for own, k in zip(points, kept, strict=True)]
             y = [own[k] for own, k in zip(y, kept, strict=True)]
+            if max(map(len, y)) == 1:
+                raise ValueError(
+                    "Each run has one value, at its own position, so there is no "
+                    "field. Fit a KerODERegressor, with the position as an input."
+                )
             found = Snapshots.on_own_points(inputs, points, y)
             _warn_of_shared_places(points[0], y[0][None])
             return found, (mesh := found.reference.points), np.ones(len(mesh), bool)
@@ -94,11 +101,14 @@ def as_snapshots(y: Any, n_runs: int) -> Array:
         )
     if hasattr(y, "to_numpy"):  # pandas.NA is no float.
         y = y.to_numpy(na_value=np.nan) if y.isna().any(axis=None) else y.to_numpy()
-    if isinstance(y, list | tuple) and len({np.shape(own) for own in y}) > 1:
-        raise ValueError(
-            "The runs have different numbers of values. Give each its own points, as "
-            "in fit(X, [v1, v2, ...], coordinates=[t1, t2, ...])."
-        )
+    if isinstance(y, list | tuple):
+        shapes = {np.shape(own) for own in y if own is not None}
+        if len(shapes) > 1:
+            raise ValueError(
+                "The runs have different numbers of values. Give each its own points, "
+                "as in fit(X, [v1, v2, ...], coordinates=[t1, t2, ...])."
+            )
+        y = [np.full(max(shapes, default=()), np.nan) if v is None else v for v in y]
     snapshots = as_floats("snapshots", y)
     if snapshots.ndim not in (1, 2) or len(snapshots) != n_runs or not snapshots.size:
         hint = ""
@@ -129,15 +139,16 @@ def _is_for_each_run(coordinates: Any, y: Any) -> bool:
     """A list of positions, [[x, y], ...], is one mesh, with as many as a run has."""
     if not all(map(np.iterable, (coordinates, y))):
         return False
+    rows = y.to_numpy() if hasattr(y, "columns") else y
     if isinstance(coordinates, np.ndarray) and coordinates.dtype != object:
-        is_wide = coordinates.ndim == 3 or coordinates.shape[-1] > MAX_DIMENSION
-        return is_wide and coordinates.shape[:2] == np.shape(y) and coordinates.ndim > 1
+        is_wide = coordinates.ndim == 3 or coordinates.shape[1:] > (MAX_DIMENSION,)
+        shapes = [np.shape(own) for own in rows]
+        return is_wide and shapes == [coordinates.shape[1:2]] * len(coordinates)
     if hasattr(coordinates, "columns") or all(map(np.isscalar, coordinates)):
         return False
-    shapes = {np.shape(own) for own in coordinates}
-    rows = y.to_numpy() if hasattr(y, "columns") else y
-    is_mesh = shapes <= {(1,), (2,), (3,)} and len(shapes) == 1
-    return not (is_mesh and {np.size(own) for own in rows} == {len(coordinates)})
+    is_mesh = {np.shape(own) for own in coordinates} in ({(1,)}, {(2,)}, {(3,)})
+    sizes = {np.size(own) for own in rows if own is not None}
+    return not (is_mesh and sizes == {len(coordinates)})
 
 
 def _own_points(y: Any, coordinates: Any, n: int) -> tuple[list[Array], list[Array]]:

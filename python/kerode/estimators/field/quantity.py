@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Reduction = Callable[[View, Array, Array], Array]  # Of x and fields, (n, ..., P).
 _N_DRAWS, _VALUES_AT_ONCE = 32, 2**22
-_NAMED: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin, "mean": np.nanmean}
+_EXTREMES: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin}
 _OF_INPUTS = {
     *("n_features_in_", "feature_names_in_", "n_samples_", "crash_map_"),
     *("data_min_", "data_median_", "data_max_"),
@@ -164,15 +164,35 @@ def _design(field: "FieldRegressor", runs: Array) -> Runs:
     return Runs(field.schema_, x, x[:, :0], np.arange(count))
 
 
+class CutEnd(Quantity):
+    """Where a curve ends, or else the time limit that comes first."""
+
+    def mean(self, x: Array) -> Array:
+        return self._moved(x, np.zeros(1))[:, 0]
+
+    def _deviations(self, x: Array) -> Array:
+        draws = self._moved(x, self._normal[:, 0])
+        return (draws - self.mean(x)[:, None]) / np.sqrt(_N_DRAWS)
+
+    def _moved(self, x: Array, n_stds: Array) -> Array:
+        span = self.view.field.span
+        assert span is not None
+        ends = span.end.mean(x)[:, None] + np.outer(span.end.std(x), n_stds)
+        return np.minimum(ends, span.limit)
+
+
 def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
     name = getattr(what, "__name__", "scalar").strip("<>") if callable(what) else what
+    is_number = ~np.isin(np.arange(field.n_features_in_), [*field.categories_])
     if isinstance(what, str) and what == "end":
         if not (field.span_ and field.span_.end.model):
             raise ValueError("This field has no end that differs from run to run.")
         output = field.span_.end.model.outputs_[0]
+        if field.span_.limit < np.inf:
+            cut = CutEnd(view, _mean, field.spacing_, is_number)
+            output = Tuned(cut, 1.0, 1.0, n_iter=0, tuned_rows=0)
     else:
         view, reduction = _reduction(what, view)
-        is_number = ~np.isin(np.arange(field.n_features_in_), [*field.categories_])
         parts = view, reduction, field.spacing_, is_number
         quantity = Quantity(*parts)
         if field.front_ and len(view.points) > 1:
@@ -193,8 +213,11 @@ def _reduction(what: Any, view: View) -> tuple[View, Reduction]:
     """With the view that it needs: a position needs only its own point."""
     if callable(what):
         return view, lambda view, x, values: _applied(what, _masked(view, x, values))
-    if isinstance(what, str) and what in _NAMED:
-        return view, lambda view, x, values: _NAMED[what](_masked(view, x, values), -1)
+    if isinstance(what, str) and what == "mean":
+        return view, _mean
+    if isinstance(what, str) and what in _EXTREMES:
+        # Unmasked, since the points beyond an end hold its value, often the extreme.
+        return view, lambda view, x, values: _EXTREMES[what](values, -1)
     place: Any = [what] if isinstance(what, Real) else what
     dimension = view.points.shape[1]
     if isinstance(what, str) or np.shape(place) != (dimension,) or not dimension:
@@ -205,6 +228,20 @@ def _reduction(what: Any, view: View) -> tuple[View, Reduction]:
         )
     point = np.array([place], float)
     return replace(view, points=point), lambda view, x, values: values[..., 0]
+
+
+def _mean(view: View, x: Array, values: Array) -> Array:
+    """Along a line it is over the length, wherever a solver crowds its steps."""
+    if view.points.shape[1] != 1:
+        return np.nanmean(values, -1)
+    order = np.argsort(view.points[:, 0])
+    t = view.points[order].T
+    if span := view.field.span:
+        t = t.clip(*span.limits(x)[:, :, None])
+    steps = np.diff(t, prepend=t[:, :1], append=t[:, -1:])
+    weights = steps[:, :-1] + steps[:, 1:] + 1e-150  # One point has no length.
+    weights /= weights.sum(axis=1, keepdims=True)
+    return np.einsum("n...p,np->n...", values[..., order], weights)
 
 
 def _masked(view: View, x: Array, values: Array) -> Array:

@@ -198,6 +198,11 @@ class FieldRegressor(RegressorMixin, TableEstimator):
                 )
             cells = self.seen_cells_
             return View(self.field_, np.empty((len(cells), 0)), cells)
+        if isinstance(coordinates, list) and len({*map(np.size, coordinates)}) > 1:
+            raise ValueError(
+                "All rows of X are predicted at the same coordinates. To give each run "
+                "its own points, predict one run at a time."
+            )
         points = own if coordinates is None else as_coordinates(coordinates)
         if points.shape[1] != own.shape[1]:
             raise ValueError(

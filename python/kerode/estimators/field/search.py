@@ -78,7 +78,9 @@ class Search:
         span = Span.fitted(snapshots, fit)
         if span.is_fixed:
             return [(None if snapshots.has_one_mesh else span, snapshots)]
-        return [span.scaled(snapshots), (span, snapshots)]
+        uncut = span.uncut(snapshots, fit)
+        more = [uncut.scaled(snapshots)] if uncut else []
+        return [span.scaled(snapshots), (span, snapshots), *more]
 
     def _frame(
         self, span: Span | None, snapshots: Snapshots, held: np.ndarray

@@ -45,6 +45,7 @@ class Span:
     start: End
     end: End
     is_scaled: bool = False  # Whether the field is a function of the share of the way.
+    limit: float = np.inf  # At which a solver cuts off the runs that would end later.
 
     @classmethod
     def fitted(cls, snapshots: Snapshots, fit: Fitter) -> Self:
@@ -64,6 +65,20 @@ class Span:
         places, steps = _ends(snapshots)
         return cls(end(places[0], steps[0], -1), end(places[1], steps[1], 1))
 
+    def uncut(self, snapshots: Snapshots, fit: Fitter) -> Self | None:
+        """If runs stop at a time limit, with the end that the other runs point to."""
+        (_, places), (_, steps) = _ends(snapshots)
+        rounding = _ROUNDING * snapshots.reference.extent[0]
+        is_cut = places >= places.max() - rounding
+        cut, limit = snapshots.x[is_cut], float(places.max() + rounding)
+        if not self.end.model or min(len(np.unique(cut, axis=0)), sum(~is_cut)) < 2:
+            return None
+        end = self.fitted(snapshots.take(~is_cut), fit).end
+        beyond = (end.mean(cut) - limit) / (steps[is_cut] + end.std(cut) + rounding)
+        # None of them would have ended sooner, and they did not just end together.
+        is_limit = beyond.min() > -1 and beyond.max() > 1
+        return replace(self, end=end, limit=limit) if is_limit else None
+
     @property
     def is_fixed(self) -> bool:
         return self.start.model is None and self.end.model is None
@@ -81,7 +96,8 @@ class Span:
         ends = self.ends(x)
         length, slack = ends[1] - ends[0], [[self.start.slack], [self.end.slack]]
         margins = np.minimum(_MARGIN_STDS * self.stds(x), _MOST_MARGIN * length)
-        return ends + [[-1], [1]] * (margins + slack + _ROUNDING * length)
+        widened = ends + [[-1], [1]] * (margins + slack + _ROUNDING * length)
+        return np.minimum(widened, self.limit)
 
     def places(self, t: Array, ends: Array) -> Array:
         """What the field is a function of, for positions (n, P) and ends (2, n)."""
@@ -95,6 +111,7 @@ class Span:
         modelled = self.ends(snapshots.x)
         is_learned = [[end.model is not None] for end in (self.start, self.end)]
         is_off = is_learned & (abs(modelled - places) > steps) & (steps > 0)
+        is_off[1] &= places[1] < self.limit - steps[1] / 2
         for (_, mesh, own), ends in zip(
             snapshots, np.where(is_off, places, modelled).T, strict=True
         ):

@@ -191,6 +191,7 @@ def _field(field: Cells | Curve, numbers: _Numbers) -> dict[str, object]:
         "is_scaled": int(field.is_scaled),
         "ends": ", ".join(_braced(*end) for end in ends),
         "extent": _braced(*field.extent),
+        "limit": _braced(field.limit).strip("{}"),
     }
 
 

@@ -1,5 +1,6 @@
 """How a field follows from a plan's scalars: at fixed cells, or anywhere on a line."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -55,6 +56,7 @@ class Curve(NamedTuple):
     ends: tuple[End, ...] = ()  # Both, if there are no values beyond them.
     is_scaled: bool = False
     extent: tuple[float, float] = (-np.inf, np.inf)  # Places are kept within it.
+    limit: float = np.inf  # There are no values beyond this position either.
 
     @classmethod
     def of(cls, field: FieldRegressor, probes: Array) -> Self:
@@ -67,14 +69,14 @@ class Curve(NamedTuple):
         if not (span := field.span_):
             return curve
         places, ends, scalar = span.ends(probes), [], curve.n_modes
-        margins = np.abs(span.limits(probes) - places)
+        margins = np.abs(replace(span, limit=np.inf).limits(probes) - places)
         for end, margin in zip((span.start, span.end), margins, strict=True):
             reach = float(np.median((margin - end.slack) / (places[1] - places[0])))
             own = scalar if end.model else -1
             ends.append(End(own, float(end.place), float(end.slack), reach))
             scalar += bool(end.model)
         low, high = map(float, field.field_.extent)
-        return cls(*curve[:3], tuple(ends), span.is_scaled, (low, high))
+        return cls(*curve[:3], tuple(ends), span.is_scaled, (low, high), span.limit)
 
     @property
     def n_modes(self) -> int:
@@ -91,7 +93,7 @@ class Curve(NamedTuple):
             )
             length = np.maximum(end - start, 1e-150)
             is_on = start - first.slack - first.reach * length <= t
-            is_on &= t <= end + last.slack + last.reach * length
+            is_on &= t <= np.minimum(end + last.slack + last.reach * length, self.limit)
             t = (t - start) / length if self.is_scaled else t
         patterns = self.patterns(places := t.clip(*self.extent))
         amplitudes = scalars[:, None, : self.n_modes]

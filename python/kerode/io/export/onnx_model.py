@@ -98,7 +98,8 @@ def _curve(g: Graph, curve: Curve, d: int) -> str:
     length = g("Max", g("Sub", end, start), 1e-150)
     before = g("Add", g("Sub", t + first.slack, start), g("Mul", length, first.reach))
     after = g("Add", g("Sub", end, t - last.slack), g("Mul", length, last.reach))
-    terms = [g("Sqrt", g("Min", before, after, 0.0))]  # NaN beyond the ends.
+    cut = np.minimum(curve.limit - t, 0.0)
+    terms = [g("Sqrt", g("Min", before, after, cut))]  # NaN beyond the ends.
     places = g("Div", g("Sub", t, start), length) if curve.is_scaled else t
     places = g("Clip", places, *curve.extent)
     if curve.n_modes:
