@@ -47,7 +47,7 @@ def test_draws_at_neighbouring_inputs_are_alike(fitted):
 def test_the_doubt_of_a_sum_over_a_front_does_not_average_out(tube, fitted):
     mean, std = fitted.scalar("mean").predict(tube.new, return_std=True)
     values, cells = fitted.predict(tube.new, return_std=True)
-    assert (np.abs(mean - values.mean(axis=1)) < std).all()
+    assert (np.abs(mean - np.trapezoid(values, tube.s)) < std).all()
     assert np.median(std / (np.linalg.norm(cells, axis=1) / len(tube.s))) > 1.4
 
 

@@ -13,7 +13,9 @@ from kerode.estimators.regressor import KerODERegressor
 
 _MARGIN_STDS = 1.5  # Beyond a learned end,
 _MOST_MARGIN = 0.02  # but no more than this share of the length.
-_EXPLAINED = 0.5  # An end's left-out error over its spread.
+_EXPLAINED = 0.5  # An end's left-out error over its spread,
+_WELL_EXPLAINED = 0.3  # or this, which chance seldom reaches,
+_CHANCE_GAP = 5  # if no run falls short by more steps than scattered points do.
 _ROUNDING = 1e-7  # Of a position that was stored in single precision.
 
 
@@ -59,7 +61,8 @@ class Span:
                 places = places + outward * steps / 2
             model = fit(snapshots.runs, places[:, None])
             # Scattered points, and a few runs that lack their last cells, have gaps.
-            is_learned = np.median(gaps) > 1 or model.outputs_[0].error < _EXPLAINED
+            most = _EXPLAINED if gaps.max() > _CHANCE_GAP else _WELL_EXPLAINED
+            is_learned = np.median(gaps) > 1 or model.outputs_[0].error < most
             return End(model) if is_learned else fixed
 
         places, steps = _ends(snapshots)
