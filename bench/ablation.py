@@ -12,6 +12,7 @@ from ablation_cases import ablation_cases
 from ablation_memo import remembered, switched
 from kerode import KerODERegressor
 from kerode.datasets import Dataset
+from kerode.tuning import Policy
 from kerode.tuning.settings import KERNELS
 from kerode.tuning.stages import SEARCH
 from kerode.tuning.stages.warps import deeper
@@ -38,7 +39,8 @@ RULES: dict[str, dict[str, Any]] = {
     "Aligning a warp with the gradients": {"alignment": 0.0},
     "The last round of warps": {"tune.SEARCH": [s for s in SEARCH if s is not deeper]},
     "Its strong warp": {"resolved_error": 0.0},
-    "Its mild warp": {"close_score": 0.0},
+    "Its mild warp": {"mild_warp": Policy().usual_warp},
+    "Sparing noisy rows that round": {"noisy_ratio": inf},
     "Deepening a warp that folds": {"max_layers": 0},
 }
 

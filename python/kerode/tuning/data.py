@@ -200,6 +200,6 @@ class Data:
 def standardisation(values: Array) -> tuple[float, float]:
     """The mean and standard deviation, which is 0 for a constant up to rounding."""
     size = float(np.abs(values).max())
-    if size == 0 or np.ptp(values / size) <= 1e-14:
+    if size == 0 or np.ptp(unit := values / size) <= 1e-14:
         return float(np.median(values)), 0.0
-    return size * float(np.mean(values / size)), size * float(np.std(values / size))
+    return size * float(unit.mean()), size * float(unit.std())

@@ -43,6 +43,7 @@ class Policy:
     strong_warp: tuple[float, float] = (5.0, 0.45)
     mild_warp: tuple[float, float] = (1.6, 8.0)
     resolved_error: float = 5e-3  # Only a front this well resolved gains by strength.
+    noisy_ratio: float = 5e-3  # Above this, a richer warp finds nothing but noise.
     alignment: float = 0.85  # A power of the gradients' covariance; 1 is full trust.
     least_rate: float = 5e-5  # A smaller coordinate drowns in the inverse's rounding.
     scout_layers: int = 4
@@ -54,7 +55,7 @@ class Policy:
     n_probes: int = 256
     fold_margin: float = 0.02  # Probes can miss the least determinant.
     tie: float = 1.3  # Left-out errors of unlike fits tell nothing within this factor.
-    close_score: float = 1.0  # Within this of the processes, a warp runs level.
+    close_score: float = 1.0  # Within this, a warp or a transform runs level.
     clear_score: float = 2.5  # How far a kind of model must trail to be given up.
     retune_growth: float = 2.0  # Of the rows or y's spread, which ages a tuning.
 

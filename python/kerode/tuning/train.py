@@ -53,8 +53,10 @@ def train_warp(
     best, ratio = here, max(recipe.noise_ratio, last)
     needed = policy.stage_gain * (recipe.n_layers > 1)  # A process costs one step.
     while reached := _advanced(job, here, ratio, policy.step_gain):
-        # While a new warp takes shape, the evidence may dip once and recover.
-        may_dip = best is here and start is None and ratio >= policy.quiet_ratio
+        # While a new warp takes shape, the evidence may dip once and recover. A scout,
+        # on which all later ones depend, has until its end.
+        is_early = least_ratio >= policy.quiet_ratio or 11 * ratio > recipe.noise_ratio
+        may_dip = best is here and start is None and is_early
         is_forced, here = best.recipe.noise_ratio > 1.001 * high, reached
         if is_forced or best.surprise - here.surprise > needed:
             best = here

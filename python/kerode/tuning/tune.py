@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def tune(
 ) -> tuple[Tuned, bool]:
     """The tuned output, and whether Ctrl-C cut it short.
 
-    There is a job for each transform of the target. All open, and the best goes on.
+    There is a job for each transform of the target. After each part of the opening,
+    those that are too far behind drop out.
     """
     job = jobs[0]
     if job.data.scale == 0 or len(job.data) == 1:
@@ -52,12 +54,13 @@ def tune(
             enter(warm.resumed(same, earlier), known)
             if known:
                 return _concluded(same, known, earlier.tuned_rows), False
-        enter(_staged(OPENING, job, known), known)
-        for other in jobs[1:]:
-            theirs = list[Candidate]()
-            enter(_staged(OPENING, other, theirs), theirs)
-            if ranked(theirs)[0].user_score < ranked(known)[0].user_score:
-                job, known = other, theirs
+        rivals = [(job, known), *((other, []) for other in jobs[1:])]
+        for stages, margin in zip(OPENING, (job.policy.close_score, 0), strict=True):
+            for own, found in rivals:
+                enter(_staged(stages, own, found), found)
+            scores = [ranked(found)[0].user_score for _, found in rivals]
+            job, known = rivals[scores.index(min(scores))]
+            rivals = [*compress(rivals, np.less_equal(scores, min(scores) + margin))]
         enter(_staged(SEARCH, job, known), known)
         return _concluded(job, known, len(job.data)), False
     except (OutOfTime, KeyboardInterrupt) as stop:

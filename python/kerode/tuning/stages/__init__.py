@@ -15,5 +15,5 @@ from kerode.tuning.stages.warps import deeper, scout, unfolded, warps
 
 Stage = Callable[[Job, Sequence[Candidate]], Iterator[Candidate]]
 
-OPENING: tuple[Stage, ...] = (processes, placed, scout)  # For each transform.
+OPENING: tuple[tuple[Stage, ...], ...] = (processes, placed), (scout,)
 SEARCH: tuple[Stage, ...] = (warps, deeper, unfolded, more_rows, gradients)

@@ -51,7 +51,8 @@ def deeper(job: Job, known: Sequence[Candidate]) -> Iterator[Candidate]:
     Mildness serves one that runs level.
     """
     order, policy = ranked(known), job.policy
-    if not _is_pursued(job, order):
+    ratios = [c.recipe.noise_ratio for c in order if c.is_warp]
+    if min(ratios, default=0) > policy.noisy_ratio or not _is_pursued(job, order):
         return
     base, depth = order[0], 2 * policy.search_layers
     lead, gain = _standing_of_warps(order)
