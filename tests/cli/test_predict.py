@@ -139,7 +139,9 @@ def test_a_pipeline_whose_reader_leaves_early_ends_quietly(model):
 
 
 @pytest.mark.parametrize("sep", [",", "\t", " "])
-@pytest.mark.parametrize("odd", ["b,0.8,1", "=1+1,0.8,1", "b,0.8,inf", "id,mach,alpha"])
+@pytest.mark.parametrize(
+    "odd", ["b,0.8,1", "=1+1,0.8,1", "b,0.8,true", "id,mach,alpha"]
+)
 def test_plain_lines_are_copied_as_if_they_had_been_read(
     predict, monkeypatch, sep, odd
 ):

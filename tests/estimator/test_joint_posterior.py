@@ -132,3 +132,13 @@ def test_bad_requests_are_refused(fitted):
         fitted.predict(np.zeros((10_001, 2)), return_cov=True)
     with pytest.raises(TooLarge, match="Draw fewer"):
         fitted.sample_y(INSIDE, 10**12)
+
+
+@pytest.mark.parametrize("n_landmarks", [40, "auto"])
+def test_one_rows_covariance_with_many_is_a_row_of_the_whole(n_landmarks):
+    predictor = fit(n_landmarks=n_landmarks).outputs_[0].predictor
+    many = np.vstack([QUERIES, X + 0.01])
+    whole = predictor.covariance(many, many)
+    np.testing.assert_allclose(
+        predictor.covariance(many[:1], many)[0], whole[0], atol=1e-6 * whole[0, 0]
+    )

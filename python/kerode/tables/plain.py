@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import orjson
 
 from kerode._base.checks import Array
 from kerode.data.inputs import Levels
@@ -41,8 +42,15 @@ def _inputs(table: Table, text: str, kinds: Mapping[int, Any]) -> Array | None:
         own = cells[column :: len(table.columns)]
         try:
             is_level = isinstance(kind, Levels)
-            columns.append(kind.coded(own) if is_level else np.array(own, float))
+            columns.append(kind.coded(own) if is_level else _numbers(own))
         except ValueError:
             return None
     x = np.column_stack(columns)
     return x if np.isfinite(x).all() else None
+
+
+def _numbers(cells: list[str]) -> Array:
+    """As exact as ``float``, and several times as fast."""
+    if "true" in (text := ",".join(cells)) or "false" in text:
+        raise ValueError
+    return np.array(orjson.loads(f"[{text}]"), float)

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
+import orjson
 import pandas as pd
 
 from kerode._base.checks import Array
@@ -67,14 +69,18 @@ def with_columns(text: str, columns: Iterable[Array], separator: str) -> str:
     """Whole lines, each with a cell from every one of these columns at its end."""
 
     @cache
-    def spelled(value: object) -> str:
+    def quoted(value: object) -> str:
         write_rows(line := io.StringIO(), [[str(value)]], separator)
         return line.getvalue()[:-1]
 
-    cells = (
-        map(repr if c.dtype.kind in "fi" else spelled, c.tolist()) for c in columns
-    )
-    rows = zip(text.splitlines(), *cells, strict=True)
+    def cells(column: Array) -> Iterable[str]:
+        if column.dtype.kind in "fi" and np.isfinite(column).all():
+            return (
+                orjson.dumps(column.tolist())[1:-1].decode().split(",")
+            )  # Beats repr.
+        return map(str if column.dtype.kind == "f" else quoted, column.tolist())
+
+    rows = zip(text.splitlines(), *map(cells, columns), strict=True)
     return "\n".join(map(separator.join, rows)) + "\n"
 
 

@@ -14,6 +14,7 @@ from kerode._base.native import HoldsNative, core
 from kerode.model import Model, by_chunks
 from kerode.predictors.posterior.slopes import tangent_slopes
 
+_FEW = 30  # Times fewer rows on one side of a covariance.
 Tangents = tuple[Array, Array]  # As from ``Model.tangents``.
 
 
@@ -84,6 +85,11 @@ class Posterior(HoldsNative, ABC):
             return tangents, white, self._regained(white)
 
         left = side(a)
+        if _FEW * len(a) < min(len(b), len(self.points)):  # Spares a solve for each b.
+            weights = self._anchors.factor.unwhiten(self._retained(left[1]))
+            tangents = self.model.tangents(b)
+            explained = weights.T @ self._cross(self._anchors, tangents)
+            return self.amplitude * (self._theta(left[0], tangents) - explained)
         right = left if b is a else side(b)
         covariance = self._theta(left[0], right[0])
         covariance -= left[1].T @ right[1]
