@@ -13,7 +13,7 @@ from kerode.analysis.calibration.readings import Readings
 from kerode.model import by_chunks
 
 _LEAST_NOISE = 1e-7  # In the unit. A model's own rounding is not far below.
-_CHUNK_VALUES = 2**14
+_CHUNK_VALUES = 2**12
 
 
 class Misfit(NamedTuple):
