@@ -64,7 +64,7 @@ def test_a_prior_overrides_a_column_and_verdicts_are_printed(run, model):
 @pytest.mark.slow
 def test_a_field_by_points_or_by_cells(run, curves):
     t, sizes = np.tile([0.15, 0.4, 0.9], 2), np.repeat([0.8, 1.2], 3)
-    long = {"x": sizes * np.exp(-1.1 * t), FORMULA: sizes, "time": t}
+    long = {"x": sizes * np.exp(-1.1 * t), FORMULA: sizes, "time": t, "by": "Jo"}
     pd.DataFrame(long).to_csv("long.csv", index=False)
     Path("wide.csv").write_text(f"T_1,T_0\n{0.9 * np.exp(-1.1)},0.9\n,0.9\n")
     line = np.outer([0, 0.5, 1], [1, 0, 0])

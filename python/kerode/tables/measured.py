@@ -14,6 +14,7 @@ from kerode.data.names import is_axis_name, is_time_name, name_key
 from kerode.data.schema import Schema
 from kerode.tables import Notify, Rows, TableError, TableOptions
 from kerode.tables.meshes import AXES, MeshFile, is_mesh_file
+from kerode.tables.numbers import is_number
 from kerode.tables.reader import Table, open_table
 from kerode.tables.runs import inputs_in, levels_of
 from kerode.tables.snapshots import read_snapshot
@@ -50,15 +51,14 @@ def read_measured(
     names = [*schema.outputs, *schema.names, *wanted.axes]
     names += [wanted.value] if wanted.value else []
     with open_table(path, options, names, notify) as table:
-        outputs = _present(table, schema.outputs)
+        rows, outputs = table.runs(levels_of(schema)), _present(table, schema.outputs)
         inputs = [n for n in _present(table, schema.names) if n not in wanted.described]
         noisy, axes = table.select(wanted.noise), list[int]()
         if wanted.dimension and not (outputs and len(schema.outputs) > 1):
-            *axes, value = _point_columns(table, wanted, noisy)
+            *axes, value = _point_columns(table, rows, wanted, noisy)
             columns = [value]
         else:  # Without any, this raises, and lists the columns that there are.
             columns = [*map(table.find, outputs or schema.outputs or ["a cell"])]
-        rows = table.runs(levels_of(schema))
         values = table.read(rows, columns, gaps=True)
         if not (has_value := ~np.isnan(values).all(axis=1)).any():
             raise TableError("it has no measured value.")
@@ -92,7 +92,9 @@ def _on_mesh(path: Path, wanted: Wanted, notify: Notify) -> Measured:
     return Measured(found.values, pd.DataFrame(), stds, found.points)
 
 
-def _point_columns(table: Table, wanted: Wanted, noisy: list[int]) -> list[int]:
+def _point_columns(
+    table: Table, rows: Rows, wanted: Wanted, noisy: list[int]
+) -> list[int]:
     """The positions and then the value: by name, or else the other columns in order."""
     default = AXES[: wanted.dimension] if wanted.dimension > 1 else [""]
     names = [*(wanted.axes or default), wanted.value or ""]
@@ -101,6 +103,7 @@ def _point_columns(table: Table, wanted: Wanted, noisy: list[int]) -> list[int]:
     ]
     taken = {*found, *noisy, *map(table.find, _present(table, wanted.schema.names))}
     rest = [i for i, name in enumerate(table.columns) if name and i not in taken]
+    rest = [i for i in rest if any(is_number(cells[i]) for cells in rows.values())]
     if None in found and len(rest) != found.count(None):
         raise TableError(
             f"it needs {wanted.dimension + 1} columns, for the position and the "
