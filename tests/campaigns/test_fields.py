@@ -44,13 +44,29 @@ def test_a_curve_of_nan_is_a_failed_run():
     assert campaign.data.has_failed.tolist() == [False, True]
 
 
-@pytest.mark.slow
 def test_runs_are_chosen_for_the_curve_and_not_for_its_numbers():
+    def asked(curve, cost):
+        campaign, t = Campaign(BOUNDS, goals.FieldAccuracy("heat")), np.arange(9) / 8
+        x = campaign.ask(20)  # The first design.
+        results = [
+            {"cost": run[cost], "t": t, "heat": np.sin(4 * run[curve]) * t}
+            for _, run in x.iterrows()
+        ]
+        campaign.tell(x, results)
+        return campaign.ask(2).to_numpy()
+
+    first = asked("rate", "rate")
+    np.testing.assert_allclose(asked("rate", "idle"), first)
+    assert not np.allclose(asked("idle", "rate"), first)
+
+
+@pytest.mark.slow
+def test_a_curves_error_falls():
     def simulate(rate, idle):
         t = np.linspace(0, 1, 50)
         return {"cost": idle, "t": t, "heat": np.tanh((t - 1.2 / rate**2) / 0.1)}
 
-    campaign = Campaign(BOUNDS, goals.FieldAccuracy("heat")).run(simulate, 28, 4)
+    campaign = Campaign(BOUNDS, goals.FieldAccuracy("heat")).run(simulate, 24, 4)
     assert 0 < campaign.error < 0.2
     assert campaign.history.iloc[-1] < campaign.history.iloc[0]
     assert campaign.surrogate.target_names_ == ["cost"]
@@ -79,6 +95,13 @@ def test_one_bad_curve_does_not_spoil_the_others():
     assert field.n_samples_ == 2
     with pytest.raises(ValueError, match="arrays of one size"):
         told(good | {"t": good["t"][:5]}).field("heat")
+
+
+def test_positions_with_an_unusual_name_are_asked_for():
+    campaign = told(*({"s": np.arange(n), "heat": np.ones(n)} for n in (4, 5)))
+    with pytest.raises(ValueError, match=r"which of \['s', 'heat'\]"):
+        campaign.field("heat")
+    assert campaign.field("heat", "s").coordinate_names_ == ["s"]
 
 
 def test_a_grid_with_an_array_for_each_axis_is_a_field():

@@ -86,6 +86,17 @@ def test_several_rows_need_a_file_each(run, plates):
     np.testing.assert_array_equal(own.points, given.points)
 
 
+def test_a_vectors_parts_are_read_at_the_inner_cells(tmp_path):
+    points = [[0.0, 0, 0], [3, 0, 0], [0, 6, 0], [3, 6, 0]]
+    cells = [("line", [[0, 1]]), ("triangle", [[0, 1, 2]]), ("quad", [[0, 1, 3, 2]])]
+    data = {"U": [[[0.0, 0, 0]], [[3.0, 4, 0]], [[5.0, 12, 0]]]}
+    meshio.write_points_cells(path := tmp_path / "a.vtu", points, cells, cell_data=data)
+    for name, values in {"U:y": [4, 12], "U:magnitude": [5, 13]}.items():
+        found = read_snapshot(path, name, (), TableOptions(), print)
+        assert found.values.tolist() == values
+        assert found.points.tolist() == [[1, 2], [1.5, 3]]
+
+
 def test_a_failed_run_is_skipped(run, plates):
     plates.assign(status="ok").assign(
         file=plates.file.where(plates.index != 2),

@@ -72,6 +72,24 @@ def test_padding_with_nan_means_the_same():
     assert (np.isnan(mean) != np.isnan(TRUTH)).sum(axis=1).max() <= 2
     assert np.nanmin(mean) > 2.45
     assert rms(mean - TRUTH) < 0.01
+    # A run's last value comes half a step before its end, on average.
+    assert (
+        abs(np.mean(field.scalar("end").predict(NEW) - duration(NEW.T))) < GRID[1] / 4
+    )
+
+
+@pytest.mark.usefixtures("few_modes")
+def test_ends_that_scatter_keep_the_knee_sharp_and_put_it_in_doubt():
+    ends = duration(X.T) + np.random.default_rng(0).normal(0, 60, len(X))
+    share = np.linspace(0, 1, 400)
+    volts = [discharge(x, duration(x) * share) for x in X]
+    field = FieldRegressor().fit(X, volts, coordinates=[end * share for end in ends])
+    x = NEW[:1]
+    (end,), (doubt,) = field.scalar("end").predict(x, return_std=True)
+    (mean,), (std,) = field.predict(x, True, coordinates=end * share)
+    assert rms(mean - discharge(x[0], duration(x[0]) * share)) < 1e-3
+    slope = -np.gradient(mean, end * share)
+    assert std[360] == pytest.approx(slope[360] * share[360] * doubt, rel=0.3)
 
 
 def test_a_curves_extremes_and_mean_do_not_depend_on_its_points(battery):

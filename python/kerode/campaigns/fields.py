@@ -114,6 +114,11 @@ def field_runs(runs: Runs, arrays: Arrays, field: str, coordinates: Any) -> Fiel
         parts = zip(*map(arrays_called, axes), strict=True)
         coordinates = [*map(_points, values, parts)]
         values = _placed(values, coordinates, field, axes)
+    elif coordinates is None and len({v.size for v in values if v is not None}) > 1:
+        raise ValueError(
+            f"{field!r} differs in length from run to run. Say which of {known} holds "
+            "its positions, as coordinates."
+        )
     given = field_runs_of(runs.x, values, coordinates)
     is_named = axes and all(p is None or p.shape[1] == len(axes) for p in coordinates)
     labels = Labels(field, axes if is_named else None)

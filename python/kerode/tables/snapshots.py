@@ -17,6 +17,7 @@ from kerode.tables.cells import holds_levels
 from kerode.tables.default_inputs import why_no_input
 from kerode.tables.layout import NoHeader
 from kerode.tables.meshes import AXES, MeshFile, is_mesh_file, varying_axes
+from kerode.tables.numbers import is_missing
 from kerode.tables.positions import CELL_COUNTER
 from kerode.tables.reader import SUMMARY, Table, open_table
 
@@ -64,10 +65,8 @@ def _from_table(
         (rows,) = table.chunks(SUMMARY, whole=True)
         _merge_copies(table, rows)
         columns = table.select(axes) or _positions(table, rows, column)
-        numbers = table.read(rows, [*columns, column], gaps=True)
-        numbers = numbers[~np.isnan(numbers).all(axis=1)]  # Padding.
         labels = Labels(table.columns[column], [table.columns[i] for i in columns])
-        return Snapshot(numbers[:, :-1], numbers[:, -1], labels)
+        return Snapshot(*_numbers(table, rows, columns, column), labels)
 
 
 def _from_bare_table(
@@ -81,8 +80,19 @@ def _from_bare_table(
                 "names above them, or only the position and the value."
             )
         (rows,) = table.chunks(whole=True)
-        numbers = table.read(rows, [0, 1], gaps=True)
-        return Snapshot(numbers[:, :1], numbers[:, 1], Labels(field, ["position"]))
+        return Snapshot(*_numbers(table, rows, [0], 1), Labels(field, ["position"]))
+
+
+def _numbers(
+    table: Table, rows: Rows, positions: list[int], field: int
+) -> tuple[Array, Array]:
+    """A row with neither a position nor a value is padding."""
+    kept = {
+        number: cells
+        for number, cells in rows.items()
+        if not all(is_missing(cells[i]) for i in (field, *positions))
+    } or rows
+    return table.read(kept, positions), table.read(kept, [field], gaps=True)[:, 0]
 
 
 def _merge_copies(table: Table, rows: Rows) -> None:
