@@ -241,7 +241,7 @@ def interrupt(monkeypatch, owner, name, calls):
 @pytest.mark.parametrize(
     ("owner", "name", "call", "method"),
     [
-        (gaussian_process, "minimize", 3, "modes"),
+        (gaussian_process, "descent", 3, "modes"),
         (np.linalg, "svd", 0, "modes"),
         (Trainer, "refined", 2, "flow"),
         (search, "calibrated", 0, "flow"),
