@@ -53,7 +53,7 @@ def figures(case: Case) -> list[float]:
     common = FieldRegressor(mesh).fit(x, y).predict(x_test)
     peer = ModalProcess().fit(x, values, points).predict(x_test, coordinates=mesh)
     errors = [np.sqrt(np.nanmean((each - truth) ** 2)) for each in (mean, common, peer)]
-    average, doubt = own.scalar("mean", coordinates=mesh).predict(x_test, True)
+    average, doubt = own.scalar(np.nanmean, coordinates=mesh).predict(x_test, True)
     reach, is_known = norm.ppf(0.95), ~np.isnan(mean + truth)
     return [
         errors[0] / errors[1],
