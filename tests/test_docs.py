@@ -24,7 +24,7 @@ def text_of(page):
 
 
 def the_design_holds_in_ngspice(text):
-    """The yield of 99% is 2.33 stds of a headroom that is nearly linear so close by."""
+    """99% is 2.33 stds of a nearly linear headroom; the model's doubt adds a little."""
     design = {
         name: float(re.search(rf"^{name} +(\S+)$", text, re.MULTILINE)[1])
         for name in ("bias", "load")
@@ -37,7 +37,7 @@ def the_design_holds_in_ngspice(text):
         ngspice(**design | {name: 1.01 * value})["headroom"] - true["headroom"]
         for name, value in design.items()
     ]
-    assert (true["headroom"] - 3) / math.hypot(*changes) == pytest.approx(2.33, abs=0.3)
+    assert 2.2 < (true["headroom"] - 3) / math.hypot(*changes) < 3
     unit = fmpy.simulate_fmu("amp.fmu", start_values=design)
     assert unit["gain"][-1] == pytest.approx(true["gain"], rel=0.02)
 

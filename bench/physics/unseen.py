@@ -1,4 +1,4 @@
-"""Simulators that were written after the tuner, and guided nothing.
+"""Simulators that have guided nothing.
 
 Never tune on them. If you must, move them to the others and write new ones.
 """
