@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -253,3 +254,14 @@ def test_runs_that_are_told_again_after_a_full_disk_count_once(path, monkeypatch
                 campaign.tell([0.5, y / 10], y)
     campaign.tell([0.5, 0.8], 8)
     assert pd.read_csv(path).y.tolist() == [7, 8]
+
+
+def test_a_lock_that_a_killed_process_left_empty_is_taken_over(tmp_path):
+    (lease := tmp_path / ".runs.csv.lease").touch()
+    os.utime(lease, (0, 0))
+    campaign = Campaign({"a": (0, 1)}, path=tmp_path / "runs.csv")
+    teller = threading.Thread(target=campaign.tell, args=([0.5], 1.0), daemon=True)
+    teller.start()
+    teller.join(20)
+    assert not teller.is_alive()
+    assert len(pd.read_csv(tmp_path / "runs.csv")) == 1

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import SoftFileLease
 
 from kerode._base.checks import Array
 from kerode._base.files import atomic_write, naming_a_full_disk
 from kerode.campaigns.space import Space
 from kerode.campaigns.store.edits import edits
 from kerode.campaigns.store.journal import Event, Journal, Run, State
+from kerode.campaigns.store.lease import leased
 from kerode.campaigns.store.owners import Owners
 from kerode.campaigns.store.store import Store
 from kerode.campaigns.store.table import Stamp, TableFile
@@ -26,8 +26,6 @@ from kerode.tables import settings
 
 
 class FileStore(Store):
-    """The lock is a file, since some file systems have no locks of their own."""
-
     def __init__(
         self,
         space: Space,
@@ -56,10 +54,7 @@ class FileStore(Store):
                 yield
                 return
             name = self.path.with_name(f".{self.path.name}.lease")
-            with (
-                naming_a_full_disk(str(self.path)),
-                SoftFileLease(name, poll_interval=0.01),
-            ):
+            with naming_a_full_disk(str(self.path)), leased(name):
                 try:
                     self._is_held = True
                     if self._edits:  # They were read while another may have written.
