@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from hypothesis import settings
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from kerode._base import native
 
@@ -12,6 +12,13 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=30
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_threads_beside_other_workers(worker_id):
+    """Idle threads spin, so on shared cores they can make a test 100 times slower."""
+    if worker_id != "master":
+        threadpool_limits(1)
 
 
 @pytest.fixture(scope="session", params=native.instruction_sets())

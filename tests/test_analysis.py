@@ -127,8 +127,10 @@ def test_the_mean_of_a_noisy_log_target_is_no_median():
     x = design(300, 0, 1)
     y = np.exp(3 * x.a + 0.7 * np.random.default_rng(0).normal(size=300))
     model = kerode.KerODERegressor(n_layers=1, target_transform="log").fit(x, y)
-    expected = np.expm1(3) / 3 * np.exp(0.7**2 / 2)  # The median's is 22% less.
-    assert analysis.distribution(model, UNIT).mean == pytest.approx(expected, rel=0.1)
+    slope, level = np.polyfit(x.a, np.log(y), 1)
+    noise = np.var(np.log(y) - slope * x.a)  # Without it, the answer is 22% less.
+    expected = np.exp(level + noise / 2) * np.expm1(slope) / slope
+    assert analysis.distribution(model, UNIT).mean == pytest.approx(expected, rel=0.05)
 
 
 def test_sobol_intervals_hold_under_heavy_tails():

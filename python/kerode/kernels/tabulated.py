@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kerode._base.checks import Array, as_floats
-from kerode._base.native import core
+from kerode._base.native import core, serial_blas
 from kerode.kernels.base import ScalarKernel
 
 Profile = Callable[[Array], Any]
@@ -70,7 +70,8 @@ class Radial(ScalarKernel):
         cloud = np.random.default_rng(0).uniform(size=(256, dimension))
         for spread in np.sqrt(width / dimension) * 2.0 ** np.arange(8):
             gram = module.gram(kernel, spread * cloud, spread * cloud, False)
-            least = np.linalg.eigvalsh(gram)[0]
+            with serial_blas:
+                least = np.linalg.eigvalsh(gram)[0]
             if least < -10 * _TOLERANCE * abs(gram[0, 0]):
                 raise ValueError(
                     f"The profile is not positive definite in {dimension}-D, counting "
