@@ -326,3 +326,20 @@ def test_a_failed_save_leaves_the_earlier_file(estimator, saved, monkeypatch):
         kerode.save(kerode.KerODERegressor(), saved)
 
     assert [file.read_bytes() for file in saved.parent.iterdir()] == [before]
+
+
+def test_files_of_format_3_keep_their_answers():
+    folder = Path(__file__).parent / "files"
+    expected = json.loads((folder / "v3-expected.json").read_text())
+    regimes, classes, curve = (
+        kerode.load(folder / f"v3-{name}.npz")
+        for name in ("regimes", "classes", "curve")
+    )
+    X = pd.DataFrame(expected["X"])
+    found = {
+        "regimes": regimes.predict(X, return_std=True),
+        "classes": classes.predict_proba(X),
+        "curve": curve.predict(X, coordinates=expected["t"]),
+    }
+    for name, values in found.items():  # Instruction sets round a variance differently.
+        np.testing.assert_allclose(values, np.array(expected[name], float), 1e-5, 1e-4)
