@@ -115,11 +115,7 @@ class Question:
         return ((x < low) | (x > high)) & ~self.crashes(x)[:, None]
 
     def table(self, x: Array) -> pd.DataFrame:
-        frame = pd.DataFrame(x, columns=list(self.marginals))
-        for i, levels in self.estimator.categories_.items():
-            codes = x[:, i].astype(int)
-            frame[frame.columns[i]] = pd.Categorical.from_codes(codes, pd.Index(levels))
-        return frame
+        return self.estimator.schema_.frame(x).set_axis([*self.marginals], axis=1)
 
 
 def interval_ends(confidence: float) -> list[float]:

@@ -9,7 +9,7 @@ import kerode
 from kerode.cli import analyze as a
 from kerode.cli import options as o
 from kerode.cli import outputs
-from kerode.cli.saved import load_estimator, load_fitted
+from kerode.cli.saved import as_regressor, load_fitted
 from kerode.cli.terminal import note, shows_progress
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ def calibrate(
         _require_output(path, force, model, measured)
     fitted: Any = load_fitted(model)
     if not isinstance(fitted, kerode.FieldRegressor):
-        fitted = load_estimator(model)  # Refuses a classifier.
+        fitted = as_regressor(fitted, model)  # Refuses a classifier.
     schema, texts = fitted.schema_, inputs or []
     levels = [schema.names[j] for j in schema.categories]
     described = from_texts("--input", texts, schema.names, levels)

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
 
 def load_estimator(path: Path, of_field: str | None = None) -> "KerODERegressor":
     """``of_field`` says which number to take, if the model is a field."""
-    if isinstance(loaded := load_fitted(path), kerode.FieldRegressor):
+    return as_regressor(load_fitted(path), path, of_field)
+
+
+def as_regressor(
+    loaded: "Estimator", path: Path, of_field: str | None = None
+) -> "KerODERegressor":
+    if isinstance(loaded, kerode.FieldRegressor):
         if of_field is None:
             raise ValueError(
                 f"{path} holds a field, and this needs one number of it. kerode "

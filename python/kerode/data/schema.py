@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array, listed_rows
-from kerode.data.inputs import Fidelities, Input, Interval, Levels, LogInterval
+from kerode.data.inputs import Fidelities, Input, Interval, Levels, LogInterval, Number
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,12 @@ class Schema:
         """The levels of each categorical input, by its place."""
         kinds = enumerate(self.inputs.values())
         return {j: list(kind.levels) for j, kind in kinds if isinstance(kind, Levels)}
+
+    @property
+    def unbounded(self) -> dict[str, Input]:
+        """The inputs as a query holds them: it keeps to levels, but not to bounds."""
+        kinds = self.inputs.items()
+        return {name: k if isinstance(k, Levels) else Number() for name, k in kinds}
 
     @property
     def logarithmic(self) -> dict[int, bool]:

@@ -33,7 +33,7 @@ from kerode.tuning import Tuned
 from kerode.tuning.regimes.fit import TunedRegimes
 from kerode.tuning.tuned import Start
 
-_RANGES = ("data_min", "data_median", "data_max")
+RANGES = ("data_min", "data_median", "data_max")
 
 
 def write_estimator(estimator: KerODERegressor, out: Writer, prefix: str = "") -> Entry:
@@ -73,7 +73,7 @@ def write_table(estimator: TableEstimator, out: Writer, prefix: str = "") -> Ent
         "n_samples": estimator.n_samples_,
         **{
             name: out.add(prefix + name, getattr(estimator, f"{name}_"))
-            for name in _RANGES
+            for name in RANGES
         },
     }
 
@@ -89,7 +89,7 @@ def read_table(
     estimator.schema_ = schema = read_schema(entry, d, n_outputs)
     if schema.names_inputs:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
-    for name in _RANGES:
+    for name in RANGES:
         setattr(estimator, f"{name}_", source.array(entry[name], d))
 
 

@@ -12,13 +12,12 @@ from kerode.estimators.field.modes import Modes
 from kerode.estimators.field.posterior import Field
 from kerode.estimators.field.span import End, Span
 from kerode.io.archive import Entry, Reader, Writer
-from kerode.io.estimator import read_estimator, read_table, write_estimator
+from kerode.io.estimator import RANGES, read_estimator, read_table, write_estimator
 from kerode.io.gates import read_gate, write_gate
 from kerode.io.models import read_model, write_model
 from kerode.io.schema import write_schema
 from kerode.predictors.crashes import CrashMap
 
-_RANGES = ("data_min", "data_median", "data_max")
 _ERROR_BARS = ("gap", "slip", "floor", "widening")
 # What a file means by leaving a key out.
 _ABSENT: Entry = {
@@ -44,7 +43,7 @@ def write_field(field: FieldRegressor, out: Writer) -> Entry:
         **{key: getattr(field.labels_, key) for key in ("name", "axes", "on_cells")},
         "n_samples": field.n_samples_,
         "flat_output": field.flat_output_,
-        **{n: out.add(f"field.{n}", getattr(field, f"{n}_")) for n in _RANGES},
+        **{n: out.add(f"field.{n}", getattr(field, f"{n}_")) for n in RANGES},
         "crash_map": crashes and write_gate(crashes.gate, out, "field.crashes"),
         "coordinates": None if points is None else out.add("field.points", points),
         "seen_cells": out.add("field.seen_cells", field.seen_cells_),

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from kerode.data.inputs import Levels, Number
 from kerode.data.names import name_key
 from kerode.data.runs import Runs
 from kerode.data.schema import Schema
@@ -15,8 +14,8 @@ from kerode.tables.runs import levels_of, note_gaps, runs_in
 
 
 def as_in(table: Table, schema: Schema, inputs: list[str] | None) -> Schema:
-    """The model's inputs under the table's names. A query need not keep to bounds."""
-    kinds = (k if isinstance(k, Levels) else Number() for k in schema.inputs.values())
+    """The model's inputs under the table's names."""
+    kinds = schema.unbounded.values()
     names = [table.columns[i] for i in _input_columns(table, schema, inputs)]
     return replace(
         schema, inputs=dict(zip(names, kinds, strict=True)), noise=(), regime=None

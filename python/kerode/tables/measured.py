@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from kerode._base.checks import Array, listed_rows
-from kerode.data.inputs import Levels, Number
 from kerode.data.names import is_axis_name, is_time_name, name_key
 from kerode.data.schema import Schema
 from kerode.tables import Notify, Rows, TableError, TableOptions
@@ -139,14 +138,11 @@ def _present(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def _known(table: Table, rows: Rows, schema: Schema, names: list[str]) -> pd.DataFrame:
-    kinds = {
-        name: kind if isinstance(kind := schema.inputs[name], Levels) else Number()
-        for name in names
-    }
+    kinds = {name: schema.unbounded[name] for name in names}
     x = inputs_in(table, rows, {table.find(name): kinds[name] for name in names})
     if names:
         table.notify(f"taking {', '.join(names)} as known, from the table.")
-    return Schema(dict(kinds), []).frame(x)
+    return Schema(kinds, []).frame(x)
 
 
 def _stds(table: Table, rows: Rows, columns: list[int], values: Array) -> Array:

@@ -10,9 +10,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from kerode._base.checks import Array
-from kerode.analysis.calibration.forecasts import (
-    settled,
-)
+from kerode.analysis.calibration.forecasts import settled
 from kerode.analysis.calibration.likelihood import Misfit, Term, terms_of
 from kerode.analysis.calibration.mixture import root_of
 from kerode.analysis.calibration.readings import Readings
@@ -81,7 +79,7 @@ class Posterior:
 
     def crash_chance(self, x: Array) -> Array:
         """In the experiment where it is greatest."""
-        if not (region := getattr(self.model, "crash_map_", None)):
+        if not (region := self.model.crash_map_):
             return np.zeros(len(x))
         return (
             region.probability(settled(x, self.known)).reshape(len(x), -1).max(axis=1)

@@ -12,7 +12,6 @@ from pandas.api.types import is_list_like
 from kerode._base.checks import Array, as_floats
 from kerode.data.arrays import as_gappy_floats
 from kerode.data.fitted import input_names
-from kerode.data.inputs import Levels, Number
 
 _LABELLED = Mapping, pd.Series, pd.DataFrame
 _NOISE_FORMS = "a std of 0 or more, a share such as '2%', or 'auto'"
@@ -167,8 +166,7 @@ def _settings(own: dict[Any, Any], n: int, model: Any) -> Array:
             raise ValueError(
                 f"The model has no input {name!r}. Its inputs are {', '.join(names)}."
             )
-        kind = [*model.schema_.inputs.values()][names.index(name)]
-        kind = kind if isinstance(kind, Levels) else Number()
+        kind = [*model.schema_.unbounded.values()][names.index(name)]
         codes = kind.coded(cells)
         if len(codes) not in (1, n) or np.isnan(codes).any():
             raise ValueError(

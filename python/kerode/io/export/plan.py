@@ -62,7 +62,7 @@ def plan_of(estimator: Any, *, takes_position: bool = False) -> Plan:
     if not estimator.__sklearn_is_fitted__():
         raise ValueError("This estimator is not fitted. Call fit before export.")
     ranges = np.column_stack([estimator.data_min_, estimator.data_max_])
-    levels = getattr(estimator, "categories_", {})
+    levels = estimator.categories_
     trusted = np.column_stack(trusted_range(estimator))
     trusted[list(levels)] = ranges[list(levels)]
     inputs = input_names(estimator), ranges, trusted, estimator.data_median_, levels
