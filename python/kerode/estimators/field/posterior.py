@@ -13,6 +13,7 @@ from kerode.estimators.field.front import Front
 from kerode.estimators.field.mesh import Mesh, paired
 from kerode.estimators.field.modes import Modes
 from kerode.estimators.field.span import Span
+from kerode.model import by_chunks
 
 _CELLS_AT_ONCE = 2**15
 
@@ -126,8 +127,7 @@ class View:
         return own if is_own else mesh.interpolate(own, self.points)
 
     def _in_parts(self, answer: Callable[[Array], Array], x: Array) -> Array:
-        size = max(_CELLS_AT_ONCE // len(self.points), 1)
-        return np.concatenate([answer(x[i : i + size]) for i in range(0, len(x), size)])
+        return by_chunks(answer, x, max(_CELLS_AT_ONCE // len(self.points), 1))
 
     def _places(self, x: Array, stretch: Array | float = 0.0) -> Array:
         """(n or 1, P, dimension), with a curve's ends moved by ``stretch``."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -15,18 +14,17 @@ from kerode._base.checks import Array
 from kerode._base.deadline import Deadline
 from kerode.data.runs import Runs
 from kerode.estimators.field.posterior import View
+from kerode.estimators.field.reductions import Reduction, mean_of, reduction_of
 from kerode.estimators.field.scalars import fit_scalars
 from kerode.estimators.regressor import KerODERegressor
-from kerode.model import Model
+from kerode.model import Model, by_chunks
 from kerode.predictors import Predictor
 from kerode.tuning import Tuned
 
 if TYPE_CHECKING:
     from kerode.estimators.field.regressor import FieldRegressor
 
-Reduction = Callable[[View, Array, Array], Array]  # Of x and fields, (n, ..., P).
 _N_DRAWS, _VALUES_AT_ONCE = 32, 2**22
-_EXTREMES: dict[str, Any] = {"max": np.nanmax, "min": np.nanmin}
 _OF_INPUTS = {
     *("n_features_in_", "feature_names_in_", "n_samples_", "crash_map_"),
     *("data_min_", "data_median_", "data_max_"),
@@ -113,7 +111,7 @@ class Quantity(Predictor):
 
     def _in_parts(self, answer: Callable[[Array], Array], x: Array, cost: int) -> Array:
         size = max(_VALUES_AT_ONCE // (cost * len(self.view.points)), 1)
-        return np.concatenate([answer(x[i : i + size]) for i in range(0, len(x), size)])
+        return by_chunks(answer, x, size)
 
     def _differences(self, function: Callable[[Array], Array], x: Array) -> Array:
         found = np.zeros_like(x)
@@ -189,10 +187,10 @@ def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
             raise ValueError("This field has no end that differs from run to run.")
         output = field.span_.end.model.outputs_[0]
         if field.span_.limit < np.inf:
-            cut = CutEnd(view, _mean, field.spacing_, is_number)
+            cut = CutEnd(view, mean_of, field.spacing_, is_number)
             output = Tuned(cut, 1.0, 1.0, n_iter=0, tuned_rows=0)
     else:
-        view, reduction = _reduction(what, view)
+        view, reduction = reduction_of(what, view)
         parts = view, reduction, field.spacing_, is_number
         quantity = Quantity(*parts)
         if field.front_ and len(view.points) > 1:
@@ -207,53 +205,3 @@ def scalar_of(field: "FieldRegressor", what: Any, view: View) -> FieldScalar:
     scalar.schema_ = replace(field.schema_, outputs=[name], names_outputs=True)
     scalar.outputs_, scalar.flat_output_, scalar.assessment_ = [output], True, None
     return scalar
-
-
-def _reduction(what: Any, view: View) -> tuple[View, Reduction]:
-    """With the view that it needs: a position needs only its own point."""
-    if callable(what):
-        return view, lambda view, x, values: _applied(what, _masked(view, x, values))
-    if isinstance(what, str) and what == "mean":
-        return view, _mean
-    if isinstance(what, str) and what in _EXTREMES:
-        # Unmasked, since the points beyond an end hold its value, often the extreme.
-        return view, lambda view, x, values: _EXTREMES[what](values, -1)
-    place: Any = [what] if isinstance(what, Real) else what
-    dimension = view.points.shape[1]
-    if isinstance(what, str) or np.shape(place) != (dimension,) or not dimension:
-        raise ValueError(
-            "Say which number to take from the field, as in field.scalar('max'): "
-            "'max', 'min', 'mean', a curve's 'end', a function of its values, or a "
-            f"position of {dimension} coordinates; got {what!r}."
-        )
-    point = np.array([place], float)
-    return replace(view, points=point), lambda view, x, values: values[..., 0]
-
-
-def _mean(view: View, x: Array, values: Array) -> Array:
-    """Along a line it is over the length, wherever a solver crowds its steps."""
-    if view.points.shape[1] != 1:
-        return np.nanmean(values, -1)
-    order = np.argsort(view.points[:, 0])
-    t = view.points[order].T
-    if span := view.field.span:
-        t = t.clip(*span.limits(x)[:, :, None])
-    steps = np.diff(t, prepend=t[:, :1], append=t[:, -1:])
-    weights = steps[:, :-1] + steps[:, 1:] + 1e-150  # One point has no length.
-    weights /= weights.sum(axis=1, keepdims=True)
-    return np.einsum("n...p,np->n...", values[..., order], weights)
-
-
-def _masked(view: View, x: Array, values: Array) -> Array:
-    beyond = view.overrun(x) > 0
-    return np.where(beyond if values.ndim == 2 else beyond[:, None], np.nan, values)
-
-
-def _applied(function: Callable[[Array], Any], values: Array) -> Array:
-    found = np.asarray(np.apply_along_axis(function, -1, values), float)
-    if found.shape != values.shape[:-1] or not np.isfinite(found).all():
-        raise ValueError(
-            "The function must give one finite number for a field's values. They are "
-            "NaN beyond a curve's end, so use numpy.nanmax and the like."
-        )
-    return found
